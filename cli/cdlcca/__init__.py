@@ -1,0 +1,1 @@
+"""Recommend in one catalogue from what a person rated in another."""

@@ -1,0 +1,1 @@
+"""The mathematics and the model file format: arrays in, arrays out."""

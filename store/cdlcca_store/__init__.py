@@ -1,0 +1,1 @@
+"""Ratings, items, jobs and the model registry, on SQLite or PostgreSQL."""

@@ -1,0 +1,1 @@
+"""From the store to a published model: load, fit, measure, publish."""
