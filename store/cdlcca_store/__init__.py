@@ -1,1 +1,37 @@
 """Ratings, items, jobs and the model registry, on SQLite or PostgreSQL."""
+
+from cdlcca_store.domains import Domain, DomainSize
+from cdlcca_store.errors import ConflictError, InvalidError, NotFoundError, StoreError, UnavailableError
+from cdlcca_store.items import Item, ItemUpdate
+from cdlcca_store.jobs import Job
+from cdlcca_store.keys import Keys
+from cdlcca_store.ratings.bulk import DomainRatings, Snapshot
+from cdlcca_store.ratings.live import Profile, Rating
+from cdlcca_store.registry import ModelRecord
+from cdlcca_store.revision import Revision
+from cdlcca_store.settings import Settings
+from cdlcca_store.store import Store
+from cdlcca_store.words import Scale
+
+__all__ = [
+    "ConflictError",
+    "Domain",
+    "DomainRatings",
+    "DomainSize",
+    "InvalidError",
+    "Item",
+    "ItemUpdate",
+    "Job",
+    "Keys",
+    "ModelRecord",
+    "NotFoundError",
+    "Profile",
+    "Rating",
+    "Revision",
+    "Scale",
+    "Settings",
+    "Snapshot",
+    "Store",
+    "StoreError",
+    "UnavailableError",
+]

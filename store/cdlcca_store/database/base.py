@@ -1,0 +1,81 @@
+"""What the rest of the store may ask of a database."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from typing import Any
+
+from sqlalchemy import ColumnElement, Connection, Engine, exc
+
+from cdlcca_store.errors import UnavailableError
+
+
+class Database(ABC):
+    engine: Engine
+    placeholder: str
+    """How the driver marks a parameter in plain SQL."""
+    reads_can_wait: bool
+    """Whether a read may block, and so must stay off an event loop."""
+
+    @abstractmethod
+    def read(self) -> AbstractContextManager[Connection]:
+        """A transaction that sees one moment of the database, however long it lasts."""
+
+    @abstractmethod
+    def write(self, *locks: str) -> AbstractContextManager[Connection]:
+        """A transaction that is on disk when it ends, and runs beside no other that names one of `locks`."""
+
+    @abstractmethod
+    def lock(self, connection: Connection, names: Iterable[str]) -> None:
+        """Takes more locks in a write. To avoid deadlock: users first, then items by domain id."""
+
+    @abstractmethod
+    def hold(
+        self, name: str, *, shared: bool = False, on_wait: Callable[[], None] | None = None
+    ) -> AbstractContextManager[None]:
+        """A lock that spans transactions and processes, and is let go if its holder dies."""
+
+    @abstractmethod
+    def fetch(self, sql: str, parameters: Sequence[object] = ()) -> list[Any]:
+        """One query straight on the driver, for the paths where microseconds count."""
+
+    @abstractmethod
+    def among(self, column: ColumnElement[Any], values: Sequence[str | int]) -> ColumnElement[bool]:
+        """`column IN values` as one parameter, so that the list may have any length."""
+
+    @abstractmethod
+    def scrub(self) -> None:
+        """Clears deleted bytes out of the database's files, as far as can be done without waiting."""
+
+    @abstractmethod
+    def close(self) -> None: ...
+
+    def insert(
+        self, connection: Connection, into: str, rows: list[tuple[Any, ...]], on_conflict: str = ""
+    ) -> None:
+        """Many rows at the driver's speed, which is several times SQLAlchemy's."""
+        if rows:
+            marks = ", ".join([self.placeholder] * len(rows[0]))
+            connection.exec_driver_sql(f"INSERT INTO {into} VALUES ({marks}) {on_conflict}", rows)
+
+    def ping(self) -> None:
+        """Raises `UnavailableError` unless the database answers."""
+        self.fetch("SELECT 1 FROM revision")
+
+
+def unavailable(cause: BaseException) -> UnavailableError:
+    reason = str(cause).strip().partition("\n")[0].rstrip(".")
+    return UnavailableError(f"The database is not available: {reason}.")
+
+
+@contextmanager
+def outages_explained() -> Iterator[None]:
+    """Turns a lost connection, a full disk or a damaged file into `UnavailableError`."""
+    try:
+        yield
+    except (exc.IntegrityError, exc.ProgrammingError, exc.DataError):
+        raise
+    except exc.DBAPIError as error:
+        raise unavailable(error.orig or error) from error
+    except exc.TimeoutError as error:
+        raise UnavailableError("The database is not available: every connection is busy.") from error

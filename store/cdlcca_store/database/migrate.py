@@ -1,0 +1,46 @@
+"""Brings a database to the schema that this code knows."""
+
+from pathlib import Path
+
+from sqlalchemy import Connection, inspect
+
+from cdlcca_store.database import schema
+from cdlcca_store.database.base import Database
+from cdlcca_store.errors import ConflictError
+
+
+def bring_up_to_date(database: Database) -> None:
+    with database.read() as connection:
+        if _version(connection) == schema.VERSION:
+            return
+    # Alembic takes no lock of its own, and replicas start together.
+    with database.write("schema") as connection:
+        version = _version(connection)
+        if version > schema.VERSION:
+            raise ConflictError(
+                f"The database has schema version {version}, and this cdlcca knows only up to "
+                f"{schema.VERSION}: upgrade cdlcca."
+            )
+        if not version and (
+            taken := set(inspect(connection).get_table_names()) & set(schema.metadata.tables)
+        ):
+            raise ConflictError(
+                f"The database already has another program's table named {min(taken)}: "
+                "give cdlcca a database of its own."
+            )
+        if version < schema.VERSION:
+            _upgrade(connection)
+
+
+def _version(connection: Connection) -> int:
+    if not inspect(connection).has_table(schema.VERSION_TABLE):
+        return 0
+    return int(connection.exec_driver_sql(f"SELECT version_num FROM {schema.VERSION_TABLE}").scalar() or 0)
+
+
+def _upgrade(connection: Connection) -> None:
+    from alembic import command, config  # slow to import, and seldom needed
+
+    options = config.Config(attributes={"connection": connection})
+    options.set_main_option("script_location", str(Path(__file__).with_name("migrations")).replace("%", "%%"))
+    command.upgrade(options, "head")

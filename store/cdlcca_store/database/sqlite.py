@@ -1,0 +1,110 @@
+"""SQLite in WAL mode: one writer at a time, and readers that never wait."""
+
+import fcntl
+import json
+import os
+import sqlite3
+import threading
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from sqlalchemy import ColumnElement, Connection, QueuePool, create_engine, func, select
+
+from cdlcca_store.database.base import Database, outages_explained, unavailable
+
+_BUSY_SECONDS = 30
+_PRAGMAS = """
+    PRAGMA synchronous = FULL;
+    PRAGMA foreign_keys = ON;
+    PRAGMA secure_delete = ON;
+    PRAGMA journal_size_limit = 67108864;
+"""
+
+
+class Sqlite(Database):
+    placeholder = "?"
+    reads_can_wait = False
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._writer = threading.Lock()  # threads queue here, since SQLite's own waiting is by polling
+        self._idle_readers: list[sqlite3.Connection] = []
+        self.engine = create_engine(
+            "sqlite://", creator=self._connect, poolclass=QueuePool, max_overflow=-1, hide_parameters=True
+        )
+        with self.hold("create"):
+            if not path.exists() or not path.stat().st_size:
+                self._create()
+
+    @contextmanager
+    def read(self) -> Iterator[Connection]:
+        with outages_explained(), self.engine.begin() as connection:
+            connection.exec_driver_sql("BEGIN")
+            yield connection
+
+    @contextmanager
+    def write(self, *locks: str) -> Iterator[Connection]:
+        with self._writer, outages_explained(), self.engine.begin() as connection:
+            connection.exec_driver_sql("BEGIN IMMEDIATE")
+            yield connection
+
+    def lock(self, connection: Connection, names: Iterable[str]) -> None:
+        """A write already has the whole database to itself."""
+
+    @contextmanager
+    def hold(
+        self, name: str, *, shared: bool = False, on_wait: Callable[[], None] | None = None
+    ) -> Iterator[None]:
+        mode = fcntl.LOCK_SH if shared else fcntl.LOCK_EX
+        descriptor = os.open(f"{self._path}.{name}.lock", os.O_CREAT | os.O_RDWR, 0o600)
+        try:
+            try:
+                fcntl.flock(descriptor, mode | fcntl.LOCK_NB)
+            except BlockingIOError:
+                if on_wait:
+                    on_wait()
+                fcntl.flock(descriptor, mode)
+            yield
+        finally:
+            os.close(descriptor)
+
+    def fetch(self, sql: str, parameters: Sequence[object] = ()) -> list[Any]:
+        try:
+            try:
+                reader = self._idle_readers.pop()
+            except IndexError:
+                reader = self._connect()
+            try:
+                return reader.execute(sql, parameters).fetchall()
+            finally:
+                self._idle_readers.append(reader)
+        except sqlite3.OperationalError as error:
+            raise unavailable(error) from error
+
+    def among(self, column: ColumnElement[Any], values: Sequence[str | int]) -> ColumnElement[bool]:
+        return column.in_(select(func.json_each(json.dumps(values)).table_valued("value")))
+
+    def scrub(self) -> None:
+        # Old pages stay in the WAL until it is cut. Waiting for a long reader would stall every writer.
+        with self._writer, suppress(sqlite3.OperationalError), closing(self._connect(0.05)) as connection:
+            connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+
+    def close(self) -> None:
+        while self._idle_readers:
+            self._idle_readers.pop().close()
+        self.engine.dispose()
+
+    def _create(self) -> None:
+        self._path.touch(mode=0o600)  # SQLite gives its side files the same mode
+        try:
+            with closing(self._connect()) as connection:
+                connection.executescript("PRAGMA page_size = 16384; PRAGMA journal_mode = WAL;")
+        except sqlite3.OperationalError as error:
+            raise unavailable(error) from error
+
+    def _connect(self, busy_seconds: float = _BUSY_SECONDS) -> sqlite3.Connection:
+        connection = sqlite3.connect(self._path, busy_seconds, isolation_level=None, check_same_thread=False)
+        connection.executescript(_PRAGMAS)
+        return connection

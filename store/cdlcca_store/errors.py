@@ -1,0 +1,28 @@
+"""Failures that people can act on. The text of each is a whole sentence, fit to show as it is."""
+
+
+class StoreError(Exception):
+    """The family, which the command turns into a message and HTTP into a status."""
+
+
+class NotFoundError(StoreError):
+    """No such domain, item, job, model or file."""
+
+
+class InvalidError(StoreError, ValueError):
+    """A value, file or setting breaks a rule. As a `ValueError`, it also works in Pydantic validators."""
+
+
+class ConflictError(StoreError):
+    """The request is well formed, but what is stored does not allow it."""
+
+
+class UnavailableError(StoreError):
+    """The database or the disk cannot do its work now; the same request may succeed later."""
+
+
+def quoted(value: object, limit: int = 60) -> str:
+    """Someone's text as a message may show it: short, with control characters spelled out."""
+    if isinstance(value, str) and len(value) > limit:
+        value = value[:limit] + "…"
+    return repr(value)

@@ -1,0 +1,17 @@
+"""Keeps text from running as a formula when a spreadsheet opens our CSV, in a way that can be undone."""
+
+import re
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+_RISKY = r"'*[=+\-@]"
+_GUARDED = re.compile(f"'{_RISKY}")
+
+
+def guard(texts: pa.Array) -> pa.Array:
+    return pc.replace_substring_regex(texts, f"^({_RISKY})", r"'\1")
+
+
+def unguard(text: str) -> str:
+    return text[1:] if _GUARDED.match(text) else text

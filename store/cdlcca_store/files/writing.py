@@ -1,0 +1,104 @@
+"""Writes a stream of Arrow batches as Parquet, or as CSV that is safe in a spreadsheet."""
+
+import gzip
+import os
+import secrets
+import shutil
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from io import BufferedIOBase
+from pathlib import Path
+from typing import BinaryIO
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from cdlcca_store.errors import InvalidError
+from cdlcca_store.files.formulas import guard
+
+_MISLEADING_SUFFIXES = {".xlsx", ".xls", ".json", ".jsonl", ".tsv", ".zip"}
+
+
+def write_table(schema: pa.Schema, batches: Iterable[pa.RecordBatch], out: Path | None) -> int:
+    """Returns the number of rows. A file appears whole or not at all; `None` is standard output.
+
+    The suffix picks the format: `.parquet`, `.gz` for gzipped CSV, or else CSV. A text column may be
+    dictionary-encoded in the batches, which is quicker, while the schema calls it a string.
+    """
+    if out is None:
+        return _write_csv(schema, batches, sys.stdout.buffer)
+    suffix = out.suffix.lower()
+    if suffix in _MISLEADING_SUFFIXES:
+        raise InvalidError(f"Cannot write {suffix} files: end the name in .csv, .csv.gz or .parquet.")
+    with replacing(out) as file:
+        if suffix in (".parquet", ".pq"):
+            return _write_parquet(schema, batches, file)
+        if suffix == ".gz":
+            with gzip.GzipFile(out.name, "wb", 3, file, mtime=0) as packed:
+                return _write_csv(schema, batches, packed)
+        return _write_csv(schema, batches, file)
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[BinaryIO]:
+    """A file that takes the place of `path` only once it is complete and on disk."""
+    if path.exists() and not path.is_file():  # a pipe or a device cannot be swapped
+        with path.open("wb") as stream:
+            yield stream
+        return
+    path = path.resolve()
+    if not path.parent.is_dir():
+        raise InvalidError(f"There is no folder {path.parent} to write into.")
+    draft = path.with_name(f".{path.name[:100]}.{secrets.token_hex(4)}.part")
+    try:
+        with draft.open("xb") as file:
+            if path.exists():
+                shutil.copymode(path, draft)
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def _write_parquet(schema: pa.Schema, batches: Iterable[pa.RecordBatch], file: BinaryIO) -> int:
+    count = 0
+    with pq.ParquetWriter(file, schema) as writer:
+        for batch in batches:
+            writer.write_batch(batch.cast(schema))
+            count += batch.num_rows
+    return count
+
+
+def _write_csv(schema: pa.Schema, batches: Iterable[pa.RecordBatch], file: BinaryIO | BufferedIOBase) -> int:
+    # Arrow's own CSV writer quotes every string, and spells times with a space.
+    count = 0
+    file.write(",".join(schema.names).encode() + b"\n")
+    for batch in batches:
+        if batch.num_rows:
+            *cells, last = (_cells(column).fill_null("") for column in batch.columns)
+            lines = pc.binary_join_element_wise(*cells, pc.binary_join_element_wise(last, "\n", ""), ",")
+            _, offsets, text = lines.buffers()
+            file.write(memoryview(text)[: np.frombuffer(offsets, np.int32)[len(lines)]])
+            count += batch.num_rows
+    file.flush()
+    return count
+
+
+def _cells(column: pa.Array) -> pa.Array:
+    if pa.types.is_dictionary(column.type):
+        if len(column.dictionary) < len(column):
+            return _cells(column.dictionary).take(column.indices)
+        return _cells(column.dictionary_decode())
+    if pa.types.is_timestamp(column.type):
+        text = pc.replace_substring(column.cast(pa.timestamp("us")).cast(pa.string()), ".000000", "")
+        return pc.binary_join_element_wise(pc.binary_replace_slice(text, 10, 11, "T"), "Z", "")
+    if column.type in (pa.string(), pa.large_string()):
+        text = guard(column.cast(pa.string()))
+        in_quotes = pc.binary_join_element_wise('"', pc.replace_substring(text, '"', '""'), '"', "")
+        return pc.if_else(pc.match_substring_regex(text, r'[",;\t\r\n]'), in_quotes, text)
+    return column.cast(pa.string())

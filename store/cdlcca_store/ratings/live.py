@@ -1,0 +1,170 @@
+"""Ratings as the service meets them: a request's worth at a time."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import replace
+from datetime import datetime
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from sqlalchemy import Connection, delete, select
+
+from cdlcca_store import codes, times
+from cdlcca_store.database import Database, schema
+from cdlcca_store.domains import Domain, pick, read_domains
+from cdlcca_store.errors import InvalidError
+from cdlcca_store.ratings import merge, rows
+from cdlcca_store.ratings.merge import Entries
+from cdlcca_store.ratings.rows import CODE, TIME, VALUE
+from cdlcca_store.words import as_written, clean_id, off_scale_reason, on_scale
+
+_ratings = schema.ratings
+
+
+class Rating(NamedTuple):
+    user: str
+    domain: str
+    item: str
+    rating: float | None = None
+    """None means "seen, not rated"."""
+    timestamp: datetime | None = None
+    """None means now in a write, and undated in a read."""
+
+
+class Profile(NamedTuple):
+    """A user's ratings in one domain. The token changes whenever they do."""
+
+    token: int
+    items: NDArray[np.int32]
+    values: NDArray[np.float32]
+
+
+class LiveRatings:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        rows_of_user = f"FROM ratings WHERE user_id = {database.placeholder} AND size > 0"
+        self._profiles_sql = f"SELECT domain_id, token, item_codes, item_values {rows_of_user}"
+        self._tokens_sql = f"SELECT domain_id, token {rows_of_user}"
+
+    def profiles(self, user: str) -> dict[int, Profile]:
+        """By domain id, in one query. The id must have been through `clean_id`."""
+        return {
+            domain_id: Profile(token, np.frombuffer(items, CODE), np.frombuffer(values, VALUE))
+            for domain_id, token, items, values in self._database.fetch(self._profiles_sql, (user,))
+        }
+
+    def tokens(self, user: str) -> dict[int, int]:
+        """The tokens of `profiles`, without the arrays."""
+        return dict(self._database.fetch(self._tokens_sql, (user,)))
+
+    def of_user(self, user: str, domain: str | None = None) -> list[Rating]:
+        """Sorted by domain and item."""
+        user, found = clean_id(user, "user id"), []
+        with self._database.read() as connection:
+            domains = read_domains(connection)
+            for each in domains.values() if domain is None else [pick(domains, domain)]:
+                live = rows.read_rows(self._database, connection, each.id, [user]).live
+                names = codes.find_names(self._database, connection, each.id, live.items.tolist())
+                for code, value, time in zip(
+                    live.items.tolist(), live.values, live.times.tolist(), strict=True
+                ):
+                    moment = None if time == times.UNDATED else times.to_datetime(time)
+                    found.append(Rating(user, each.name, names[code], as_written(value), moment))
+        return sorted(found)
+
+    def write(self, ratings: Iterable[Rating]) -> int:
+        """Merges all of the ratings or none, and returns how many there were."""
+        by_domain = defaultdict(list)
+        for user, domain, item, value, moment in ratings:
+            if value is not None and value != value:
+                raise InvalidError("The rating is not a number.")
+            by_domain[domain].append(
+                Rating(clean_id(user, "user id"), domain, clean_id(item, "item id"), value, moment)
+            )
+        locks = rows.user_locks(rating.user for batch in by_domain.values() for rating in batch)
+        with self._database.write(*locks) as connection:
+            domains = read_domains(connection)
+            for each in sorted((pick(domains, name) for name in by_domain), key=lambda domain: domain.id):
+                self._merge(connection, each, by_domain[each.name])
+        return sum(map(len, by_domain.values()))
+
+    def delete(self, user: str, domain: str, item: str) -> None:
+        """Remembered even when there is no such rating, since a file may yet bring one."""
+        user, item = clean_id(user, "user id"), clean_id(item, "item id")
+        with self._database.write(*rows.user_locks([user])) as connection:
+            domain_id = pick(read_domains(connection), domain).id
+            code = codes.assign_codes(self._database, connection, domain_id, [item])[item]
+            stored = rows.read_rows(self._database, connection, domain_id, [user])
+            doomed = stored.live.items == code
+            deletion = Entries(
+                np.zeros(1, CODE),
+                np.full(1, code, CODE),
+                np.full(1, np.nan, VALUE),
+                np.full(1, _deletion_time(stored.live.times[doomed]), TIME),
+            )
+            after = replace(
+                stored, live=stored.live[~doomed], deletions=merge.winners(stored.deletions + deletion)
+            )
+            rows.write_rows(self._database, connection, after, np.arange(1))
+
+    def delete_user(self, user: str) -> None:
+        """Removes the user from every domain, and keeps only a hash of the id with the time."""
+        user = clean_id(user, "user id")
+        theirs = _ratings.c.user_id == user
+        with self._database.write(*rows.user_locks([user])) as connection:
+            packed = connection.execute(select(*_ratings.c["item_times", "deleted_times"]).where(theirs))
+            known = np.frombuffer(b"".join(blob for row in packed for blob in row), TIME)
+            earlier = rows.read_user_deletions(self._database, connection, [user])
+            connection.execute(delete(_ratings).where(theirs))
+            self._database.insert(
+                connection,
+                "deleted_users (digest, time)",
+                [(rows.user_digest(user), _deletion_time(np.concatenate([known, earlier])))],
+                "ON CONFLICT (digest) DO UPDATE SET time = excluded.time",
+            )
+        self._database.scrub()
+
+    def _merge(self, connection: Connection, domain: Domain, ratings: list[Rating]) -> None:
+        index_of = {user: index for index, user in enumerate(dict.fromkeys(each.user for each in ratings))}
+        code_of = codes.assign_codes(
+            self._database, connection, domain.id, list({each.item for each in ratings})
+        )
+        arrivals = Entries(
+            np.array([index_of[each.user] for each in ratings], CODE),
+            np.array([code_of[each.item] for each in ratings], CODE),
+            _checked_values(ratings, domain),
+            _checked_times(ratings),
+        )
+        users = list(index_of)
+        stored = rows.read_rows(self._database, connection, domain.id, users)
+        user_deletions = rows.read_user_deletions(self._database, connection, users)
+        deleted_at = merge.deletion_times(arrivals, stored.deletions, user_deletions)
+        # "Now" is after every deletion so far, even one that a faster clock dated.
+        undated = arrivals.times == times.UNDATED
+        arrivals.times[undated] = np.maximum(times.now(), deleted_at[undated] + 1)
+        merged = merge.winners(stored.live + arrivals[merge.outlives(arrivals, deleted_at)])
+        changed = merge.difference(stored.live, merged, len(users)).users
+        rows.write_rows(self._database, connection, replace(stored, live=merged), changed)
+
+
+def _checked_values(ratings: list[Rating], domain: Domain) -> NDArray[np.float32]:
+    given = [np.nan if each.rating is None else each.rating for each in ratings]
+    values, off = on_scale(given, domain.scale)
+    if off.any():
+        raise InvalidError(f"In {domain.name}: {off_scale_reason(given[off.argmax()], domain.scale)}")
+    return values
+
+
+def _checked_times(ratings: list[Rating]) -> NDArray[np.int64]:
+    stamps = np.array(
+        [times.from_datetime(each.timestamp) if each.timestamp else times.UNDATED for each in ratings], TIME
+    )
+    if (wrong := times.out_of_range(stamps)).any():
+        raise InvalidError(times.out_of_range_reason(stamps[wrong.argmax()]))
+    return stamps
+
+
+def _deletion_time(deleted: NDArray[np.int64]) -> int:
+    """Covers what is deleted, but not this second: many clients date a new rating in whole seconds."""
+    return int(deleted.max(initial=times.now() // times.SECOND * times.SECOND - 1))

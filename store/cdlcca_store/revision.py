@@ -1,0 +1,24 @@
+"""One row of counters, which workers poll to learn that what they hold in memory has changed."""
+
+from typing import Literal, NamedTuple
+
+from sqlalchemy import Connection, update
+
+from cdlcca_store.database import Database, schema
+
+
+class Revision(NamedTuple):
+    domains: int
+    items: int
+    models: int
+
+
+def current_revision(database: Database) -> Revision:
+    return Revision(*database.fetch("SELECT domains, items, models FROM revision")[0])
+
+
+def announce(connection: Connection, *changed: Literal["domains", "items", "models"]) -> None:
+    """Call it last in a transaction: it locks the row."""
+    connection.execute(
+        update(schema.revision).values({name: schema.revision.c[name] + 1 for name in changed})
+    )

@@ -1,0 +1,41 @@
+"""Everything that is kept, behind one object."""
+
+from typing import Self
+
+from cdlcca_store.database import open_database
+from cdlcca_store.domains import Domains
+from cdlcca_store.items import Items
+from cdlcca_store.jobs import Jobs
+from cdlcca_store.keys import Keys, load_keys
+from cdlcca_store.ratings.bulk import Ratings
+from cdlcca_store.registry import Registry
+from cdlcca_store.revision import Revision, current_revision
+from cdlcca_store.settings import Settings
+
+
+class Store:
+    """Safe to share between threads. Each process opens its own."""
+
+    def __init__(self, settings: Settings | None = None) -> None:
+        self.settings = settings or Settings.from_environment()
+        self.database = open_database(self.settings)
+        self.domains = Domains(self.database)
+        self.items = Items(self.database)
+        self.ratings = Ratings(self.database)
+        self.registry = Registry(self.database, self.settings)
+        self.jobs = Jobs(self.database)
+
+    def keys(self) -> Keys:
+        return load_keys(self.database, self.settings)
+
+    def revision(self) -> Revision:
+        return current_revision(self.database)
+
+    def close(self) -> None:
+        self.database.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()

@@ -1,0 +1,68 @@
+"""Times are stored as whole microseconds since 1970, in UTC."""
+
+import time
+from datetime import UTC, datetime, timedelta
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from cdlcca_store.errors import InvalidError, quoted
+
+SECOND = 1_000_000
+DAY = 86_400 * SECOND
+UNDATED = -(2**63)  # older than any date
+
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+_EARLIEST = -30_610_224_000 * SECOND  # the year 1000
+_FIRST_IN_MILLISECONDS = 1e11  # 1973 in milliseconds, and the year 5138 in seconds
+
+
+def now() -> int:
+    return time.time_ns() // 1000
+
+
+def from_datetime(moment: datetime) -> int:
+    """A time with no zone is taken as UTC."""
+    return (moment.replace(tzinfo=moment.tzinfo or UTC) - _EPOCH) // timedelta(microseconds=1)
+
+
+def to_datetime(microseconds: int) -> datetime:
+    return _EPOCH + timedelta(microseconds=microseconds)
+
+
+def from_unix(numbers: ArrayLike) -> NDArray[np.int64]:
+    """Unix seconds or milliseconds, told apart by their size. NaN is undated."""
+    counts = np.clip(np.asarray(numbers, dtype=np.float64), -1e15, 1e15)
+    exact = np.rint(counts * np.where(np.abs(counts) < _FIRST_IN_MILLISECONDS, SECOND, 1000))
+    return np.where(np.isnan(exact), UNDATED, exact).astype(np.int64)
+
+
+def out_of_range(times: NDArray[np.int64]) -> NDArray[np.bool_]:
+    return (times > now() + DAY) | ((times < _EARLIEST) & (times > UNDATED))
+
+
+def out_of_range_reason(microseconds: int) -> str:
+    return f"The timestamp is {'more than a day ahead' if microseconds > 0 else 'before the year 1000'}."
+
+
+def parse_time(value: object) -> datetime:
+    """One time as a program sends it: Unix seconds or milliseconds, ISO 8601 text or a datetime."""
+    try:
+        microseconds = _microseconds(value)
+    except (ValueError, OverflowError):
+        raise InvalidError(
+            f"The timestamp {quoted(value)} is neither Unix seconds or milliseconds nor an ISO 8601 date."
+        ) from None
+    if out_of_range(np.array([microseconds]))[0]:
+        raise InvalidError(out_of_range_reason(microseconds))
+    return to_datetime(microseconds)
+
+
+def _microseconds(value: object) -> int:
+    if isinstance(value, str):
+        value = float(value) if value.replace(".", "", 1).isdecimal() else datetime.fromisoformat(value)
+    if isinstance(value, datetime):
+        return from_datetime(value)
+    if isinstance(value, bool) or not isinstance(value, int | float) or not np.isfinite(float(value)):
+        raise ValueError(value)
+    return int(from_unix(value))

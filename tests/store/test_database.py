@@ -1,0 +1,74 @@
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+
+from cdlcca_store import ConflictError, Rating, Settings, Store, UnavailableError
+from cdlcca_store.database import schema
+from tests.support.command import Command
+from tests.support.servers import free_port
+
+
+def test_the_migrations_build_the_schema_that_the_code_uses(store):
+    with store.database.read() as connection:
+        context = MigrationContext.configure(connection, opts={"version_table": schema.VERSION_TABLE})
+        assert compare_metadata(context, schema.metadata) == []
+        assert context.get_current_revision() == str(schema.VERSION)
+
+
+def test_processes_that_start_together_agree_on_one_schema_and_one_key(settings, tmp_path):
+    command = Command(tmp_path, database_url=settings.database_url)
+    with ThreadPoolExecutor(3) as pool:
+        assert len(set(pool.map(lambda _: command("keys").stdout, range(3)))) == 1
+
+
+def test_a_newer_schema_is_refused(store):
+    with store.database.write() as connection:
+        connection.exec_driver_sql("UPDATE schema_version SET version_num = '99'")
+    with pytest.raises(ConflictError, match="upgrade cdlcca"):
+        Store(store.settings)
+
+
+def test_an_ordinary_open_imports_nothing_heavy(embedded, cdlcca):
+    script = "import sys, cdlcca_store; cdlcca_store.Store(); print(*sys.modules)"
+    modules = subprocess.check_output([sys.executable, "-c", script], env=cdlcca.env, text=True).split()
+    assert not {"alembic", "psycopg", "pyarrow"} & set(modules)
+
+
+def test_the_home_is_private(embedded):
+    embedded.keys()
+    home = embedded.settings.home
+    assert {path.stat().st_mode & 0o077 for path in [home, *home.iterdir()]} == {0}
+
+
+def test_keys_that_are_set_replace_the_kept_ones(embedded):
+    kept = embedded.keys()
+    with Store(Settings(home=embedded.settings.home, api_key="old-key, new-key,")) as other:
+        assert (other.keys().api, other.keys().admin) == (("old-key", "new-key"), kept.admin)
+
+
+def test_the_store_outlives_a_restart_of_postgres(postgres):
+    with postgres.empty_database() as url, Store(Settings(database_url=url)) as store:
+        store.domains.put("book", None)
+        store.ratings.write([Rating("ann", "book", "a")])
+        tokens = store.ratings.tokens("ann")
+        postgres.stop()
+        try:
+            with pytest.raises(UnavailableError):
+                store.ratings.tokens("ann")
+            with pytest.raises(UnavailableError):
+                store.ratings.write([Rating("ann", "book", "b")])
+        finally:
+            postgres.start()
+        assert store.ratings.tokens("ann") == tokens
+        assert store.ratings.write([Rating("ann", "book", "b")]) == 1
+
+
+def test_a_database_that_is_away_gets_a_message_without_its_password(tmp_path):
+    url = f"postgresql://ann:hunter2@127.0.0.1:{free_port()}/ratings"
+    message = Command(tmp_path, database_url=url).refusal("keys")
+    assert "not available" in message
+    assert "hunter2" not in message

@@ -1,0 +1,42 @@
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from cdlcca_store import NotFoundError
+
+
+def test_the_same_queued_work_is_one_job(store):
+    with ThreadPoolExecutor(4) as pool:
+        ids = set(pool.map(lambda _: store.jobs.queue({"target": "music"}).id, range(8)))
+    assert len(ids) == 1
+    assert store.jobs.queue({"target": "book"}).id not in ids
+
+
+def test_only_one_trainer_gets_a_job(store):
+    queued = store.jobs.queue({})
+    with ThreadPoolExecutor(4) as pool:
+        (job,) = filter(None, pool.map(lambda _: store.jobs.claim(), range(8)))
+    assert store.jobs.queue({}).id != queued.id
+    assert store.jobs.heartbeat(job, 0.5)
+    assert store.jobs.get(queued.id).progress == 0.5
+    store.jobs.finish(job, ["music-1"])
+    done = store.jobs.get(queued.id)
+    assert (done.state, done.models) == ("done", ["music-1"])
+
+
+def test_a_job_whose_trainer_died_is_run_again_and_then_failed(store):
+    store.jobs.queue({})
+    first = store.jobs.claim()
+    store.jobs.recover()
+    assert store.jobs.get(first.id).state == "running"
+    store.jobs.recover(silence_seconds=0)
+    assert store.jobs.claim().id == first.id
+    assert not store.jobs.finish(first, [])
+    store.jobs.recover(silence_seconds=0)
+    assert store.jobs.get(first.id).state == "failed"
+
+
+@pytest.mark.parametrize("job", ["nothing", "a\0b", "\ud800"], ids=["plain", "nul", "surrogate"])
+def test_an_unknown_job(store, job):
+    with pytest.raises(NotFoundError):
+        store.jobs.get(job)
