@@ -27,6 +27,7 @@ install: .venv/installed
 
 # Needs uv. Pins hold names and versions only, so they work with any package index.
 lock:
-	uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate pyproject.toml -o requirements.txt
-	uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate pyproject.toml --group dev \
-		--constraint requirements.txt -o requirements-dev.txt
+	uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate pyproject.toml --all-extras \
+		-o requirements.txt
+	uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate pyproject.toml --all-extras \
+		--group dev --constraint requirements.txt -o requirements-dev.txt
