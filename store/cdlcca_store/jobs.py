@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, Literal
 
-from sqlalchemy import ColumnElement, Connection, insert, select, update
+from sqlalchemy import ColumnElement, Connection, Row, delete, insert, select, update
 
 from cdlcca_store import times
 from cdlcca_store.database import Database, schema
@@ -16,8 +16,13 @@ from cdlcca_store.errors import NotFoundError, quoted
 SILENCE_SECONDS = 30.0
 """A running job with no heartbeat for this long has lost its trainer."""
 MAX_ATTEMPTS = 2
+TRAINER_DIED = "The trainer died while it ran this job. It may be short of memory."
 
+_KEPT_FOR = 90 * times.DAY
 _jobs = schema.jobs
+_QUEUED, _RUNNING = _jobs.c.state == "queued", _jobs.c.state == "running"
+_OVER = _jobs.c.state.in_(["done", "failed"])
+_WAITING = {"state": "queued", "progress": 0}
 
 
 @dataclass(frozen=True)
@@ -40,17 +45,12 @@ class Jobs:
     def queue(self, work: Mapping[str, Any]) -> Job:
         """A new job, or the one already queued for the same work."""
         described = json.dumps(work, sort_keys=True)
-        same = (_jobs.c.state == "queued") & (_jobs.c.work == described)
-        with self._database.write("jobs") as connection:
-            if not _oldest(connection, same):
-                now = times.now()
-                fresh = {"state": "queued", "attempt": 0, "progress": 0, "models": []}
-                connection.execute(
-                    insert(_jobs).values(
-                        id=secrets.token_hex(8), work=described, created=now, updated=now, **fresh
-                    )
-                )
-            return _oldest(connection, same)[0]
+        return self._add(secrets.token_hex(8), described, _QUEUED & (_jobs.c.work == described))
+
+    def queue_scheduled(self, due: datetime) -> Job:
+        """Retrains everything. The time names the job, so all the trainers that ask get the same one."""
+        job_id = f"cron{due:%Y%m%dT%H%M%S}"
+        return self._add(job_id, "{}", _jobs.c.id == job_id)
 
     def get(self, job_id: str) -> Job:
         with self._database.read() as connection:
@@ -58,13 +58,19 @@ class Jobs:
                 raise NotFoundError(f"There is no job {quoted(job_id)}.")
         return found[0]
 
+    def recent(self, count: int) -> list[Job]:
+        """Newest first."""
+        with self._database.read() as connection:
+            rows = connection.execute(select(_jobs).order_by(_jobs.c.created.desc()).limit(count))
+            return [_job(row) for row in rows]
+
     def claim(self) -> Job | None:
         """The oldest queued job, now running. None while another runs, so that models appear in order."""
         if not self._database.fetch("SELECT 1 FROM jobs WHERE state = 'queued' LIMIT 1"):
             return None
         with self._database.write("jobs") as connection:
-            queued = _oldest(connection, _jobs.c.state == "queued")
-            if not queued or _oldest(connection, _jobs.c.state == "running"):
+            queued = _oldest(connection, _QUEUED)
+            if not queued or _oldest(connection, _RUNNING):
                 return None
             this = _jobs.c.id == queued[0].id
             _set(connection, this, state="running", attempt=_jobs.c.attempt + 1, progress=0)
@@ -80,21 +86,33 @@ class Jobs:
     def fail(self, job: Job, error: str, models: Sequence[str] = ()) -> bool:
         return self._report(job, state="failed", error=error, models=list(models))
 
+    def retry(self, job: Job, error: str) -> bool:
+        """For a fault that may pass: queues the job again, or fails it if it has had all its attempts."""
+        return self.fail(job, error) if job.attempt >= MAX_ATTEMPTS else self._report(job, **_WAITING)
+
+    def release(self, job: Job) -> bool:
+        """For a trainer that was asked to stop: queues the job again, and does not count the attempt."""
+        return self._report(job, **_WAITING, attempt=job.attempt - 1)
+
     def recover(self, silence_seconds: float = SILENCE_SECONDS) -> None:
-        """Queues again each job whose trainer died, or fails it if that has happened before."""
-        silent = (_jobs.c.state == "running") & (
-            _jobs.c.updated <= times.now() - int(silence_seconds * times.SECOND)
-        )
+        """Retries the job of a trainer that has gone silent."""
+        silent = _RUNNING & (_jobs.c.updated <= times.now() - int(silence_seconds * times.SECOND))
         with self._database.read() as connection:
-            if not _oldest(connection, silent):
-                return
+            lost = _oldest(connection, silent)
+        for job in lost:
+            self.retry(job, TRAINER_DIED)
+
+    def _add(self, job_id: str, work: str, same: ColumnElement[bool]) -> Job:
         with self._database.write("jobs") as connection:
-            _set(connection, silent & (_jobs.c.attempt < MAX_ATTEMPTS), state="queued", progress=0)
-            reason = "The trainer died each time that it ran this job. It may be short of memory."
-            _set(connection, silent, state="failed", error=reason)
+            if not _oldest(connection, same):
+                now = times.now()
+                connection.execute(delete(_jobs).where(_OVER, _jobs.c.updated < now - _KEPT_FOR))
+                fresh = {"attempt": 0, "models": [], "created": now, "updated": now, **_WAITING}
+                connection.execute(insert(_jobs).values(id=job_id, work=work, **fresh))
+            return _oldest(connection, same)[0]
 
     def _report(self, job: Job, **fields: object) -> bool:
-        still_ours = (_jobs.c.id == job.id) & (_jobs.c.state == "running") & (_jobs.c.attempt == job.attempt)
+        still_ours = (_jobs.c.id == job.id) & _RUNNING & (_jobs.c.attempt == job.attempt)
         with self._database.write("jobs") as connection:
             return _set(connection, still_ours, **fields)
 
@@ -106,17 +124,18 @@ def _set(connection: Connection, which: ColumnElement[bool], **fields: object) -
 def _oldest(connection: Connection, which: ColumnElement[bool]) -> list[Job]:
     """The oldest job that matches, in a list, or an empty list."""
     rows = connection.execute(select(_jobs).where(which).order_by(_jobs.c.created).limit(1))
-    return [
-        Job(
-            row.id,
-            json.loads(row.work),
-            row.state,
-            row.attempt,
-            row.progress,
-            row.error,
-            row.models,
-            times.to_datetime(row.created),
-            times.to_datetime(row.updated),
-        )
-        for row in rows
-    ]
+    return [_job(row) for row in rows]
+
+
+def _job(row: Row[Any]) -> Job:
+    return Job(
+        row.id,
+        json.loads(row.work),
+        row.state,
+        row.attempt,
+        row.progress,
+        row.error,
+        row.models,
+        times.to_datetime(row.created),
+        times.to_datetime(row.updated),
+    )

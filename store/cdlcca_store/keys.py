@@ -16,12 +16,15 @@ class Keys:
 
     api: tuple[str, ...] = field(repr=False)
     admin: tuple[str, ...] = field(repr=False)
+    cache: str = field(repr=False)
+    """Signs what goes to Redis, so that Redis learns no user ids and can forge no entry."""
 
 
 def load_keys(database: Database, settings: Settings) -> Keys:
     return Keys(
         api=_listed(settings.api_key) or (_kept(database, "api"),),
         admin=_listed(settings.admin_key) or (_kept(database, "admin"),),
+        cache=_kept(database, "cache"),
     )
 
 

@@ -1,28 +1,28 @@
-"""Published models: an immutable folder each, and a row that says whether it is the active one."""
+"""Published models: immutable files each, and a row that says whether it is the active one."""
 
-import os
 import re
-import shutil
-import tempfile
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, delete, insert, select, true, update
+from sqlalchemy import ColumnElement, Connection, delete, func, insert, select, true, update
 
 from cdlcca_store import times
 from cdlcca_store.database import Database, schema
 from cdlcca_store.domains import Domain, read_domains
 from cdlcca_store.errors import ConflictError, InvalidError, NotFoundError, quoted
+from cdlcca_store.model_files import Writer, open_model_files
 from cdlcca_store.revision import announce
 from cdlcca_store.settings import Settings
 
 KEPT_VERSIONS = 5
+FILES_LOCK = "model-files"
+"""Held while models' files are written or removed, and shared by a backup."""
 
 _MODEL_NAME = re.compile(r"[A-Za-z0-9_-]{1,128}")
-_models = schema.models
+_models, _drafts = schema.models, schema.model_drafts
 
 
 @dataclass(frozen=True)
@@ -34,38 +34,39 @@ class ModelRecord:
     created: datetime
     active: bool
     pinned: bool
+    activation: int
+    """Rises each time that a model is made active; 0 for a model that never was."""
+    damage: str | None
+    """Why the model could not be loaded, the last time that was tried."""
 
 
 class Registry:
     def __init__(self, database: Database, settings: Settings) -> None:
-        self._database, self._settings = database, settings
-        url = settings.models_url
-        self._root = Path(url.removeprefix("file://")).absolute() if url else settings.home / "models"
+        self._database = database
+        self.files = open_model_files(settings)
 
     def publish(
-        self,
-        name: str,
-        target: Domain,
-        sources: Sequence[Domain],
-        metrics: Mapping[str, Any],
-        write: Callable[[Path], None],
+        self, name: str, target: Domain, sources: Sequence[Domain], metrics: Mapping[str, Any], write: Writer
     ) -> ModelRecord:
         """Keeps the files that `write` puts in a folder as a new model, which is not yet active."""
-        folder = self.folder(name)
-        if folder.exists():
-            raise ConflictError(f"There is already a model {name}.")
-        self._write_folder(folder, write)
-        with self._database.write("models") as connection:
-            if target.id not in {domain.id for domain in read_domains(connection).values()}:
-                shutil.rmtree(folder)
-                raise ConflictError(f"The domain {target.name} was deleted while its model was trained.")
-            row = {"sources": [source.name for source in sources], "metrics": dict(metrics)}
-            connection.execute(
-                insert(_models).values(
-                    name=name, target_id=target.id, created=times.now(), active=False, pinned=False, **row
-                )
-            )
-            return _get(connection, name)
+        check_model_name(name)
+        with self._database.hold(FILES_LOCK):
+            self._clear_drafts()
+            with self._database.write("models") as connection:
+                if _records(connection, _models.c.name == name):
+                    raise ConflictError(f"There is already a model {name}.")
+                connection.execute(insert(_drafts).values(name=name))
+            self.files.add(name, write)
+            with self._database.write("models") as connection:
+                if target.id in {domain.id for domain in read_domains(connection).values()}:
+                    row = {"sources": [source.name for source in sources], "metrics": dict(metrics)}
+                    connection.execute(
+                        insert(_models).values(name=name, target_id=target.id, created=times.now(), **row)
+                    )
+                    connection.execute(delete(_drafts).where(_drafts.c.name == name))
+                    return _get(connection, name)
+            self._clear_drafts()
+        raise ConflictError(f"The domain {target.name} was deleted while its model was trained.")
 
     def activate(self, name: str, *, pin: bool = False) -> ModelRecord:
         """An operator's choice, which also replaces a pinned model."""
@@ -77,12 +78,15 @@ class Registry:
     def promote(self, name: str) -> bool:
         """Training's activation. Returns False, and changes nothing, if the target's model is pinned."""
         with self._database.write("models") as connection:
-            if _records(
-                connection, _models.c.pinned & (schema.domains.c.name == _get(connection, name).target)
-            ):
+            same_target = schema.domains.c.name == _get(connection, name).target
+            if _records(connection, _models.c.pinned & same_target):
                 return False
             _switch(connection, name, pin=False)
             return True
+
+    def note_damage(self, name: str, damage: str | None) -> None:
+        with self._database.write("models") as connection:
+            connection.execute(update(_models).where(_models.c.name == name).values(damage=damage))
 
     def get(self, name: str) -> ModelRecord:
         with self._database.read() as connection:
@@ -99,49 +103,45 @@ class Registry:
             return {record.target: record for record in _records(connection, _models.c.active)}
 
     def folder(self, name: str) -> Path:
-        if not _MODEL_NAME.fullmatch(name):
-            raise InvalidError(f"{quoted(name)} cannot name a model.")
-        return self._root / name
+        """The model's files on this machine, fetched first if they are in an object store."""
+        return self.files.local(check_model_name(name))
 
     def prune(self, keep: int = KEPT_VERSIONS) -> list[str]:
-        """Removes all but each target's newest models and its active one, and returns their names."""
-        with self._database.write("models") as connection:
-            records = _records(connection, true())
-            doomed = [
-                record.name
-                for target in {record.target for record in records}
-                for record in [record for record in records if record.target == target][keep:]
-                if not record.active
-            ]
-            connection.execute(delete(_models).where(_models.c.name.in_(doomed)))
-        self.discard_files(doomed)
+        """Leaves each target its newest models and its last two good active ones. Returns the others."""
+        with self._database.hold(FILES_LOCK):
+            with self._database.write("models") as connection:
+                records, doomed = _records(connection, true()), []
+                for target in dict.fromkeys(record.target for record in records):
+                    versions = [record for record in records if record.target == target]
+                    spared = [record for record in succession(versions) if not record.damage][:2]
+                    doomed += [old.name for old in versions[keep:] if not old.active and old not in spared]
+                connection.execute(delete(_models).where(_models.c.name.in_(doomed)))
+                self._database.insert(connection, "model_drafts (name)", [(name,) for name in doomed])
+            self._clear_drafts()
         return doomed
 
     def discard_files(self, names: Sequence[str]) -> None:
         """For models whose rows are gone."""
         for name in names:
-            shutil.rmtree(self.folder(name), ignore_errors=True)
+            self.files.remove(check_model_name(name))
 
-    def _write_folder(self, folder: Path, write: Callable[[Path], None]) -> None:
-        if not self._settings.models_url:
-            self._settings.private_home()
-        self._root.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix=".writing-", dir=self._root) as aside:
-            draft = Path(aside, folder.name)
-            draft.mkdir()
-            write(draft)
-            for path in [*draft.rglob("*"), draft]:
-                _sync(path)
-            draft.rename(folder)
-        _sync(self._root)
+    def _clear_drafts(self) -> None:
+        """Under the files' lock, a draft is always the remains of work that is over."""
+        for (name,) in self._database.fetch("SELECT name FROM model_drafts"):
+            self.discard_files([name])
+            with self._database.write("models") as connection:
+                connection.execute(delete(_drafts).where(_drafts.c.name == name))
 
 
-def _sync(path: Path) -> None:
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)
+def succession(records: Sequence[ModelRecord]) -> list[ModelRecord]:
+    """Those that are or were active, the latest first: the order in which to fall back."""
+    return sorted((each for each in records if each.activation), key=lambda each: -each.activation)
+
+
+def check_model_name(name: str) -> str:
+    if not _MODEL_NAME.fullmatch(name):
+        raise InvalidError(f"{quoted(name)} cannot name a model.")
+    return name
 
 
 def _records(connection: Connection, condition: ColumnElement[bool]) -> list[ModelRecord]:
@@ -155,6 +155,8 @@ def _records(connection: Connection, condition: ColumnElement[bool]) -> list[Mod
             times.to_datetime(row.created),
             row.active,
             row.pinned,
+            row.activation,
+            row.damage,
         )
         for row in connection.execute(query.order_by(_models.c.created.desc(), _models.c.name))
     ]
@@ -169,8 +171,9 @@ def _get(connection: Connection, name: str) -> ModelRecord:
 def _switch(connection: Connection, name: str, pin: bool) -> None:
     chosen = _models.c.name == name
     target_id = connection.scalar(select(_models.c.target_id).where(chosen))
+    latest = connection.execute(select(func.max(_models.c.activation))).scalar_one()
     connection.execute(
         update(_models).where(_models.c.target_id == target_id).values(active=False, pinned=False)
     )
-    connection.execute(update(_models).where(chosen).values(active=True, pinned=pin))
+    connection.execute(update(_models).where(chosen).values(active=True, pinned=pin, activation=latest + 1))
     announce(connection, "models")

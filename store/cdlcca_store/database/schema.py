@@ -79,9 +79,14 @@ models = Table(
     Column("sources", JSON, nullable=False),
     Column("metrics", JSON, nullable=False),
     Column("created", BigInteger, nullable=False),
-    Column("active", Boolean, nullable=False),
-    Column("pinned", Boolean, nullable=False),
+    Column("active", Boolean, nullable=False, server_default=false()),
+    Column("pinned", Boolean, nullable=False, server_default=false()),
+    Column("activation", BigInteger, nullable=False, server_default="0"),
+    Column("damage", Text),
 )
+
+# Names whose files may exist with no model, because they are being written or removed.
+model_drafts = Table("model_drafts", metadata, Column("name", _Id, primary_key=True))
 
 jobs = Table(
     "jobs",

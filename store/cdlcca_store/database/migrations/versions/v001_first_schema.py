@@ -55,9 +55,12 @@ def upgrade() -> None:
         sa.Column("sources", sa.JSON, nullable=False),
         sa.Column("metrics", sa.JSON, nullable=False),
         sa.Column("created", sa.BigInteger, nullable=False),
-        sa.Column("active", sa.Boolean, nullable=False),
-        sa.Column("pinned", sa.Boolean, nullable=False),
+        sa.Column("active", sa.Boolean, nullable=False, server_default=sa.false()),
+        sa.Column("pinned", sa.Boolean, nullable=False, server_default=sa.false()),
+        sa.Column("activation", sa.BigInteger, nullable=False, server_default="0"),
+        sa.Column("damage", sa.Text),
     )
+    op.create_table("model_drafts", sa.Column("name", _Id, primary_key=True))
     op.create_table(
         "jobs",
         sa.Column("id", _Id, primary_key=True),

@@ -1,0 +1,114 @@
+"""Where models' files are kept: in a folder, which workers map, or in an object store, which they copy."""
+
+import os
+import shutil
+import tempfile
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from cdlcca_store.errors import InvalidError, UnavailableError
+from cdlcca_store.settings import Settings
+
+Writer = Callable[[Path], None]
+"""Puts a model's files in the empty folder that it is given."""
+
+
+def open_model_files(settings: Settings) -> "ModelFolder | ModelBucket":
+    url = settings.models_url
+    if url is None:
+        return ModelFolder(settings.home / "models", settings.private_home)
+    if "://" in (path := url.removeprefix("file://")):
+        return ModelBucket(url, settings)
+    return ModelFolder(Path(path).expanduser().absolute())
+
+
+class ModelFolder:
+    def __init__(self, root: Path, prepare: Callable[[], object] = lambda: None) -> None:
+        self.root, self._prepare = root, prepare
+
+    def add(self, name: str, write: Writer) -> None:
+        """The model's folder appears whole, and on disk, or not at all."""
+        self._prepare()
+        self.root.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(prefix=f".{name}.", dir=self.root) as aside:
+            draft = Path(aside, name)
+            draft.mkdir()
+            write(draft)
+            for path in [*draft.rglob("*"), draft]:
+                _sync(path)
+            draft.rename(self.root / name)
+        _sync(self.root)
+
+    def local(self, name: str) -> Path:
+        return self.root / name
+
+    def remove(self, name: str) -> None:
+        """Also removes what a writer that was killed left behind."""
+        for path in [self.root / name, *self.root.glob(f".{name}.*")]:
+            shutil.rmtree(path, ignore_errors=True)
+
+    def keep_copies(self, names: Collection[str]) -> None:
+        """A folder is read in place, so there are no copies."""
+
+
+class ModelBucket:
+    """Any fsspec URL. The workers of a machine share one copy of each model, in the home."""
+
+    def __init__(self, url: str, settings: Settings) -> None:
+        self._url = url.rstrip("/")
+        self._copies = ModelFolder(settings.home / "model-copies", settings.private_home)
+
+    def add(self, name: str, write: Writer) -> None:
+        with tempfile.TemporaryDirectory() as draft:
+            write(Path(draft))
+            with self._remote(name) as (remote, path):
+                remote.put(f"{draft}/", f"{path}/", recursive=True)
+
+    def local(self, name: str) -> Path:
+        def download(draft: Path) -> None:
+            with self._remote(name) as (remote, path), suppress(FileNotFoundError):
+                remote.get(f"{path}/", f"{draft}/", recursive=True)  # loading names what is missing
+
+        folder = self._copies.local(name)
+        if not folder.exists():
+            try:
+                self._copies.add(name, download)
+            except OSError:
+                if not folder.exists():  # or else another worker was quicker
+                    raise
+        return folder
+
+    def remove(self, name: str) -> None:
+        self._copies.remove(name)
+        with self._remote(name) as (remote, path), suppress(FileNotFoundError):
+            remote.rm(path, recursive=True)
+
+    def keep_copies(self, names: Collection[str]) -> None:
+        for copy in self._copies.root.glob("[!.]*"):
+            if copy.name not in names:
+                self._copies.remove(copy.name)
+
+    @contextmanager
+    def _remote(self, name: str) -> Iterator[tuple[Any, str]]:
+        try:
+            import fsspec
+
+            remote, path = fsspec.url_to_fs(f"{self._url}/{name}", use_listings_cache=False)
+        except (ImportError, ValueError) as error:
+            raise InvalidError(
+                f"CDLCCA_MODELS_URL cannot be used: {error}. For s3:// URLs, install cdlcca[s3]."
+            ) from None
+        try:
+            yield remote, path
+        except Exception as error:  # each fsspec backend has exceptions of its own
+            raise UnavailableError(f"The models' object store is not available: {error}.") from error
+
+
+def _sync(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
