@@ -133,7 +133,7 @@ class LiveRatings:
         arrivals = Entries(
             np.array([index_of[each.user] for each in ratings], CODE),
             np.array([code_of[each.item] for each in ratings], CODE),
-            _checked_values(ratings, domain),
+            checked_values([each.rating for each in ratings], domain),
             _checked_times(ratings),
         )
         users = list(index_of)
@@ -148,8 +148,8 @@ class LiveRatings:
         rows.write_rows(self._database, connection, replace(stored, live=merged), changed)
 
 
-def _checked_values(ratings: list[Rating], domain: Domain) -> NDArray[np.float32]:
-    given = [np.nan if each.rating is None else each.rating for each in ratings]
+def checked_values(ratings: list[float | None], domain: Domain) -> NDArray[np.float32]:
+    given = [np.nan if rating is None else rating for rating in ratings]
     values, off = on_scale(given, domain.scale)
     if off.any():
         raise InvalidError(f"In {domain.name}: {off_scale_reason(given[off.argmax()], domain.scale)}")
