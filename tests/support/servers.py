@@ -36,15 +36,15 @@ def wait_for(condition, seconds=30):
 
 
 class RedisServer:
-    def __init__(self, folder):
+    def __init__(self, folder, *options):
         if not shutil.which("redis-server"):
             pytest.skip("Redis is missing: apt install redis-server, or brew install redis")
-        self.folder, self.port = folder, free_port()
+        self.folder, self.options, self.port = folder, options, free_port()
         self.url = f"redis://127.0.0.1:{self.port}/0"
 
     def start(self):
         options = ["--bind", "127.0.0.1", "--port", str(self.port), "--dir", self.folder, "--save", ""]
-        self.process = subprocess.Popen(["redis-server", *options], stdout=subprocess.DEVNULL)
+        self.process = subprocess.Popen(["redis-server", *self.options, *options], stdout=subprocess.DEVNULL)
         wait_for(lambda: is_listening(self.port))
 
     def stop(self):
