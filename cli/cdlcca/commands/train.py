@@ -1,0 +1,98 @@
+"""`cdlcca train`."""
+
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from cdlcca.terminal import progress, say, show_table
+
+if TYPE_CHECKING:
+    from cdlcca_store import Store
+    from cdlcca_trainer import Outcome, Request
+    from cdlcca_trainer.report import Figures
+
+_HEADER = (
+    "target",
+    "from",
+    "shared users",
+    "gain over popularity",
+    "RMSE (item means)",
+    "catalogue",
+    "verdict",
+)
+
+Names = list[str] | None
+
+
+def train(
+    source: Annotated[
+        Names, typer.Option(metavar="DOMAIN", help="Add a source to those of the active model. Repeatable.")
+    ] = None,
+    target: Annotated[
+        Names, typer.Option(metavar="DOMAIN", help="Train only this domain. Repeatable.")
+    ] = None,
+    without: Annotated[
+        Names, typer.Option(metavar="DOMAIN", help="Drop a source, until --source names it again.")
+    ] = None,
+    settings: Annotated[
+        Names,
+        typer.Option("--set", metavar="NAME=VALUE", help="Change a setting, until --set NAME=default."),
+    ] = None,
+    activate: Annotated[bool, typer.Option(help="Serve the new models, if they pass the checks.")] = True,
+) -> None:
+    """Fit a model for every domain, or those named, and activate it."""
+    from cdlcca_store import Store
+    from cdlcca_trainer import Request
+
+    changes = {
+        name.strip(): value.strip() for name, _, value in (each.partition("=") for each in settings or ())
+    }
+    request = Request(tuple(target or ()), tuple(source or ()), tuple(without or ()), changes, activate)
+    with Store() as store:
+        train_and_tell(store, request)
+
+
+def train_and_tell(store: "Store", request: "Request") -> None:
+    from cdlcca_store import ConflictError
+    from cdlcca_trainer import train
+
+    with progress() as advance:
+        outcomes = train(store, request, advance)
+    show_table(_HEADER, [row for outcome in outcomes for row in _rows(outcome)])
+    for outcome in outcomes:
+        _tell(outcome, request)
+    if refusals := [outcome.refusal for outcome in outcomes if outcome.refusal]:
+        raise ConflictError("\n".join(refusals))
+
+
+def _rows(outcome: "Outcome") -> Iterator[Sequence[object]]:
+    report = outcome.report
+    for source, figures in report["pairs"].items():
+        yield outcome.target, source, figures["shared_users"], *_cells(figures)
+    if len(report["pairs"]) > 1:
+        yield outcome.target, "+".join(report["pairs"]), None, *_cells(report["cold"])
+    yield outcome.target, "+".join([*report["pairs"], outcome.target]), None, *_cells(report["warm"])
+
+
+def _cells(figures: "Figures") -> Sequence[object]:
+    gain, coverage = figures["gain"], figures["coverage"]
+    return (
+        gain and f"{gain['mean']:+.1%} ({gain['low']:+.1%} to {gain['high']:+.1%})",
+        None if figures["rmse"] is None else f"{figures['rmse']:.3f} ({figures['item_mean_rmse']:.3f})",
+        None if coverage is None else f"{coverage:.1%}",
+        figures["verdict"],
+    )
+
+
+def _tell(outcome: "Outcome", request: "Request") -> None:
+    if not outcome.report["pairs"]:
+        say(f"The model of {outcome.target} has no source: it uses its own ratings and popular items.")
+    if outcome.overrides:
+        changed = ", ".join(f"{name}={value:.10g}" for name, value in outcome.overrides.items())
+        say(f"The model of {outcome.target} has its own settings: {changed}.")
+    if outcome.activated:
+        say(f"Activated {outcome.model}.")
+    elif not outcome.refusal:
+        why = ", because the active model is pinned" if request.activate else ""
+        say(f"Not activated{why}. To serve it, run `cdlcca models activate {outcome.model}`.")

@@ -1,0 +1,1 @@
+"""What only training needs: from ratings to the parts of a model."""

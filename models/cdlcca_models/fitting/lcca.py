@@ -1,0 +1,139 @@
+"""Ridge L-CCA: Lu and Foster's (2014) alternating least squares, with a ridge on each covariance.
+
+Maximises tr(AᵀXᵀYB) subject to Aᵀ(XᵀX + λI)A = Bᵀ(YᵀY + λI)B = I, for X and Y with centred columns.
+"""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+from cdlcca_models.arrays import Doubles, Matrix, Vector
+
+# Directions whose variance is below this share of the largest are float32 rounding, not data.
+_RANK_CUTOFF = 1e-6
+# A view's rows have a mean square norm of 1, so a covariance below this is no covariance.
+_NOTHING = 1e-5
+
+
+class Operand(Protocol):
+    """All that the solver asks of a centred users × items matrix. Each is a sum over blocks of users."""
+
+    @property
+    def shape(self) -> tuple[int, int]: ...
+
+    @property
+    def column_squares(self) -> Vector: ...
+
+    def times(self, weights: Matrix) -> Matrix: ...
+
+    def transpose_times(self, variates: Matrix) -> Matrix: ...
+
+
+@dataclass(frozen=True)
+class Canonical:
+    """The solution, strongest component first, in the paper's terms."""
+
+    source_weights: Matrix  # M·Wx
+    target_weights: Matrix  # N·Wy
+    correlations: Vector  # the diagonal of P
+    source_variates: Matrix  # X·M·Wx
+
+
+def solve(
+    x: Operand, y: Operand, components: int, ridge: float, sweeps: int, seed: int, start: Matrix | None = None
+) -> Canonical:
+    """Finds up to `components` pairs: fewer, or none, where the data has a lower rank.
+
+    `start` is the `target_weights` of a fit on nearly the same data.
+    """
+    source, target = _Side(x, ridge), _Side(y, ridge)
+    if start is None:
+        start = _random_start(y, min(components, *x.shape, *y.shape), seed)
+    target.begin(start)
+    for _ in range(sweeps):
+        source.chase(target.variates)
+        target.chase(source.variates)
+
+    # The paper's small CCA. Both bases are white, so it is one SVD.
+    left, correlations, right = np.linalg.svd(_gram(source.variates, target.variates), full_matrices=False)
+    kept = correlations > _NOTHING
+    source.turn(left[:, kept])
+    target.turn(right[kept].T)
+    signs = _signs(source.variates)
+    return Canonical(
+        source.weights * signs,
+        target.weights * signs,
+        correlations[kept].astype(np.float32),
+        source.variates * signs,
+    )
+
+
+class _Side:
+    """One view's basis, with weights and variates kept in step: variates = X · weights."""
+
+    def __init__(self, operand: Operand, ridge: float) -> None:
+        self._operand, self._ridge = operand, ridge
+        self._jacobi = 1 / (operand.column_squares[:, None] + np.float32(ridge))
+        self.variates, self.weights = (np.zeros((size, 0), np.float32) for size in operand.shape)
+
+    def begin(self, weights: Matrix) -> None:
+        self.weights, self.variates = weights, self._operand.times(weights)
+        self._whiten()
+
+    def turn(self, rotation: Doubles) -> None:
+        narrow = rotation.astype(np.float32)
+        self.weights, self.variates = self.weights @ narrow, self.variates @ narrow
+
+    def chase(self, goal: Matrix) -> None:
+        """Moves towards the ridge regression of `goal` on X, where the paper calls LING.
+
+        First the best fit inside the present subspace, then one preconditioned gradient step.
+        """
+        self.turn(_gram(self.variates, goal))
+        gradient = self._operand.transpose_times(goal - self.variates)
+        gradient -= self._ridge * self.weights
+        direction = self._jacobi * gradient
+        moved = self._operand.times(direction)
+        curvature = _dots(moved, moved) + self._ridge * _dots(direction, direction)
+        length = _dots(gradient, direction) / np.maximum(curvature, np.finfo(np.float32).tiny)
+        direction *= length
+        moved *= length
+        self.weights += direction
+        self.variates += moved
+        self._whiten()
+
+    def _whiten(self) -> None:
+        """The paper's QR step, under the ridge's inner product."""
+        self.turn(
+            _whitener(_gram(self.variates, self.variates) + self._ridge * _gram(self.weights, self.weights))
+        )
+
+
+def _random_start(y: Operand, components: int, seed: int) -> Matrix:
+    """Drawn for users, not items, so that it lies in Y's row space whatever the order of the items."""
+    noise = np.random.default_rng(seed).standard_normal((y.shape[0], components), np.float32)
+    start = y.transpose_times(noise)
+    return start @ _whitener(_gram(start, start)).astype(np.float32)
+
+
+def _whitener(gram: Doubles) -> Doubles:
+    """W with Wᵀ·gram·W = I, less the directions that are not really there."""
+    variances, directions = np.linalg.eigh(gram)
+    kept = variances > max(variances.max(initial=0) * _RANK_CUTOFF, _NOTHING**2)
+    whitener: Doubles = directions[:, kept] / np.sqrt(variances[kept])
+    return whitener
+
+
+def _signs(variates: Matrix) -> Vector:
+    """An SVD leaves each sign open. Turn every variate so that its longer tail is the positive one."""
+    return np.where(variates.max(0, initial=0) >= -variates.min(0, initial=0), 1, -1).astype(np.float32)
+
+
+def _gram(left: Matrix, right: Matrix) -> Doubles:
+    return (left.T @ right).astype(np.float64)
+
+
+def _dots(left: Matrix, right: Matrix) -> Vector:
+    dots: Vector = np.einsum("ij,ij->j", left, right)
+    return dots

@@ -1,0 +1,90 @@
+"""Fits every part of one target's model, and puts the parts together under given gains."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from cdlcca_models.arrays import Matrix
+from cdlcca_models.fitting.domain import Domain
+from cdlcca_models.fitting.gains import Gains
+from cdlcca_models.fitting.interest import InterestFit, fit_cross, fit_own, fit_priors
+from cdlcca_models.fitting.neighbours import fit_neighbours
+from cdlcca_models.fitting.taste import TasteFit, fit_factors, fit_taste
+from cdlcca_models.model import Model
+from cdlcca_models.ranking import Ranker
+from cdlcca_models.rows import Rows
+from cdlcca_models.settings import Settings
+from cdlcca_models.stars import Stars
+
+
+@dataclass(frozen=True)
+class Parts:
+    sources: Sequence[Domain]
+    target: Domain
+    priors: Matrix
+    interests: list[InterestFit]  # each source's, then the own map
+    neighbours: Rows
+    tastes: list[TasteFit]  # each source's; none for a target with no scale
+    own_loadings: Matrix
+
+    def model(self, gains: Gains, name: str = "") -> Model:
+        domains, target = [*self.sources, self.target], self.target
+        decoders = [fit.decoder(mix) for fit, mix in zip(self.interests, gains.mixes, strict=True)]
+        neighbours = self.neighbours.with_values(self.neighbours.values * np.float32(gains.neighbours))
+        # A map that adds nothing has no weight, so that answers do not name its domain as a source.
+        useful = np.array([decoder.any() for decoder in decoders])
+        useful[-1] |= neighbours.values.any()
+        crowding = gains.blend.crowding * useful[:, None]
+        return Model(
+            name,
+            target.name,
+            {domain.name: domain.id for domain in domains},
+            {domain.name: fit.encoder for domain, fit in zip(domains, self.interests, strict=True)},
+            replace(gains.blend, gains=gains.blend.gains * useful, crowding=crowding),
+            Ranker.build([self.priors @ gains.priors[:, None], *decoders], neighbours, target.raters > 0),
+            self._stars(gains),
+        )
+
+    def _stars(self, gains: Gains) -> Stars | None:
+        target = self.target
+        if target.scale is None:
+            return None
+        loadings = np.hstack([self.own_loadings[:, :0], *(fit.loadings for fit in self.tastes)])
+        shares = target.raters / target.raters.sum()
+        return Stars(
+            *target.scale,
+            target.offsets,
+            {source.name: fit.map for source, fit in zip(self.sources, self.tastes, strict=True)},
+            gains.taste_blend,
+            loadings,
+            self.own_loadings,
+            gains.own_ridges,
+            np.concatenate([shares @ loadings, shares @ self.own_loadings]),
+        )
+
+
+def fit_parts(
+    sources: Sequence[Domain],
+    target: Domain,
+    settings: Settings,
+    start: Parts | None = None,
+    done: Callable[[float], None] = lambda fraction: None,
+) -> Parts:
+    """`start` is a fit on nearly the same users, from which the solver needs fewer sweeps."""
+    *cross_starts, own_start = start.interests if start else [None] * (len(sources) + 1)
+    steps = len(sources) + 3
+    own = fit_own(target, settings, own_start)
+    done(2 / steps)
+    interests, tastes, shared = [], [], np.zeros_like(target.active)
+    for source, cross_start in zip(sources, cross_starts, strict=True):
+        interests.append(fit_cross(source, target, own, settings, cross_start))
+        if target.scale:
+            tastes.append(fit_taste(source, target, interests[-1].encoder, settings))
+        shared |= source.active & target.active
+        done((2 + len(interests)) / steps)
+    priors = fit_priors(target, np.flatnonzero(shared), settings)
+    own_loadings = fit_factors(target, settings) if target.scale else np.empty((0, 0), np.float32)
+    neighbours = fit_neighbours(target, settings)
+    done(1)
+    return Parts(sources, target, priors, [*interests, own[0]], neighbours, tastes, own_loadings)

@@ -1,0 +1,135 @@
+"""Sparse rows, the one form in which ratings reach the mathematics."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from cdlcca_models.arrays import Codes, Mask, Matrix, MatrixOut, Positions, Vector
+from cdlcca_models.compiled import kernel
+from cdlcca_models.threads import over_blocks
+
+
+@dataclass(frozen=True, slots=True)
+class Rows:
+    """A matrix in CSR form: a row a user, a column an item. As a rating, NaN means "seen, not rated".
+
+    It has no width. An item past the end of the other operand is newer than the model, and is ignored.
+    """
+
+    indptr: Positions
+    items: Codes
+    values: Vector
+
+    @classmethod
+    def single(cls, items: Codes, values: Vector) -> Self:
+        return cls(np.array([0, len(items)], np.int64), items, values)
+
+    @classmethod
+    def empty(cls, count: int) -> Self:
+        return cls(np.zeros(count + 1, np.int64), np.empty(0, np.int32), np.empty(0, np.float32))
+
+    def __len__(self) -> int:
+        return len(self.indptr) - 1
+
+    @property
+    def sizes(self) -> Positions:
+        return np.diff(self.indptr)
+
+    @property
+    def owners(self) -> Positions:
+        """The row of each entry."""
+        return np.repeat(np.arange(len(self)), self.sizes)
+
+    def with_values(self, values: Vector) -> "Rows":
+        return Rows(self.indptr, self.items, values)
+
+    def take(self, rows: Positions) -> "Rows":
+        """These rows, in this order."""
+        if len(rows) == len(self) and np.array_equal(rows, np.arange(len(self))):
+            return self
+        return Rows(*_take(self.indptr, self.items, self.values, np.ascontiguousarray(rows, np.int64)))
+
+    def where(self, kept: Mask) -> "Rows":
+        """The same rows, with only the entries that are kept."""
+        return self if kept.all() else Rows(*_where(self.indptr, self.items, self.values, kept))
+
+    def rated(self) -> "Rows":
+        return self.where(~np.isnan(self.values))
+
+    def times(self, dense: Matrix) -> Matrix:
+        """X · dense."""
+        product = np.zeros((len(self), dense.shape[1]), np.float32)
+        dense = np.ascontiguousarray(dense)
+
+        def block(first: int, stop: int) -> None:
+            _times(self.indptr[first : stop + 1], self.items, self.values, dense, product[first:stop])
+
+        over_blocks(block, self.indptr, dense.shape[1])
+        return product
+
+    def transpose_times(self, dense: Matrix, width: int) -> Matrix:
+        """Xᵀ · dense, as a sum over blocks of users, which needs no transposed copy of X."""
+        dense = np.ascontiguousarray(dense)
+
+        def block(first: int, stop: int) -> Matrix:
+            part = np.zeros((width, dense.shape[1]), np.float32)
+            _transpose_times(self.indptr[first : stop + 1], self.items, self.values, dense[first:stop], part)
+            return part
+
+        product, *others = over_blocks(block, self.indptr, dense.shape[1])
+        for part in others:
+            product += part
+        return product
+
+
+@kernel
+def _times(indptr: Positions, items: Codes, values: Vector, dense: Matrix, product: MatrixOut) -> None:
+    for row in range(len(product)):
+        for entry in range(indptr[row], indptr[row + 1]):
+            item, value = items[entry], values[entry]
+            if value != 0 and item < len(dense):
+                for column in range(dense.shape[1]):
+                    product[row, column] += value * dense[item, column]
+
+
+@kernel
+def _transpose_times(
+    indptr: Positions, items: Codes, values: Vector, dense: Matrix, product: MatrixOut
+) -> None:
+    for row in range(len(dense)):
+        for entry in range(indptr[row], indptr[row + 1]):
+            item, value = items[entry], values[entry]
+            if value != 0 and item < len(product):
+                for column in range(dense.shape[1]):
+                    product[item, column] += value * dense[row, column]
+
+
+@kernel
+def _take(
+    indptr: Positions, items: Codes, values: Vector, rows: Positions
+) -> tuple[Positions, Codes, Vector]:
+    ends = np.zeros(len(rows) + 1, np.int64)
+    for place, row in enumerate(rows):
+        if not 0 <= row < len(indptr) - 1:
+            raise IndexError("There is no such row.")
+        ends[place + 1] = ends[place] + indptr[row + 1] - indptr[row]
+    new_items, new_values = np.empty(ends[-1], np.int32), np.empty(ends[-1], np.float32)
+    for place, row in enumerate(rows):
+        for offset in range(ends[place + 1] - ends[place]):
+            new_items[ends[place] + offset] = items[indptr[row] + offset]
+            new_values[ends[place] + offset] = values[indptr[row] + offset]
+    return ends, new_items, new_values
+
+
+@kernel
+def _where(indptr: Positions, items: Codes, values: Vector, kept: Mask) -> tuple[Positions, Codes, Vector]:
+    ends = np.zeros(len(indptr), np.int64)
+    new_items, new_values = np.empty(len(items), np.int32), np.empty(len(items), np.float32)
+    count = 0
+    for row in range(len(indptr) - 1):
+        for entry in range(indptr[row], indptr[row + 1]):
+            new_items[count], new_values[count] = items[entry], values[entry]
+            count += kept[entry]
+        ends[row + 1] = count
+    return ends, new_items[:count], new_values[:count]

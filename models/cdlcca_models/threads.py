@@ -1,0 +1,34 @@
+"""Runs a function over blocks of rows, one block a core."""
+
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from typing import TypeVar
+
+import numpy as np
+
+from cdlcca_models.arrays import Positions
+
+Result = TypeVar("Result")
+
+# Each block of a transposed product fills an items × k array of its own, which bounds the useful number.
+_MOST_BLOCKS = 16
+_LEAST_WORK_FOR_THREADS = 1_000_000  # multiplications; less is done before another thread has woken
+
+
+def over_blocks(function: Callable[[int, int], Result], indptr: Positions, cost: int) -> list[Result]:
+    """`function(first, stop)` for runs of rows with equal numbers of entries, each of about `cost` work."""
+    count = len(indptr) - 1
+    if count < 2 or indptr[-1] * cost < _LEAST_WORK_FOR_THREADS:
+        return [function(0, count)]
+    pool, blocks = _pool()
+    cuts = np.searchsorted(indptr, np.arange(1, blocks) * indptr[-1] // blocks).tolist()
+    return list(pool.map(function, [0, *cuts], [*cuts, count]))
+
+
+@cache
+def _pool() -> tuple[ThreadPoolExecutor, int]:
+    from joblib import cpu_count  # unlike os.cpu_count, it respects a container's quota
+
+    blocks = min(cpu_count(), _MOST_BLOCKS)
+    return ThreadPoolExecutor(blocks, "cdlcca-blocks"), blocks

@@ -1,0 +1,89 @@
+"""What to train: from the domains that someone named to each target's sources and settings."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from cdlcca_models.settings import Settings, SettingsError
+from cdlcca_store import InvalidError, ModelRecord, Snapshot, Store
+from cdlcca_store.domains import pick
+
+
+@dataclass(frozen=True)
+class Plan:
+    """One model to fit."""
+
+    target: str
+    sources: list[str]
+    dropped: list[str]
+    overrides: dict[str, float]
+
+
+@dataclass(frozen=True)
+class Request:
+    """With nothing named: a model for every domain, from every other that shares users with it."""
+
+    targets: tuple[str, ...] = ()
+    sources: tuple[str, ...] = ()  # beside those that the target's active model has
+    without: tuple[str, ...] = ()  # dropped until named as a source again
+    settings: Mapping[str, str] = field(default_factory=dict)  # kept until set to "default"
+    activate: bool = True
+
+    def check(self, store: Store) -> None:
+        """Refuses what can be refused without reading any ratings."""
+        domains = store.domains.all()
+        for name in (*self.targets, *self.sources, *self.without):
+            pick(domains, name)
+        if both := set(self.sources) & set(self.without):
+            raise InvalidError(f"The domain {min(both)} is named both as a source and as one to drop.")
+        if len(self.targets) == 1 and self.targets == self.sources:
+            raise InvalidError(
+                f"The source must differ from the target: {self.targets[0]} always reads itself."
+            )
+        self._overrides({})
+
+    def plans(self, snapshot: Snapshot, active: Mapping[str, ModelRecord]) -> list[Plan]:
+        users = {name: np.diff(each.indptr) > 0 for name, each in snapshot.domains.items()}
+        for name in (*self.targets, *self.sources):
+            if name not in users or not users[name].any():
+                raise InvalidError(f"The domain {name} has no ratings yet. Import some, then train.")
+        partners = {
+            target: [name for name in sorted(users) if name != target and (users[name] & own).any()]
+            for target, own in sorted(users.items())
+            if own.any()
+        }
+        if not partners:
+            raise InvalidError("There are no ratings to train on. Add some with `cdlcca import DOMAIN FILE`.")
+        return [
+            self._plan(target, partners[target], active.get(target)) for target in self._targets(partners)
+        ]
+
+    def _targets(self, partners: Mapping[str, list[str]]) -> list[str]:
+        for source in self.sources:
+            strangers = [
+                target for target in self.targets if target != source and source not in partners[target]
+            ]
+            if strangers or not partners[source]:
+                other = strangers[0] if strangers else "any other domain"
+                raise InvalidError(
+                    f"No user has ratings in both {source} and {other}, so one cannot predict the other. "
+                    "The same person must have the same user id in every domain."
+                )
+        reached = [
+            target for target, names in partners.items() if not self.sources or {*names} & {*self.sources}
+        ]
+        return list(dict.fromkeys(self.targets)) or reached
+
+    def _plan(self, target: str, partners: list[str], active: ModelRecord | None) -> Plan:
+        earlier = active.metrics if active else {}
+        dropped = {*earlier.get("dropped", ()), *self.without} - {*self.sources, target}
+        wanted = {*self.sources, *(active.sources if active else ())} if self.sources else {*partners}
+        sources = [name for name in partners if name in wanted - dropped]
+        return Plan(target, sources, sorted(dropped), self._overrides(earlier.get("overrides", {})))
+
+    def _overrides(self, earlier: Mapping[str, float]) -> dict[str, float]:
+        try:
+            return Settings.overrides({**earlier, **self.settings})
+        except SettingsError as error:
+            raise InvalidError(str(error)) from error
