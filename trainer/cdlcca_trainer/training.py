@@ -52,9 +52,10 @@ def train(store: Store, request: Request, progress: Progress = silently) -> list
 
 
 def _domain(ratings: DomainRatings) -> Domain:
-    name, scale = ratings.domain.name, ratings.domain.scale
+    stored = ratings.domain
+    scale = (stored.scale.low, stored.scale.high) if stored.scale else None
     rows = Rows(ratings.indptr, ratings.items, ratings.values)
-    return Domain(name, ratings.domain.id, rows, ratings.item_count, scale)
+    return Domain(stored.name, stored.id, rows, ratings.item_count, scale)
 
 
 def _publish(store: Store, snapshot: Snapshot, plan: Plan, fitted: Fitted) -> str:
