@@ -44,13 +44,11 @@ class Jobs:
 
     def queue(self, work: Mapping[str, Any]) -> Job:
         """A new job, or the one already queued for the same work."""
-        described = json.dumps(work, sort_keys=True)
-        return self._add(secrets.token_hex(8), described, _QUEUED & (_jobs.c.work == described))
+        return self._add(secrets.token_hex(8), json.dumps(work, sort_keys=True))
 
     def queue_scheduled(self, due: datetime) -> Job:
         """Retrains everything. The time names the job, so all the trainers that ask get the same one."""
-        job_id = f"cron{due:%Y%m%dT%H%M%S}"
-        return self._add(job_id, "{}", _jobs.c.id == job_id)
+        return self._add(f"cron{due:%Y%m%dT%H%M%S}", "{}")
 
     def get(self, job_id: str) -> Job:
         with self._database.read() as connection:
@@ -102,7 +100,8 @@ class Jobs:
         for job in lost:
             self.retry(job, TRAINER_DIED)
 
-    def _add(self, job_id: str, work: str, same: ColumnElement[bool]) -> Job:
+    def _add(self, job_id: str, work: str) -> Job:
+        same = (_jobs.c.id == job_id) | (_QUEUED & (_jobs.c.work == work))
         with self._database.write("jobs") as connection:
             if not _oldest(connection, same):
                 now = times.now()

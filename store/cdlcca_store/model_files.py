@@ -1,5 +1,6 @@
 """Where models' files are kept: in a folder, which workers map, or in an object store, which they copy."""
 
+import fcntl
 import os
 import shutil
 import tempfile
@@ -30,16 +31,21 @@ class ModelFolder:
 
     def add(self, name: str, write: Writer) -> None:
         """The model's folder appears whole, and on disk, or not at all."""
-        self._prepare()
-        self.root.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(prefix=f".{name}.", dir=self.root) as aside:
-            draft = Path(aside, name)
+        with tempfile.TemporaryDirectory(prefix=f".{name}.", dir=self.made()) as aside:
+            draft = Path(aside, "new")
             draft.mkdir()
             write(draft)
             for path in [*draft.rglob("*"), draft]:
                 _sync(path)
+            with suppress(FileNotFoundError):  # a restore may find the model there already
+                (self.root / name).rename(Path(aside, "old"))
             draft.rename(self.root / name)
         _sync(self.root)
+
+    def made(self) -> Path:
+        self._prepare()
+        self.root.mkdir(parents=True, exist_ok=True)
+        return self.root
 
     def local(self, name: str) -> Path:
         return self.root / name
@@ -72,12 +78,11 @@ class ModelBucket:
                 remote.get(f"{path}/", f"{draft}/", recursive=True)  # loading names what is missing
 
         folder = self._copies.local(name)
-        if not folder.exists():
-            try:
+        with (self._copies.made() / ".lock").open("w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)  # one worker downloads, and the others find its copy
+            if not folder.exists():
+                self._copies.remove(name)
                 self._copies.add(name, download)
-            except OSError:
-                if not folder.exists():  # or else another worker was quicker
-                    raise
         return folder
 
     def remove(self, name: str) -> None:

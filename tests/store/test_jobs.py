@@ -1,4 +1,5 @@
 from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime
 
 import pytest
 
@@ -10,6 +11,14 @@ def test_the_same_queued_work_is_one_job(store):
         ids = set(pool.map(lambda _: store.jobs.queue({"target": "music"}).id, range(8)))
     assert len(ids) == 1
     assert store.jobs.queue({"target": "book"}).id not in ids
+
+
+def test_a_scheduled_time_is_one_job_however_late_a_trainer_asks_and_such_jobs_do_not_pile_up(store):
+    first, second, third = (datetime(2030, 1, day, tzinfo=UTC) for day in (1, 2, 3))
+    job = store.jobs.queue_scheduled(first)
+    store.jobs.finish(store.jobs.claim(), [])
+    assert store.jobs.queue_scheduled(first).id == job.id
+    assert store.jobs.queue_scheduled(second).id == store.jobs.queue_scheduled(third).id != job.id
 
 
 def test_only_one_trainer_gets_a_job(store):

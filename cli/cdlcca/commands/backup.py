@@ -1,0 +1,30 @@
+"""`cdlcca backup` and `cdlcca restore`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from cdlcca.terminal import progress, say
+
+File = Annotated[Path, typer.Argument(metavar="FILE")]
+
+
+def backup(file: File) -> None:
+    """Write ratings, items, deletions and models to one file. The service may go on running."""
+    from cdlcca_store import Store
+    from cdlcca_store.backup import back_up
+
+    with Store() as store, progress() as advance:
+        back_up(store, file, advance)
+    say(f"Wrote the backup to {file}.")
+
+
+def restore(file: File) -> None:
+    """Fill an empty or new database, of either kind, from a backup."""
+    from cdlcca_store import Store
+    from cdlcca_store.backup import restore
+
+    with Store() as store, progress() as advance:
+        restore(store, file, advance)
+    say(f"Restored {file}. A backup holds no keys: `cdlcca keys` prints this deployment's.")

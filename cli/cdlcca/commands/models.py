@@ -1,0 +1,58 @@
+"""`cdlcca models`."""
+
+from typing import Annotated
+
+import typer
+
+from cdlcca.terminal import say, show_table
+
+app = typer.Typer(help="List, activate or prune models.", no_args_is_help=True)
+
+
+@app.command("list")
+def list_models() -> None:
+    """Show every model that is kept, newest first."""
+    from cdlcca_store import Store
+
+    with Store() as store:
+        models = store.registry.all()
+    rows = [
+        (
+            model.name,
+            model.target,
+            ",".join(model.sources) or None,
+            f"{model.created:%Y-%m-%dT%H:%M:%SZ}",
+            "active,pinned" if model.pinned else "active" if model.active else None,
+            model.damage,
+        )
+        for model in models
+    ]
+    show_table(("model", "target", "sources", "created", "state", "error"), rows)
+
+
+@app.command()
+def activate(
+    model: Annotated[str, typer.Argument(metavar="MODEL")],
+    pin: Annotated[bool, typer.Option("--pin", help="Keep training from replacing it.")] = False,
+) -> None:
+    """Make a model its target's active one: roll back or forward. Without --pin, this unpins."""
+    from cdlcca_service.recommending import models
+    from cdlcca_store import Store
+
+    with Store() as store:
+        record = models.activate(store, model, pin=pin)
+    say(f"{record.name} now answers for {record.target}{', and is pinned' if pin else ''}.")
+
+
+@app.command()
+def prune(
+    keep: Annotated[
+        int, typer.Option(min=1, metavar="N", help="How many of each target's newest to keep.")
+    ] = 1,
+) -> None:
+    """Remove old models. The active one always stays, and so does the good one before it."""
+    from cdlcca_store import Store
+
+    with Store() as store:
+        removed = store.registry.prune(keep)
+    say(f"Removed {', '.join(removed) or 'nothing'}.")

@@ -1,0 +1,65 @@
+"""Puts one worker's application together: gate, then shortcut, then FastAPI and its routes."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, closing
+from importlib.metadata import version
+
+from fastapi import Depends, FastAPI
+from fastapi.exceptions import RequestValidationError
+from fastapi_offline import FastAPIOffline
+from starlette.exceptions import HTTPException
+from starlette.types import ASGIApp
+
+from cdlcca_service.recommending.cache import VectorCache
+from cdlcca_service.routes import catalogue, health, jobs, models, ratings, recommend
+from cdlcca_service.service import Service
+from cdlcca_service.shortcut import Shortcut
+from cdlcca_service.web import problems
+from cdlcca_service.web.access import DOCS_FILES, Access
+from cdlcca_service.web.gate import Gate
+from cdlcca_service.web.openapi import describe_gate
+from cdlcca_service.web.query import check_query
+from cdlcca_store import Settings, Store
+
+_DESCRIPTION = """Recommends in one catalogue from what a person rated in another.
+
+Press **Authorize** and give a key from `cdlcca keys`. Routes under `/admin/` need the admin key."""
+
+
+def create_app(settings: Settings) -> ASGIApp:
+    store = Store(settings)
+    keys = store.keys()
+    service = Service(store, VectorCache(settings.redis_url, keys.cache) if settings.redis_url else None)
+    api = FastAPIOffline(
+        title="cdlcca",
+        version=version("cdlcca"),
+        description=_DESCRIPTION,
+        lifespan=_watching,
+        dependencies=[Depends(check_query)],
+        exception_handlers={
+            HTTPException: problems.on_http_error,
+            RequestValidationError: problems.on_invalid_request,
+            Exception: problems.leave_to_the_gate,
+        },
+        generate_unique_id_function=lambda route: route.name,
+        redirect_slashes=False,
+        redoc_url=None,
+        static_url=DOCS_FILES,
+        swagger_ui_parameters={"validatorUrl": None},  # or the page would call a validator on the internet
+        telemetry={"tracing": False, "metrics": False, "logs": False},  # spans would carry user ids
+    )
+    api.state.service = service
+    for feature in (recommend, ratings, catalogue, models, jobs, health):
+        api.include_router(feature.router)
+    document = api.openapi()  # which FastAPI keeps, and serves from then on
+    describe_gate(document)
+    return Gate(Shortcut(api, service), Access(keys), frozenset(document["paths"]))
+
+
+@asynccontextmanager
+async def _watching(api: FastAPI) -> AsyncIterator[None]:
+    with closing(api.state.service) as service:
+        watching = asyncio.create_task(service.watcher.run())
+        yield
+        watching.cancel()

@@ -1,0 +1,42 @@
+"""The values that requests are made of, with their limits."""
+
+from datetime import datetime
+from functools import partial
+from typing import Annotated, TypeVar
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PlainValidator, WithJsonSchema
+
+from cdlcca_store.times import parse_time
+from cdlcca_store.words import DOMAIN_NAME, MAX_ID_LENGTH, clean_id
+
+MAX_ENTRIES = 10_000
+MAX_PAGE = 1_000
+
+T = TypeVar("T")
+
+_ID_SCHEMA = WithJsonSchema({"type": "string", "minLength": 1, "maxLength": MAX_ID_LENGTH})
+
+
+class Form(BaseModel):
+    """A query or a body. A name that it does not have is refused, so that a typo is seen."""
+
+    model_config = ConfigDict(extra="forbid", use_attribute_docstrings=True)
+
+
+def _not_a_truth_value(value: object) -> object:
+    if isinstance(value, bool):
+        raise ValueError("it must be a whole number")
+    return value
+
+
+UserId = Annotated[str, PlainValidator(partial(clean_id, what="user id")), _ID_SCHEMA]
+ItemId = Annotated[str, PlainValidator(partial(clean_id, what="item id")), _ID_SCHEMA]
+Category = Annotated[str, PlainValidator(partial(clean_id, what="category")), _ID_SCHEMA]
+# Any other text is no domain's name, and so is answered with the names that there are.
+DomainName = Annotated[str, Field(json_schema_extra={"pattern": f"^{DOMAIN_NAME.pattern}$"})]
+Number = Annotated[float, Field(strict=True, allow_inf_nan=False)]
+Flag = Annotated[bool, Field(strict=True)]
+Count = Annotated[int, Field(ge=1, le=MAX_PAGE), BeforeValidator(_not_a_truth_value)]
+Offset = Annotated[int, Field(ge=0, le=MAX_PAGE), BeforeValidator(_not_a_truth_value)]
+Timestamp = Annotated[datetime, PlainValidator(parse_time, json_schema_input_type=str | float)]
+Many = Annotated[list[T], Field(max_length=MAX_ENTRIES, fail_fast=True)]

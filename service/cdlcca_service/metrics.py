@@ -1,0 +1,70 @@
+"""Prometheus metrics. Each worker counts in a file of its own, and a scrape adds the files up."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from functools import cache
+
+from prometheus_client import CollectorRegistry, Counter, Histogram, Metric, generate_latest
+from prometheus_client.core import GaugeMetricFamily
+from prometheus_client.multiprocess import MultiProcessCollector
+from prometheus_client.registry import Collector
+
+from cdlcca_store import Store, UnavailableError
+
+_BUCKETS = (0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1, 5)
+_requests = Counter("cdlcca_requests", "Requests answered.", ["method", "route", "status"])
+_latency = Histogram("cdlcca_request_seconds", "Time taken to answer.", ["method", "route"], buckets=_BUCKETS)
+
+CACHE_HITS = Counter("cdlcca_cache_hits", "Users whose vectors came from Redis.")
+CACHE_MISSES = Counter("cdlcca_cache_misses", "Users whose vectors were worked out, with Redis set.")
+CACHE_ERRORS = Counter("cdlcca_cache_errors", "Calls to Redis that failed.")
+
+
+def count_request(method: str, route: str, status: int, seconds: float) -> None:
+    requests, latency = _series(method, route, status)
+    requests.inc()
+    latency.observe(seconds)
+
+
+@cache
+def _series(method: str, route: str, status: int) -> tuple[Counter, Histogram]:
+    return _requests.labels(method, route, status), _latency.labels(method, route)
+
+
+def scrape(store: Store) -> bytes:
+    registry = CollectorRegistry()
+    MultiProcessCollector(registry)  # type: ignore[no-untyped-call]
+    registry.register(_StoredFacts(store))
+    return generate_latest(registry)
+
+
+@dataclass(eq=False)
+class _StoredFacts(Collector):
+    """What is the same on every worker, and so is read from the database at each scrape."""
+
+    store: Store
+
+    def collect(self) -> Iterator[Metric]:
+        try:
+            models, jobs, up = self.store.registry.active(), self.store.jobs.recent(1), True
+        except UnavailableError:
+            models, jobs, up = {}, [], False
+        now = datetime.now(UTC)
+        yield GaugeMetricFamily("cdlcca_database_up", "Whether the database answers.", up)
+        ages = {target: (now - model.created).total_seconds() for target, model in models.items()}
+        yield _gauge("model_age_seconds", "Time since the active model was trained.", "target", ages)
+        damaged = {target: float(bool(model.damage)) for target, model in models.items()}
+        yield _gauge("model_damaged", "Whether the active model could not be loaded.", "target", damaged)
+        for job in jobs:
+            states = {state: float(state == job.state) for state in ("queued", "running", "done", "failed")}
+            yield _gauge("last_job_state", "1 for the state of the newest job.", "state", states)
+            age = (now - job.created).total_seconds()
+            yield GaugeMetricFamily("cdlcca_last_job_age_seconds", "Time since it was queued.", age)
+
+
+def _gauge(name: str, meaning: str, label: str, values: dict[str, float]) -> Metric:
+    gauge = GaugeMetricFamily(f"cdlcca_{name}", meaning, labels=[label])
+    for key, value in values.items():
+        gauge.add_metric([key], value)
+    return gauge

@@ -1,0 +1,67 @@
+"""The shapes of the answers. They are plain dictionaries, which cost nothing to build."""
+
+from typing import Literal
+
+from typing_extensions import TypedDict  # Pydantic cannot read the standard one before Python 3.12
+
+Basis = Literal["personal", "popular"]
+
+
+class Entry(TypedDict):
+    """`score` is null for an item that the model lacks, and `rating` in a domain with no scale."""
+
+    item: str
+    score: float | None
+    rating: float | None
+    title: str | None
+
+
+class Prediction(Entry):
+    known: bool
+
+
+class Envelope(TypedDict):
+    user: str | None
+    target: str
+    model: str
+    basis: Basis
+    sources: list[str]
+
+
+class Recommendations(Envelope):
+    items: list[Entry]
+
+
+class Predictions(Envelope):
+    items: list[Prediction]
+
+
+class SimilarItems(TypedDict):
+    """`basis` is `popular` if the model cannot place the item, as when it is new."""
+
+    domain: str
+    item: str
+    target: str
+    model: str
+    basis: Literal["similar", "popular"]
+    items: list[Entry]
+
+
+class Reason(TypedDict):
+    domain: str
+    item: str
+    title: str | None
+    rating: float | None
+    contribution: float
+
+
+class Explanation(TypedDict):
+    """The baseline and the contributions add up to the score."""
+
+    user: str
+    target: str
+    item: str
+    model: str
+    score: float
+    baseline: float
+    because: list[Reason]

@@ -1,0 +1,32 @@
+"""One user's ratings, in the form that a model takes."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from cdlcca_models import Rows
+from cdlcca_service.recommending.lineup import Lineup
+from cdlcca_service.recommending.questions import GivenRating
+from cdlcca_store import Profile
+from cdlcca_store.ratings.live import checked_values
+from cdlcca_store.ratings.merge import Entries, winners
+
+
+def as_rows(profiles: Mapping[int, Profile]) -> dict[int, Rows]:
+    return {number: Rows.single(profile.items, profile.values) for number, profile in profiles.items()}
+
+
+def laid_over(stored: Mapping[int, Rows], given: Sequence[GivenRating], lineup: Lineup) -> dict[int, Rows]:
+    """The ratings that the user would have if those given were stored now."""
+    merged = dict(stored)
+    for name in dict.fromkeys(each.domain for each in given):
+        domain, ratings = lineup.domain(name), [each for each in given if each.domain == name]
+        old = stored.get(domain.id, Rows.empty(1))
+        items = np.concatenate([old.items, lineup.catalogues[name].codes(each.item for each in ratings)])
+        values = np.concatenate([old.values, checked_values([each.rating for each in ratings], domain)])
+        # With one user and one time, the store's rule lets the later row win.
+        kept = winners(
+            Entries(np.zeros_like(items), items, values, np.zeros(len(items), np.int64))[items >= 0]
+        )
+        merged[domain.id] = Rows.single(kept.items, kept.values)
+    return merged

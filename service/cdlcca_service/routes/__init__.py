@@ -1,0 +1,1 @@
+"""The HTTP routes, a file a feature. Their docstrings are what /docs shows."""

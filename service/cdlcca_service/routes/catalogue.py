@@ -1,0 +1,91 @@
+"""Domains, and what is said of their items."""
+
+from typing import Annotated, cast
+
+from fastapi import APIRouter, Body
+from pydantic import BaseModel, Field
+
+from cdlcca_service.fields import Category, DomainName, Flag, Form, ItemId, Many, Number
+from cdlcca_service.routes.ratings import Stored
+from cdlcca_service.service import TheService
+from cdlcca_store import Domain, ItemUpdate, Scale
+
+router = APIRouter(tags=["Domains and items"])
+
+_ITEMS_EXAMPLE = {"items": [{"domain": "music", "item": "m17", "title": "Low Tide", "categories": ["jazz"]}]}
+
+
+class NewScale(Form):
+    scale: tuple[Number, Number] | None
+    """The lowest and the highest rating; null for implicit feedback."""
+
+
+class ScaledDomain(BaseModel):
+    name: str
+    scale: tuple[float, float] | None
+
+
+class DomainFacts(ScaledDomain):
+    users: int
+    items: int
+    ratings: int
+    model: str | None
+
+
+class Domains(BaseModel):
+    domains: list[DomainFacts]
+
+
+class ItemFields(Form):
+    domain: DomainName
+    item: ItemId
+    title: str | None = None
+    categories: Many[Category] = Field(default_factory=list)
+    hidden: Flag = False
+    """A hidden item is in no list."""
+
+
+class ItemUpdates(Form):
+    items: Many[ItemFields]
+
+
+@router.get("/domains")
+def list_domains(service: TheService) -> Domains:
+    """Each domain's scale, size and active model."""
+    models = {target: model.name for target, model in service.store.registry.active().items()}
+    return Domains(
+        domains=[
+            DomainFacts(
+                name=size.domain.name,
+                scale=_ends(size.domain),
+                users=size.users,
+                items=size.items,
+                ratings=size.ratings,
+                model=models.get(size.domain.name),
+            )
+            for size in service.store.domains.sizes()
+        ]
+    )
+
+
+@router.put("/admin/domains/{name}")
+async def put_domain(
+    name: DomainName, new: Annotated[NewScale, Body(examples=[{"scale": [1, 5]}])], service: TheService
+) -> ScaledDomain:
+    """Makes a domain, or widens its scale."""
+    scale = Scale(*new.scale) if new.scale else None
+    domain = await service.change(lambda: service.store.domains.put(name, scale))
+    return ScaledDomain(name=domain.name, scale=_ends(domain))
+
+
+@router.post("/admin/items")
+async def update_items(
+    new: Annotated[ItemUpdates, Body(examples=[_ITEMS_EXAMPLE])], service: TheService
+) -> Stored:
+    """Sets the fields given and keeps the rest, for all of the items or none."""
+    updates = (cast(ItemUpdate, item.model_dump(exclude_unset=True)) for item in new.items)
+    return Stored(stored=await service.change(lambda: service.store.items.update(updates)))
+
+
+def _ends(domain: Domain) -> tuple[float, float] | None:
+    return (domain.scale.low, domain.scale.high) if domain.scale else None

@@ -1,0 +1,39 @@
+"""For orchestrators and monitoring."""
+
+from typing import Literal
+
+from fastapi import APIRouter
+from fastapi.responses import PlainTextResponse
+from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
+from pydantic import BaseModel
+
+from cdlcca_service import metrics
+from cdlcca_service.service import TheService
+
+router = APIRouter(tags=["Health"])
+
+
+class Health(BaseModel):
+    status: Literal["ok"] = "ok"
+
+
+@router.get("/healthz")
+async def healthz() -> Health:
+    """The process is alive."""
+    return Health()
+
+
+@router.get("/readyz")
+async def readyz(service: TheService) -> Health:
+    """The database answers, and each trained target has a good model loaded. Redis is not needed."""
+    await service.read(service.store.database.ping)
+    lineup = service.watcher.lineup
+    for target in lineup.troubles:
+        lineup.recommender(target)  # raises unless an earlier model stands in
+    return Health()
+
+
+@router.get("/metrics", response_class=PlainTextResponse)
+def scrape_metrics(service: TheService) -> PlainTextResponse:
+    """Prometheus text, summed over this server's workers."""
+    return PlainTextResponse(metrics.scrape(service.store), media_type=CONTENT_TYPE_PLAIN_0_0_4)

@@ -1,0 +1,68 @@
+"""Retraining. The service only queues a job: a trainer, in another process, runs it."""
+
+from datetime import datetime
+from typing import Annotated, Literal, Self
+
+from fastapi import APIRouter, Body
+from pydantic import BaseModel, model_validator
+
+from cdlcca_service.fields import DomainName, Form
+from cdlcca_service.service import TheService
+from cdlcca_store import Job
+
+router = APIRouter(tags=["Retraining"])
+
+_LISTED_JOBS = 100
+
+
+class Retraining(Form):
+    source: DomainName | None = None
+    """A domain to add to the target's sources."""
+    target: DomainName | None = None
+    """By default, every domain."""
+
+    @model_validator(mode="after")
+    def _two_domains(self) -> Self:
+        if self.source is not None and self.source == self.target:
+            raise ValueError("the source and the target must differ")
+        return self
+
+
+class JobState(BaseModel):
+    job: str
+    state: Literal["queued", "running", "done", "failed"]
+    progress: float
+    error: str | None
+    models: list[str]
+    created: datetime
+    updated: datetime
+
+    @classmethod
+    def of(cls, job: Job) -> Self:
+        return cls.model_validate(vars(job) | {"job": job.id})
+
+
+class Jobs(BaseModel):
+    jobs: list[JobState]
+
+
+@router.post("/admin/retrain", status_code=202)
+def retrain(
+    service: TheService, asked: Annotated[Retraining | None, Body(examples=[{"target": "music"}])] = None
+) -> JobState:
+    """Queues a retraining. Asking again while the same work is queued gives the same job."""
+    named = asked.model_dump(exclude_none=True) if asked else {}
+    work = {f"{role}s": [service.store.domains.get(name).name] for role, name in named.items()}
+    return JobState.of(service.store.jobs.queue(work))
+
+
+@router.get("/admin/jobs")
+def list_jobs(service: TheService) -> Jobs:
+    """The last hundred jobs, newest first."""
+    return Jobs(jobs=[JobState.of(job) for job in service.store.jobs.recent(_LISTED_JOBS)])
+
+
+@router.get("/admin/jobs/{job}")
+def get_job(job: str, service: TheService) -> JobState:
+    """A job's state, its progress from 0 to 1, and the models that it made."""
+    return JobState.of(service.store.jobs.get(job))

@@ -1,0 +1,83 @@
+"""Storing, reading and deleting ratings."""
+
+from datetime import datetime
+from typing import Annotated
+
+from fastapi import APIRouter, Body, Query
+from pydantic import BaseModel
+
+from cdlcca_service.fields import DomainName, Form, ItemId, Many, Number, Timestamp, UserId
+from cdlcca_service.service import TheService
+from cdlcca_store import Rating
+
+router = APIRouter(tags=["Ratings"])
+
+_EXAMPLE = {"ratings": [{"user": "ann", "domain": "book", "item": "b17", "rating": 5}]}
+
+
+class OneUser(Form):
+    user: UserId
+
+
+class OneUsersRatings(OneUser):
+    domain: DomainName | None = None
+
+
+class OneRating(OneUser):
+    domain: DomainName
+    item: ItemId
+
+
+class NewRating(OneRating):
+    rating: Number | None = None
+    """Null, or 0 on a scale that starts above 0, means "seen, not rated"."""
+    timestamp: Timestamp | None = None
+    """ISO 8601, or Unix seconds or milliseconds; by default, now. The latest rating of an item wins."""
+
+
+class NewRatings(Form):
+    ratings: Many[NewRating]
+
+
+class Stored(BaseModel):
+    stored: int
+
+
+class StoredRating(BaseModel):
+    user: str
+    domain: str
+    item: str
+    rating: float | None
+    timestamp: datetime | None
+
+
+class StoredRatings(BaseModel):
+    ratings: list[StoredRating]
+
+
+@router.post("/ratings")
+def store_ratings(new: Annotated[NewRatings, Body(examples=[_EXAMPLE])], service: TheService) -> Stored:
+    """Stores all of the ratings or none. They are on disk, and count in every answer, once this returns."""
+    ratings = (Rating(row.user, row.domain, row.item, row.rating, row.timestamp) for row in new.ratings)
+    return Stored(stored=service.store.ratings.write(ratings))
+
+
+@router.get("/ratings")
+def list_ratings(asked: Annotated[OneUsersRatings, Query()], service: TheService) -> StoredRatings:
+    """A user's ratings, by domain and item. An undated one has a null `timestamp`."""
+    ratings = service.store.ratings.of_user(asked.user, asked.domain)
+    return StoredRatings(ratings=[StoredRating(**rating._asdict()) for rating in ratings])
+
+
+@router.delete("/ratings", status_code=204)
+def delete_rating(asked: Annotated[OneRating, Query()], service: TheService) -> None:
+    """Deletes a rating for good: importing an older or undated copy does not bring it back."""
+    service.store.ratings.delete(asked.user, asked.domain, asked.item)
+
+
+@router.delete("/users", status_code=204)
+def delete_user(asked: Annotated[OneUser, Query()], service: TheService) -> None:
+    """Deletes a user's ratings in every domain, for good. Their share in the models goes with retraining."""
+    service.store.ratings.delete_user(asked.user)
+    if service.cache:
+        service.cache.forget(asked.user, service.watcher.lineup.domains)

@@ -1,0 +1,101 @@
+"""The parent process: it binds the port, starts the workers, and replaces any that dies."""
+
+import multiprocessing
+import os
+import signal
+import socket
+import sys
+import tempfile
+import threading
+from collections.abc import Callable
+from functools import partial
+
+import structlog
+from starlette.types import ASGIApp
+from uvicorn.config import STARTUP_FAILURE, Config
+from uvicorn.supervisors import Multiprocess
+
+from cdlcca_service.logs import configure_logs
+from cdlcca_store import InvalidError, Settings, UnavailableError
+
+_STARTUP_SECONDS = 120
+_GRACE_SECONDS = 20
+_log = structlog.get_logger()
+
+
+def bind(host: str, port: int) -> socket.socket:
+    """The port refuses connections until the first worker is ready and listens on it."""
+    bound = socket.socket(socket.AF_INET6 if ":" in host else socket.AF_INET)
+    bound.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+    try:
+        bound.bind((host, port))
+    except OSError as error:
+        bound.close()
+        raise InvalidError(
+            f"Cannot listen on {host}:{port}: {error.strerror}. Choose another --host or --port."
+        ) from None
+    return bound
+
+
+def run_workers(settings: Settings, bound: socket.socket, count: int, on_ready: Callable[[], None]) -> None:
+    """Serves until SIGINT or SIGTERM, and then lets the requests in flight finish."""
+    config = Config(
+        partial(_start_worker, settings),
+        factory=True,
+        workers=count,
+        lifespan="on",
+        ws="none",
+        log_config=None,
+        access_log=False,  # it would log queries, which hold user ids
+        proxy_headers=False,
+        server_header=False,
+        timeout_keep_alive=75,  # longer than load balancers keep a connection, so that they close it first
+        timeout_graceful_shutdown=_GRACE_SECONDS,
+        timeout_worker_healthcheck=_STARTUP_SECONDS,
+    )
+    with tempfile.TemporaryDirectory(prefix="cdlcca-metrics-") as counters:
+        os.environ["PROMETHEUS_MULTIPROC_DIR"] = counters
+        supervisor = _Supervisor(config, bound, on_ready)
+        supervisor.run()
+    if any(worker.exitcode == STARTUP_FAILURE for worker in supervisor.processes):
+        raise UnavailableError("A worker could not start. The log above says why.")
+
+
+class _Supervisor(Multiprocess):
+    def __init__(self, config: Config, bound: socket.socket, on_ready: Callable[[], None]) -> None:
+        super().__init__(config, [bound])
+        self._on_ready: Callable[[], None] | None = on_ready
+
+    def keep_subprocess_alive(self) -> None:
+        super().keep_subprocess_alive()
+        if self._on_ready and all(worker.is_ready() for worker in self.processes):
+            _log.info("serving", address=f"http://{':'.join(map(str, self.sockets[0].getsockname()[:2]))}")
+            self._on_ready()
+            self._on_ready = None
+
+
+def _start_worker(settings: Settings) -> ASGIApp:
+    configure_logs()
+    threading.Thread(target=_stop_with_parent, daemon=True).start()
+    try:
+        from threadpoolctl import threadpool_limits
+
+        from cdlcca_service.app import create_app  # only workers pay for these imports
+
+        app = create_app(settings)
+    except UnavailableError as error:
+        _log.error("worker waits to start", reason=str(error))
+        sys.exit(1)  # the supervisor tries again
+    except Exception:
+        _log.exception("worker cannot start")
+        sys.exit(STARTUP_FAILURE)
+    threadpool_limits(1)  # the workers already fill the cores
+    _log.info("worker started", pid=os.getpid())
+    return app
+
+
+def _stop_with_parent() -> None:
+    """A parent that is killed outright must leave no worker holding the port."""
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        signal.raise_signal(signal.SIGTERM)

@@ -1,0 +1,68 @@
+"""One worker's state, and the rule for what may run on its event loop."""
+
+import asyncio
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Annotated, TypeVar
+
+from fastapi import Depends, Request
+from fastapi.concurrency import run_in_threadpool
+
+from cdlcca_service.recommending.advisor import Advisor
+from cdlcca_service.recommending.cache import VectorCache
+from cdlcca_service.watcher import Watcher
+from cdlcca_store import ConflictError, InvalidError, NotFoundError, Store, UnavailableError
+
+Question = TypeVar("Question")
+Result = TypeVar("Result")
+
+_READ_SECONDS = 5
+_READERS = 8
+
+
+class Service:
+    def __init__(self, store: Store, cache: VectorCache | None) -> None:
+        self.store, self.cache, self.watcher = store, cache, Watcher(store)
+        # Reads have threads of their own, so that slow writes cannot hold them up.
+        self._readers = ThreadPoolExecutor(_READERS, "cdlcca-reads")
+        self._reads_can_wait = store.database.reads_can_wait or cache is not None
+
+    async def ask(self, method: Callable[[Advisor, Question], Result], question: Question) -> Result:
+        lineup = self.watcher.lineup
+        try:
+            return await self.read(method, Advisor(lineup, self.store, self.cache), question)
+        except (NotFoundError, ConflictError, InvalidError):
+            await self.watcher.catch_up()  # the domain, item or model may have been made an instant ago
+            if self.watcher.lineup is lineup:
+                raise
+        return await self.read(method, Advisor(self.watcher.lineup, self.store, self.cache), question)
+
+    async def read(self, work: Callable[..., Result], *arguments: object) -> Result:
+        """For short reads. SQLite's never wait, and take less time than a hand-over to a thread."""
+        if not self._reads_can_wait:
+            return work(*arguments)
+        try:
+            async with asyncio.timeout(_READ_SECONDS):
+                return await asyncio.get_running_loop().run_in_executor(self._readers, work, *arguments)
+        except TimeoutError:
+            raise UnavailableError(f"The database has not answered in {_READ_SECONDS} seconds.") from None
+
+    async def change(self, work: Callable[[], Result]) -> Result:
+        """For writes that alter the lineup: this worker shows them at once, the others when they look."""
+        result = await run_in_threadpool(work)
+        await self.watcher.catch_up()
+        return result
+
+    def close(self) -> None:
+        self._readers.shutdown(cancel_futures=True)
+        if self.cache:
+            self.cache.close()
+        self.store.close()
+
+
+async def _service(request: Request) -> Service:
+    service: Service = request.app.state.service
+    return service
+
+
+TheService = Annotated[Service, Depends(_service)]

@@ -1,0 +1,81 @@
+"""The one shape of an error: an RFC 9457 problem, whose `detail` is a sentence that names the cause."""
+
+from collections.abc import Mapping, Sequence
+from http import HTTPStatus
+from typing import Any
+
+import orjson
+from fastapi import Request, Response
+from fastapi.exceptions import RequestValidationError
+from pydantic import BaseModel, Field
+from starlette.exceptions import HTTPException
+
+from cdlcca_store import ConflictError, InvalidError, NotFoundError, StoreError
+from cdlcca_store.errors import quoted
+
+MEDIA_TYPE = "application/problem+json"
+
+_STATUSES = {NotFoundError: 404, ConflictError: 409, InvalidError: 422}
+_UNPARSABLE = "The body is not valid JSON in UTF-8."
+
+
+class Problem(BaseModel):
+    type: str = Field(examples=["about:blank"])
+    title: str = Field(examples=["Not Found"])
+    status: int = Field(examples=[404])
+    detail: str = Field(examples=["There is no domain 'musik'. The domains are book, music."])
+
+
+def problem(status: int, detail: str, headers: Mapping[str, str] | None = None) -> Response:
+    detail = detail.encode(errors="backslashreplace").decode()  # it may quote broken Unicode
+    body = {"type": "about:blank", "title": HTTPStatus(status).phrase, "status": status, "detail": detail}
+    return Response(orjson.dumps(body), status, headers, MEDIA_TYPE)
+
+
+def from_store_error(error: StoreError) -> Response:
+    for kind, status in _STATUSES.items():
+        if isinstance(error, kind):
+            return problem(status, str(error))
+    return problem(503, str(error), {"Retry-After": "1"})
+
+
+async def leave_to_the_gate(request: Request, error: Exception) -> Response:
+    """With no handler at all, the framework would answer with a 500 of its own first."""
+    raise error
+
+
+async def on_http_error(request: Request, error: HTTPException) -> Response:
+    """Gives the framework's own refusals a sentence."""
+    if error.status_code == 400:
+        return problem(422, _UNPARSABLE)
+    sentences = {
+        404: f"There is no route {quoted(request.scope['path'])}. /docs lists the routes.",
+        405: f"This route does not take {request.method}. /docs lists the methods.",
+    }
+    return problem(error.status_code, sentences.get(error.status_code, error.detail), error.headers)
+
+
+async def on_invalid_request(request: Request, error: RequestValidationError) -> Response:
+    # A misspelt name is both unknown and missing, and the misspelling is the cause.
+    faults = sorted(error.errors(), key=lambda fault: fault["type"] != "extra_forbidden")
+    return problem(422, " ".join(_sentence(fault) for fault in faults[:3]))
+
+
+def _sentence(fault: Mapping[str, Any]) -> str:
+    where, *path = fault["loc"]
+    if fault["type"] == "json_invalid":
+        return _UNPARSABLE
+    if isinstance(fault.get("input"), bytes):
+        return "Send the body as JSON, with the header Content-Type: application/json."
+    subject = f"The {'field' if where == 'body' else 'parameter'} {_name(path)}" if path else f"The {where}"
+    if fault["type"] == "missing":
+        return f"{subject} is missing."
+    if fault["type"] == "extra_forbidden":
+        return f"{subject} is not one that this route takes."
+    reason = fault["msg"].removeprefix("Value error, ").rstrip(".")
+    return f"{subject} is not valid: {reason[0].lower()}{reason[1:]}."
+
+
+def _name(path: Sequence[str | int]) -> str:
+    steps = (f"[{step}]" if isinstance(step, int) else f".{step}" for step in path)
+    return quoted("".join(steps).removeprefix("."))

@@ -1,0 +1,13 @@
+"""JSON answers that skip the framework's second validation, which would cost more than the scoring."""
+
+import orjson
+from fastapi import Response
+
+
+class Json(Response):
+    """Writes a float32 in its shortest digits, and NaN as null."""
+
+    media_type = "application/json"
+
+    def render(self, content: object) -> bytes:
+        return orjson.dumps(content, option=orjson.OPT_SERIALIZE_NUMPY)

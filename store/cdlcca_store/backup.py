@@ -1,0 +1,148 @@
+"""One file that holds a deployment's ratings, items, deletions and models, whichever database it is on.
+
+It is a zip archive of a manifest, an Arrow stream a table, and the models' files. Keys and jobs stay out.
+"""
+
+import json
+import os
+import shutil
+import stat
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path, PurePosixPath
+from typing import IO, Any
+from zipfile import BadZipFile, ZipFile
+
+import pyarrow as pa
+from sqlalchemy import JSON, ColumnElement, Connection, Table, Text, cast, select, text, true
+
+from cdlcca_store.database import schema
+from cdlcca_store.domains import IMPORT_LOCK
+from cdlcca_store.errors import ConflictError, InvalidError
+from cdlcca_store.files.writing import replacing
+from cdlcca_store.registry import FILES_LOCK, check_model_name
+from cdlcca_store.revision import announce
+from cdlcca_store.store import Store
+
+Progress = Callable[[str, float], None]
+
+_MANIFEST = "cdlcca-backup.json"
+_TABLES = (schema.domains, schema.items, schema.ratings, schema.deleted_users, schema.models)
+_ROWS_PER_BATCH = 2000
+_ARROW_TYPES = {
+    str: pa.string(),
+    bytes: pa.large_binary(),
+    int: pa.int64(),
+    float: pa.float64(),
+    bool: pa.bool_(),
+}
+
+
+def back_up(store: Store, path: Path, progress: Progress) -> None:
+    """Sees one moment, beside a running service. It waits for an import, which is whole only at its end."""
+    database = store.database
+    with (
+        database.hold(IMPORT_LOCK, shared=True, on_wait=partial(progress, "Waiting for an import", 0)),
+        database.hold(FILES_LOCK, shared=True),
+        database.read() as connection,
+        replacing(path) as file,
+        ZipFile(file, "w") as archive,
+    ):
+        if stat.S_ISREG(os.fstat(file.fileno()).st_mode):
+            os.fchmod(file.fileno(), 0o600)  # as private as the home
+        for done, table in enumerate(_TABLES):
+            progress(f"Copying {table.name}", done / len(_TABLES))
+            with archive.open(f"{table.name}.arrows", "w", force_zip64=True) as member:
+                _write_table(connection, table, member)
+        for name in connection.scalars(select(schema.models.c.name)).all():
+            for part in sorted(store.registry.folder(name).glob("*")):
+                archive.write(part, f"models/{name}/{part.name}")
+        manifest = {"schema": schema.VERSION, "last_domain_id": _last_domain_id(connection)}
+        archive.writestr(_MANIFEST, json.dumps(manifest))
+
+
+def restore(store: Store, path: Path, progress: Progress) -> None:
+    """Fills an empty database in one transaction, so a restore that is interrupted can be run again."""
+    database = store.database
+    progress("Checking the backup", 0)
+    with (
+        _opened(path) as (archive, manifest),
+        database.hold(IMPORT_LOCK),
+        database.hold(FILES_LOCK),
+        database.write("domains", "models") as connection,
+    ):
+        if any(connection.execute(select(true()).select_from(table).limit(1)).first() for table in _TABLES):
+            raise ConflictError(
+                "The database is not empty: point CDLCCA_HOME or CDLCCA_DATABASE_URL at a new one to restore."
+            )
+        for done, table in enumerate(_TABLES):
+            progress(f"Restoring {table.name}", done / len(_TABLES))
+            into = f"{table.name} ({', '.join(table.c.keys())})"
+            with archive.open(f"{table.name}.arrows") as member:
+                for batch in pa.ipc.open_stream(member):
+                    columns = (batch[name].to_pylist() for name in table.c.keys())  # noqa: SIM118
+                    database.insert(connection, into, list(zip(*columns, strict=True)))
+        for name in connection.scalars(select(schema.models.c.name)).all():
+            store.registry.files.add(check_model_name(name), partial(_unpack_model, archive, name))
+        _skip_domain_ids(connection, max(manifest["last_domain_id"], _last_domain_id(connection)))
+        announce(connection, "domains", "items", "models")
+
+
+def _write_table(connection: Connection, table: Table, member: IO[bytes]) -> None:
+    columns = [cast(each, Text).label(each.name) if isinstance(each.type, JSON) else each for each in table.c]
+    layout = pa.schema([(each.name, _ARROW_TYPES[each.type.python_type]) for each in columns])
+    query = select(*columns).where(_not_deleted(table)).execution_options(yield_per=_ROWS_PER_BATCH)
+    with pa.ipc.new_stream(member, layout, options=pa.ipc.IpcWriteOptions(compression="zstd")) as stream:
+        for rows in connection.execute(query).partitions(_ROWS_PER_BATCH):
+            stream.write_batch(pa.record_batch(list(zip(*rows, strict=True)), layout))
+
+
+def _not_deleted(table: Table) -> ColumnElement[bool]:
+    """A deleted domain has no name, and its rows stay a while if the deletion was interrupted."""
+    named = schema.domains.c.name.is_not(None)
+    if "domain_id" in table.c:
+        return table.c.domain_id.in_(select(schema.domains.c.id).where(named))
+    return named if table is schema.domains else true()
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[tuple[ZipFile, dict[str, Any]]]:
+    with path.open("rb") as file:
+        try:
+            archive = ZipFile(file)
+            manifest = json.loads(archive.read(_MANIFEST))
+            if archive.testzip() or {f"{table.name}.arrows" for table in _TABLES} - set(archive.namelist()):
+                raise BadZipFile
+        except (BadZipFile, KeyError, ValueError, EOFError, NotImplementedError, RuntimeError, OSError):
+            raise InvalidError(f"{path} is not a whole, undamaged file from cdlcca backup.") from None
+        if manifest["schema"] != schema.VERSION:
+            raise ConflictError(
+                f"The backup has schema version {manifest['schema']}, and this cdlcca has {schema.VERSION}: "
+                "restore it with the release that wrote it."
+            )
+        yield archive, manifest
+
+
+def _unpack_model(archive: ZipFile, name: str, folder: Path) -> None:
+    for member in map(PurePosixPath, archive.namelist()):
+        if member.parent.parts == ("models", name):
+            with archive.open(str(member)) as packed, (folder / member.name).open("xb") as file:
+                shutil.copyfileobj(packed, file)
+
+
+def _last_domain_id(connection: Connection) -> int:
+    """Deleted domains' ids count too: a model may still name one, and must not take a new domain for it."""
+    on_sqlite = connection.dialect.name == "sqlite"
+    query = (
+        "seq FROM sqlite_sequence WHERE name = 'domains'" if on_sqlite else "last_value FROM domains_id_seq"
+    )
+    return connection.scalar(text(f"SELECT {query}")) or 0
+
+
+def _skip_domain_ids(connection: Connection, last: int) -> None:
+    if connection.dialect.name == "sqlite":
+        connection.execute(text("DELETE FROM sqlite_sequence WHERE name = 'domains'"))
+        connection.execute(text("INSERT INTO sqlite_sequence VALUES ('domains', :last)"), {"last": last})
+    else:
+        connection.execute(text("SELECT setval('domains_id_seq', :last)"), {"last": last})
