@@ -15,7 +15,7 @@ class Offsets:
 
     mean: float
     spread: float
-    items: Vector
+    items: Vector  # NaN for an item that nobody had
     user_ridge: float
 
     def split(self, ratings: Rows) -> tuple[Vector, Rows]:

@@ -5,18 +5,15 @@ import numpy as np
 from cdlcca_models.arrays import Codes, CodeTable, Matrix, MatrixOut, Positions, Vector
 from cdlcca_models.compiled import kernel, step
 from cdlcca_models.rows import Rows
-from cdlcca_models.threads import over_blocks
+from cdlcca_models.threads import over_rows
 
 
 def dense_at(vectors: Matrix, factors: Matrix, items: CodeTable) -> Matrix:
     """vectors[u] · factors[i] for each i in items[u]; 0 where there is no such row."""
     found = np.zeros(items.shape, np.float32)
     vectors, factors = np.ascontiguousarray(vectors), np.ascontiguousarray(factors)
-
-    def block(first: int, stop: int) -> None:
-        _dense_at(vectors[first:stop], factors, items[first:stop], found[first:stop])
-
-    over_blocks(block, np.arange(len(items) + 1), items.shape[1] * factors.shape[1])
+    cost = items.shape[1] * factors.shape[1]
+    over_rows(lambda rows: _dense_at(vectors[rows], factors, items[rows], found[rows]), len(items), cost)
     return found
 
 

@@ -3,6 +3,8 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+from threadpoolctl import threadpool_limits
+
 from cdlcca_models import Model
 from cdlcca_models.arrays import Vector
 from cdlcca_models.fitting.domain import Domain
@@ -25,6 +27,7 @@ class Fitted:
     correlations: dict[str, Vector]  # by domain
 
 
+@threadpool_limits.wrap(limits=1, user_api="blas")  # see cdlcca_models.fitting.tall
 def fit(
     sources: Sequence[Domain], target: Domain, settings: Settings, progress: Progress = silently
 ) -> Fitted:

@@ -47,7 +47,11 @@ class Domain:
             sums += counts * offsets.items
             items = sums / (counts + _ridge(sums, counts, noise))
             offsets = Offsets(mean, spread, items.astype(np.float32), user_ridge)
-        return offsets
+        return replace(offsets, items=np.where(self.raters > 0, offsets.items, np.float32("nan")))
+
+    @property
+    def item_offsets(self) -> Vector:
+        return np.nan_to_num(self.offsets.items)
 
     def interest(
         self, liking: float, user_power: float, item_power: float, usable: Mask | None = None

@@ -10,6 +10,7 @@ from cdlcca_models.fitting import lcca
 from cdlcca_models.fitting.columns import column_counts
 from cdlcca_models.fitting.domain import Domain
 from cdlcca_models.fitting.operand import Centred
+from cdlcca_models.fitting.tall import gram, turned
 from cdlcca_models.rows import Rows
 from cdlcca_models.settings import Settings
 
@@ -65,7 +66,7 @@ def fit_cross(
     encoder, decoder, found = _fit(source, target, settings, start)
     own_fit, own_variates = own
     shared_variates = own_variates[source.active[target.active]]
-    through_own = own_fit.decoders[0] @ (shared_variates.T @ found.source_variates)
+    through_own = turned(own_fit.decoders[0], gram(shared_variates, found.source_variates))
     tilt = _tilt(target, settings)
     decoders = [decoder * tilt, walk(target, decoder) * tilt, through_own]
     return InterestFit(encoder, decoders, found.correlations, found.target_weights)
@@ -83,7 +84,7 @@ def fit_priors(target: Domain, shared: Positions, settings: Settings) -> Matrix:
 
     everyone = mean_row(np.flatnonzero(target.active))
     plain = mean_row(shared) if len(shared) else everyone
-    return np.hstack([plain, walk(target, plain), plain * np.exp(target.offsets.items)[:, None], everyone])
+    return np.hstack([plain, walk(target, plain), plain * np.exp(target.item_offsets)[:, None], everyone])
 
 
 def walk(target: Domain, scores: Matrix) -> Matrix:

@@ -9,6 +9,7 @@ from typing import Protocol
 import numpy as np
 
 from cdlcca_models.arrays import Doubles, Matrix, Vector
+from cdlcca_models.fitting.tall import gram, turned
 
 # Directions whose variance is below this share of the largest are float32 rounding, not data.
 _RANK_CUTOFF = 1e-6
@@ -56,7 +57,7 @@ def solve(
         target.chase(source.variates)
 
     # The paper's small CCA. Both bases are white, so it is one SVD.
-    left, correlations, right = np.linalg.svd(_gram(source.variates, target.variates), full_matrices=False)
+    left, correlations, right = np.linalg.svd(gram(source.variates, target.variates), full_matrices=False)
     kept = correlations > _NOTHING
     source.turn(left[:, kept])
     target.turn(right[kept].T)
@@ -82,15 +83,14 @@ class _Side:
         self._whiten()
 
     def turn(self, rotation: Doubles) -> None:
-        narrow = rotation.astype(np.float32)
-        self.weights, self.variates = self.weights @ narrow, self.variates @ narrow
+        self.weights, self.variates = turned(self.weights, rotation), turned(self.variates, rotation)
 
     def chase(self, goal: Matrix) -> None:
         """Moves towards the ridge regression of `goal` on X, where the paper calls LING.
 
         First the best fit inside the present subspace, then one preconditioned gradient step.
         """
-        self.turn(_gram(self.variates, goal))
+        self.turn(gram(self.variates, goal))
         gradient = self._operand.transpose_times(goal - self.variates)
         gradient -= self._ridge * self.weights
         direction = self._jacobi * gradient
@@ -106,7 +106,7 @@ class _Side:
     def _whiten(self) -> None:
         """The paper's QR step, under the ridge's inner product."""
         self.turn(
-            _whitener(_gram(self.variates, self.variates) + self._ridge * _gram(self.weights, self.weights))
+            _whitener(gram(self.variates, self.variates) + self._ridge * gram(self.weights, self.weights))
         )
 
 
@@ -114,12 +114,12 @@ def _random_start(y: Operand, components: int, seed: int) -> Matrix:
     """Drawn for users, not items, so that it lies in Y's row space whatever the order of the items."""
     noise = np.random.default_rng(seed).standard_normal((y.shape[0], components), np.float32)
     start = y.transpose_times(noise)
-    return start @ _whitener(_gram(start, start)).astype(np.float32)
+    return turned(start, _whitener(gram(start, start)))
 
 
-def _whitener(gram: Doubles) -> Doubles:
-    """W with Wᵀ·gram·W = I, less the directions that are not really there."""
-    variances, directions = np.linalg.eigh(gram)
+def _whitener(covariance: Doubles) -> Doubles:
+    """W with Wᵀ·covariance·W = I, less the directions that are not really there."""
+    variances, directions = np.linalg.eigh(covariance)
     kept = variances > max(variances.max(initial=0) * _RANK_CUTOFF, _NOTHING**2)
     whitener: Doubles = directions[:, kept] / np.sqrt(variances[kept])
     return whitener
@@ -128,10 +128,6 @@ def _whitener(gram: Doubles) -> Doubles:
 def _signs(variates: Matrix) -> Vector:
     """An SVD leaves each sign open. Turn every variate so that its longer tail is the positive one."""
     return np.where(variates.max(0, initial=0) >= -variates.min(0, initial=0), 1, -1).astype(np.float32)
-
-
-def _gram(left: Matrix, right: Matrix) -> Doubles:
-    return (left.T @ right).astype(np.float64)
 
 
 def _dots(left: Matrix, right: Matrix) -> Vector:

@@ -63,7 +63,7 @@ def fit_factors(target: Domain, settings: Settings) -> Matrix:
     factors = regress(by_item, noise * np.float32(0.3), ridges)
     for _ in range(_FACTOR_SWEEPS):
         factors = regress(by_item, regress(residuals, factors, ridges), ridges)
-    return np.column_stack([np.ones(target.width, np.float32), target.offsets.items, factors])
+    return np.column_stack([np.ones(target.width, np.float32), target.item_offsets, factors])
 
 
 def _residual_view(usable: Mask) -> View:

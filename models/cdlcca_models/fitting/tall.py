@@ -1,0 +1,24 @@
+"""Products of tall, thin matrices, on our own threads.
+
+BLAS's threads spin while they wait for each other, which makes a fit many times slower whenever a core is
+busy, as it is beside a running service. So a fit holds BLAS to one thread and splits the rows itself.
+"""
+
+import numpy as np
+
+from cdlcca_models.arrays import Doubles, Matrix
+from cdlcca_models.threads import over_rows
+
+
+def gram(left: Matrix, right: Matrix) -> Doubles:
+    """leftᵀ · right."""
+    parts = over_rows(lambda rows: left[rows].T @ right[rows], len(left), left.shape[1] * right.shape[1])
+    total: Doubles = np.sum(parts, axis=0, dtype=np.float64)
+    return total
+
+
+def turned(tall: Matrix, rotation: Doubles) -> Matrix:
+    """tall · rotation."""
+    narrow, product = rotation.astype(np.float32), np.empty((len(tall), rotation.shape[1]), np.float32)
+    over_rows(lambda rows: np.matmul(tall[rows], narrow, out=product[rows]), len(tall), narrow.size)
+    return product

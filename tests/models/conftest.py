@@ -1,0 +1,22 @@
+import pytest
+
+from cdlcca_models.fitting.gains import Gains
+from cdlcca_models.fitting.parts import fit_parts
+from cdlcca_models.settings import Settings
+from tests.support.matrices import domain, synthetic
+
+
+@pytest.fixture(scope="package")
+def domains():
+    """Nobody has rated the last item of music."""
+    music = synthetic("music", reach=0.8)
+    music[:, -1] = 0
+    found = [domain("book", synthetic("book")), domain("click", synthetic("click", reach=0.7), scale=None)]
+    return {each.name: each for each in [*found, domain("music", music)]}
+
+
+@pytest.fixture(scope="package")
+def model(domains):
+    *sources, target = domains.values()
+    parts = fit_parts(sources, target, Settings(components=16, own_components=24))
+    return parts.model(Gains.default(2, half_trust=2.0), "music-1")

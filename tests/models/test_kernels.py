@@ -1,0 +1,126 @@
+"""Each compiled kernel against its plain reference, on one thread and, at the large size, on several."""
+
+import numpy as np
+import pytest
+from hypothesis import example, given, settings
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose, assert_array_equal
+
+from cdlcca_models import NO_ITEM, Rows
+from cdlcca_models.fitting.columns import column_counts, transposed
+from cdlcca_models.fitting.neighbours import fit_neighbours
+from cdlcca_models.pairs import dense_at, dense_on
+from cdlcca_models.ranking import Ranker
+from cdlcca_models.regression import regress
+from cdlcca_models.settings import Settings
+from cdlcca_models.views import View
+from tests.models import reference
+from tests.support.matrices import domain, random_rows, synthetic, to_scipy
+
+LARGE = (2500, 400, 0.3, 16)
+shapes = st.tuples(st.integers(0, 30), st.integers(1, 90), st.sampled_from([0, 0.1, 0.9]), st.integers(0, 9))
+
+
+def normal(*shape, seed=1):
+    return np.random.default_rng(seed).standard_normal(shape, np.float32)
+
+
+@given(shapes)
+@example(LARGE)
+def test_products(shape):
+    users, items, density, k = shape
+    rows, right, left = random_rows(users, items, density), normal(items, k), normal(users, k)
+    assert_allclose(rows.times(right), reference.times(rows, right), atol=1e-3)
+    assert_allclose(
+        rows.transpose_times(left, items), reference.transpose_times(rows, left, items), atol=2e-3
+    )
+    assert_allclose(dense_on(left, right, rows), (left @ right.T)[rows.owners, rows.items], atol=1e-4)
+    places = np.random.default_rng(0).integers(items, size=(users, 40), dtype=np.int32)
+    assert_allclose(dense_at(left, right, places), np.take_along_axis(left @ right.T, places, 1), atol=1e-4)
+
+
+@given(shapes, st.floats(0, 1), st.sampled_from([0, 10]))
+@example(LARGE, 0.5, 0)
+def test_views(shape, power, padding):
+    users, items, density, _ = shape
+    rows = random_rows(users, items, density)
+    rows.values[::7] = np.nan
+    view = View(1.0, 0.3, 3.5, power, padding, np.maximum(normal(items), 0))
+    assert_allclose(to_scipy(view.weigh(rows)[0], items).toarray(), reference.weigh(view, rows), atol=1e-5)
+
+
+@given(shapes)
+@example(LARGE)
+def test_regressions(shape):
+    users, items, density, k = shape
+    rows, features, ridges = random_rows(users, items, density), normal(items, k + 1), 1 + normal(k + 1) ** 2
+    assert_allclose(regress(rows, features, ridges), reference.regress(rows, features, ridges), atol=1e-4)
+
+
+@given(shapes)
+def test_selecting_and_transposing(shape):
+    users, items, density, _ = shape
+    rows = random_rows(users, items, density)
+    dense, order = to_scipy(rows, items).toarray(), np.random.default_rng(0).permutation(users)[::2]
+    assert_array_equal(to_scipy(rows.take(order), items).toarray(), dense[order])
+    assert_array_equal(to_scipy(rows.where(rows.values > 2), items).toarray(), dense * (dense > 2))
+    assert_array_equal(to_scipy(transposed(rows, items), users).toarray(), dense.T)
+    assert_array_equal(column_counts(rows, items), (dense > 0).sum(0))
+
+
+def test_an_item_newer_than_the_model_is_ignored():
+    rows = Rows.single(np.array([1, 3, 2_000_000_000], np.int32), np.array([2, 5, 5], np.float32))
+    weights = normal(3, 4)
+    assert_allclose(rows.times(weights), 2 * weights[[1]])
+    entries, counts = View(1.0, 0.0, 0.0, 0.5, 0.0, np.ones(3, np.float32)).weigh(rows)
+    assert (entries.values.tolist(), counts.tolist()) == ([1, 0, 0], [1])
+
+
+def test_a_row_or_a_code_out_of_range_is_an_error_and_not_a_crash():
+    rows = random_rows(3, 9, 0.9)
+    with pytest.raises(IndexError):
+        rows.take(np.array([3]))
+    with pytest.raises(IndexError):
+        transposed(rows, 4)
+
+
+@settings(max_examples=60)
+@given(st.integers(1, 300), st.integers(0, 40), st.integers(0, 1000), st.booleans())
+def test_the_top_is_that_of_a_full_sort(size, k, seed, tied):
+    """Norms are heavy-tailed, so that bounds do skip items. Small whole numbers make exact ties."""
+    random = np.random.default_rng(seed)
+    lengths = np.float32(1) / random.permutation(np.arange(1, size + 1, dtype=np.float32))[:, None]
+    segments = [normal(size, width, seed=seed + width) * lengths for width in (1, 0, 5, 3)]
+    vectors, known, allowed = normal(6, 9, seed=seed), random.random(size) < 0.9, random.random(size) < 0.8
+    vectors[::2, 1:6], known[0] = 0, True
+    links, seen = random_rows(size, size, 0.02, seed), random_rows(6, size, 0.1, seed)
+    links, seen = links.where(known[links.items]), seen.where(known[seen.items])
+    if tied:
+        segments, vectors = [(8 * segment).round() for segment in segments], vectors.round()
+    ranker = Ranker.build(segments, links.with_values(links.values / 64), known)
+    seen = seen.with_values(seen.values - 2)
+
+    items, scores = ranker.top(vectors, seen, k, allowed)
+
+    expected = np.where(known & allowed, reference.all_scores(ranker, vectors, seen), -np.inf)
+    expected[seen.owners, seen.items] = -np.inf
+    expected = np.pad(expected, [(0, 0), (0, k)], constant_values=-np.inf)
+    best = np.argsort(-expected, axis=1, kind="stable")[:, :k]
+    best_scores = np.take_along_axis(expected, best, 1)
+    assert_allclose(scores, best_scores, atol=1e-5)
+    assert_array_equal(items, np.where(best_scores > -np.inf, best, NO_ITEM))
+    assert_allclose(ranker.scores(vectors, seen, items)[items >= 0], scores[items >= 0], atol=1e-5)
+
+
+def test_neighbours_are_the_most_alike_of_those_with_enough_common_raters():
+    ratings = synthetic("music")
+    rated = (ratings > 0).astype(float)
+    links = fit_neighbours(domain("music", ratings), Settings(neighbours=5, target_liking=0))
+
+    raters = np.maximum(rated.sum(0), 1)
+    alike = rated.T @ (rated * np.maximum(rated.sum(1, keepdims=True), 1) ** -0.25)
+    alike *= (rated.T @ rated >= 3) * (1 - np.eye(len(alike))) / np.outer(raters**0.7, raters**0.3)
+    found = to_scipy(links, len(alike)).toarray()
+    found *= alike.max() / found.max()
+    assert_allclose(found, alike * (found > 0), rtol=1e-4)
+    assert_allclose(np.sort(found)[:, -5:], np.sort(alike)[:, -5:], rtol=1e-4)

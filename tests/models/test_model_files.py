@@ -1,0 +1,58 @@
+import json
+
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+
+from cdlcca_models import DamagedModelError, Model, files
+
+
+@pytest.fixture
+def folder(model, tmp_path):
+    files.write(model, tmp_path, {"settings": {"seed": 0}})
+    return tmp_path
+
+
+def test_a_loaded_model_answers_the_same_from_mapped_files(model, domains, folder):
+    loaded = Model.load(folder)
+    ratings = {name: each.ratings.take(np.arange(20)) for name, each in domains.items()}
+    users, again = model.encode(ratings, 20), loaded.encode(ratings, 20)
+    items = model.top(users, 30)[0]
+    assert_array_equal(loaded.top(again, 30), model.top(users, 30))
+    assert_array_equal(loaded.ratings(again, items), model.ratings(users, items))
+    assert (loaded.name, loaded.domains) == (model.name, model.domains)
+    assert isinstance(loaded.ranker.decoder.base, np.memmap)
+    assert {path.suffix for path in folder.iterdir()} == {".npy", ".json"}
+
+
+def flip_a_bit(path):
+    data = bytearray(path.read_bytes())
+    data[len(data) // 2] ^= 1
+    path.write_bytes(data)
+
+
+@pytest.mark.parametrize("harm", [flip_a_bit, lambda path: path.unlink(), lambda path: path.write_bytes(b"")])
+def test_harm_to_any_file_is_noticed(folder, harm):
+    for path in list(folder.iterdir()):
+        whole = path.read_bytes()
+        harm(path)
+        with pytest.raises(DamagedModelError):
+            Model.load(folder)
+        path.write_bytes(whole)
+
+
+def test_a_newer_format_is_refused_by_name(folder):
+    manifest = json.loads((folder / files.MANIFEST).read_text())
+    (folder / files.MANIFEST).write_text(json.dumps(manifest | {"format": files.FORMAT + 1}))
+    with pytest.raises(DamagedModelError, match="newer release"):
+        Model.load(folder)
+
+
+def test_a_pickle_is_never_opened_even_with_the_right_checksums(folder):
+    manifest = files.read_manifest(folder)
+    name = manifest["model"]["ranker"]["decoder"]
+    np.save(folder / name, np.array([print], object), allow_pickle=True)
+    manifest["files"][name] = files._checksum(folder / name)
+    (folder / files.MANIFEST).write_text(json.dumps(manifest | {"checksum": files._seal(manifest)}))
+    with pytest.raises(DamagedModelError, match="does not describe a model"):
+        Model.load(folder)
