@@ -1,6 +1,4 @@
-"""From the store to a published model: load, fit, measure, publish."""
+"""From the store to a published model: load, fit, measure, publish.
 
-from cdlcca_trainer.request import Request
-from cdlcca_trainer.training import Outcome, train
-
-__all__ = ["Outcome", "Request", "train"]
+Start at `training.train`. Nothing is imported here, so that a worker waiting for jobs stays small.
+"""

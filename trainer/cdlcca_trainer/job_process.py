@@ -12,7 +12,6 @@ from typing import Any, Self
 
 from cdlcca_store import Settings, Store, StoreError, UnavailableError
 from cdlcca_store.jobs import TRAINER_DIED
-from cdlcca_trainer import Request, train
 
 _NICENESS = 10  # requests come first, yet training still ends on a machine that is always busy
 
@@ -70,6 +69,10 @@ def _main(settings: Settings, work: dict[str, Any], parent: Connection) -> None:
 
 
 def _train(settings: Settings, work: dict[str, Any], progress: Callable[[str, float], None]) -> Ending:
+    # Here, so that only this process loads the mathematics.
+    from cdlcca_trainer.request import Request
+    from cdlcca_trainer.training import train
+
     try:
         with Store(settings) as store:
             outcomes = train(store, Request(**{name: tuple(names) for name, names in work.items()}), progress)

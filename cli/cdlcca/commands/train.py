@@ -9,8 +9,9 @@ from cdlcca.terminal import progress, say, show_table
 
 if TYPE_CHECKING:
     from cdlcca_store import Store
-    from cdlcca_trainer import Outcome, Request
     from cdlcca_trainer.report import Figures
+    from cdlcca_trainer.request import Request
+    from cdlcca_trainer.training import Outcome
 
 _HEADER = (
     "target",
@@ -43,7 +44,7 @@ def train(
 ) -> None:
     """Fit a model for every domain, or those named, and activate it."""
     from cdlcca_store import Store
-    from cdlcca_trainer import Request
+    from cdlcca_trainer.request import Request
 
     changes = {
         name.strip(): value.strip() for name, _, value in (each.partition("=") for each in settings or ())
@@ -55,7 +56,7 @@ def train(
 
 def train_and_tell(store: "Store", request: "Request") -> None:
     from cdlcca_store import ConflictError
-    from cdlcca_trainer import train
+    from cdlcca_trainer.training import train
 
     with progress() as advance:
         outcomes = train(store, request, advance)
