@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from cdlcca.commands import domains, export, imports, keys
+from cdlcca.commands import backup, demo, domains, export, imports, keys, models, recommend, serve, train
 from cdlcca.terminal import say
 
 _INTERRUPTED = 128 + signal.SIGINT
@@ -19,10 +19,19 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
+app.command()(demo.demo)
 app.command("import")(imports.import_ratings)
+app.command()(imports.import_items)
 app.command()(export.export)
+app.command()(train.train)
+app.command()(recommend.recommend)
+app.command()(serve.serve)
+app.command()(serve.worker)
 app.add_typer(domains.app, name="domains")
+app.add_typer(models.app, name="models")
 app.command()(keys.keys)
+app.command()(backup.backup)
+app.command()(backup.restore)
 
 
 def _show_version(asked: bool) -> None:

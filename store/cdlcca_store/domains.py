@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from sqlalchemy import Connection, delete, func, insert, select, update
+from sqlalchemy import Connection, delete, exists, func, insert, select, update
 
 from cdlcca_store.codes import count_items
 from cdlcca_store.database import Database, schema
@@ -51,6 +51,10 @@ class Domains:
         with self._database.read() as connection:
             return [_size(connection, domain) for domain in read_domains(connection).values()]
 
+    def has_ratings(self, domain: Domain) -> bool:
+        with self._database.read() as connection:
+            return _has_ratings(connection, domain)
+
     def put(self, name: str, scale: Scale | None, *, force: bool = False) -> Domain:
         """Makes a domain or widens its scale. Only `force` narrows the scale of one that has ratings."""
         check_domain_name(name)
@@ -62,7 +66,7 @@ class Domains:
             elif known.scale == scale:
                 return known
             else:
-                if not force and _size(connection, known).ratings:
+                if not force and _has_ratings(connection, known):
                     check_widens(known, scale)
                 connection.execute(update(_domains).where(_domains.c.id == known.id).values(ends))
             announce(connection, "domains")
@@ -122,6 +126,12 @@ def check_widens(domain: Domain, scale: Scale | None) -> None:
             f"The domain {domain.name} has ratings on the scale {domain.scale}, which can be widened but not "
             f"changed to {scale or 'none'}. To start it afresh, import with --replace."
         )
+
+
+def _has_ratings(connection: Connection, domain: Domain) -> bool:
+    return connection.execute(
+        select(exists().where(_ratings.c.domain_id == domain.id, _ratings.c.size > 0))
+    ).scalar_one()
 
 
 def _size(connection: Connection, domain: Domain) -> DomainSize:

@@ -1,48 +1,98 @@
-"""Ratings into a domain."""
+"""Users' ratings into a domain: read and check everything first, and only then merge."""
 
+from collections import Counter
+from collections.abc import Callable, Sequence
+from contextlib import nullcontext
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pyarrow as pa
-import pyarrow.csv
-import pyarrow.parquet as pq
 
-from cdlcca_store import times
-from cdlcca_store.domains import IMPORT_LOCK
+from cdlcca_store.domains import IMPORT_LOCK, Domain, check_widens
 from cdlcca_store.errors import InvalidError
+from cdlcca_store.files.checking import ScaleChoice
+from cdlcca_store.files.mistakes import KnownIds
+from cdlcca_store.files.opening import ReadOptions, Understanding
+from cdlcca_store.files.ratings import RatingsRead, read_ratings
 from cdlcca_store.ratings.loading import Loader, Tally
-from cdlcca_store.ratings.merge import Entries
-from cdlcca_store.ratings.table import RatingTable
 from cdlcca_store.store import Store
-from cdlcca_store.words import Scale, clean_id, on_scale
+from cdlcca_store.words import Scale, check_domain_name
+
+_USERS_PER_QUERY = 20_000
+_NO_ID = 0  # of a domain that a dry run only pretends to make
 
 
-def import_columns(store: Store, domain: str, columns: Any, scale: Scale | None) -> Tally:
-    """Merges `user`, `item` and, if present, `rating` and `timestamp`, from a dict or a table."""
-    table = pa.table(columns)
-    (users, user_of), (items, item_of) = _ids(table["user"]), _ids(table["item"])
-    given = table["rating"].to_numpy() if "rating" in table.column_names else np.full(len(table), np.nan)
-    values, off = on_scale(given, scale)
-    if off.any():
-        raise InvalidError(f"A rating is off the scale {scale}.")
-    unix = table["timestamp"].to_numpy() if "timestamp" in table.column_names else np.full(len(table), np.nan)
-    ratings = RatingTable(users, items, Entries(user_of, item_of, values, times.from_unix(unix)))
-    with store.database.hold(IMPORT_LOCK):
-        loader = Loader(store.database, store.domains.put(domain, scale), replacing=False, dry_run=False)
-        return loader.run(ratings, lambda _: None)
+@dataclass(frozen=True)
+class ImportReport:
+    domain: Domain
+    files: list[Understanding]
+    users: int
+    items: int
+    tally: Tally
+    shared_users: dict[str, int]
+    """How many of these users each other domain has."""
 
 
-def import_file(store: Store, domain: str, path: Path) -> Tally:
-    as_text = pyarrow.csv.ConvertOptions(column_types={"user": pa.string(), "item": pa.string()})
-    table = (
-        pq.read_table(path) if path.suffix == ".parquet" else pyarrow.csv.read_csv(path, None, None, as_text)
+def import_ratings(
+    store: Store,
+    name: str,
+    sources: Sequence[Path | Any],
+    scale: ScaleChoice = "auto",
+    options: ReadOptions | None = None,
+    *,
+    replace: bool = False,
+    dry_run: bool = False,
+    on_progress: Callable[[str, float], None] = lambda stage, fraction: None,
+) -> ImportReport:
+    """Safe beside the service, and safe to run again if it is cut short."""
+    before = store.domains.all().get(check_domain_name(name))
+    if before and scale == "auto" and before.scale:
+        scale = before.scale
+    elif before and scale != "auto" and not replace and store.domains.has_ratings(before):
+        check_widens(before, scale)
+    known = KnownIds(
+        store.ratings.count_known, lambda items: len(store.items.codes(before, items)) if before else 0
     )
-    return import_columns(store, domain, table, Scale(1, 5) if "rating" in table.column_names else None)
+    read = read_ratings(sources, scale, options, known, on_progress)
+    _check_fit(read, before, scale, replace)
+
+    waiting = partial(on_progress, "Waiting for another import or a training", 0)
+    with nullcontext() if dry_run else store.database.hold(IMPORT_LOCK, on_wait=waiting):
+        if dry_run:
+            domain = Domain(before.id if before else _NO_ID, name, read.scale)
+        else:
+            domain = store.domains.put(name, read.scale, force=replace)
+        loader = Loader(store.database, domain, replacing=replace, dry_run=dry_run)
+        tally = loader.run(read.table, partial(on_progress, "Comparing" if dry_run else "Storing"))
+    shared = _shared_users(store, domain, read.table.users)
+    return ImportReport(domain, read.files, len(read.table.users), len(read.table.items), tally, shared)
 
 
-def _ids(column: pa.ChunkedArray) -> tuple[list[str], Any]:
-    encoded = column.combine_chunks().dictionary_encode()
-    cleaned = np.array([clean_id(value) for value in encoded.dictionary.to_pylist()], dtype=object)
-    names, index = np.unique(cleaned, return_inverse=True)
-    return names.tolist(), index.astype(np.int32)[encoded.indices.to_numpy()]
+def import_columns(store: Store, name: str, columns: Any, scale: Scale | None) -> Tally:
+    """From memory: `user`, `item` and perhaps `rating` and `timestamp`, in a dict or a data frame."""
+    return import_ratings(store, name, [columns], scale, ReadOptions(columns="user=user,item=item")).tally
+
+
+def _check_fit(read: RatingsRead, before: Domain | None, scale: ScaleChoice, replace: bool) -> None:
+    if not len(read.table.entries):
+        # A night with no new ratings is fine, but an empty export must not wipe a domain or set its scale.
+        if spoilt := [file for file in read.files if file.skipped.count]:
+            raise InvalidError(f"Every row is bad, so nothing was stored.\n{spoilt[0]}")
+        if replace or not before:
+            raise InvalidError("There are no ratings under the header, so nothing was stored.")
+    if before and not before.scale and read.scale and scale == "auto" and not replace:
+        raise InvalidError(
+            f"The domain {before.name} has no scale, and these rows have ratings. "
+            f'Give --scale {read.scale} to keep them, or --scale none to store the rows as "seen, not rated".'
+        )
+
+
+def _shared_users(store: Store, domain: Domain, users: pa.Array) -> dict[str, int]:
+    others = [other for other in store.domains.all().values() if other.id != domain.id]
+    shared: Counter[str] = Counter()
+    for start in range(0, len(users) if others else 0, _USERS_PER_QUERY):
+        some = users[start : start + _USERS_PER_QUERY].to_pylist()
+        shared.update({other.name: store.ratings.count_known(some, other) for other in others})
+    return dict(shared)

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, NotRequired, TypedDict
 
@@ -74,13 +74,14 @@ class Items:
             announce(connection, "items")
         return len(checked)
 
-    def load(self, updates: Sequence[ItemUpdate]) -> None:
+    def load(self, updates: Sequence[ItemUpdate], on_progress: Callable[[float], None]) -> None:
         """A whole catalogue, already through `check_update`, in short transactions."""
         writer = PacedWriter(self._database)
         for start in range(0, len(updates), _ITEMS_PER_STEP):
             with writer.write() as connection:
                 self._apply(connection, updates[start : start + _ITEMS_PER_STEP])
                 announce(connection, "items")
+            on_progress(min(1, (start + _ITEMS_PER_STEP) / len(updates)))
 
     def _apply(self, connection: Connection, updates: Sequence[ItemUpdate]) -> None:
         domains = read_domains(connection)

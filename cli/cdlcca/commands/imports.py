@@ -1,16 +1,121 @@
-"""`cdlcca import`."""
+"""`cdlcca import` and `cdlcca import-items`."""
 
+from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
 
-from cdlcca.terminal import say
+import typer
+
+from cdlcca.terminal import progress, say
+
+if TYPE_CHECKING:
+    from cdlcca_store.importing import ImportReport
+
+Domain = Annotated[str, typer.Argument(metavar="DOMAIN", help="The catalogue's name, such as book.")]
+Encoding = Annotated[
+    str | None, typer.Option(metavar="NAME", help="For text that is not UTF-8, such as cp1252.")
+]
+Sheet = Annotated[
+    str | None, typer.Option(metavar="NAME", help="The sheet to read, where a workbook has several.")
+]
+SkipBadRows = Annotated[bool, typer.Option("--skip-bad-rows", help="Leave bad rows out, and say how many.")]
+DryRun = Annotated[bool, typer.Option("--dry-run", help="Say what would happen, and store nothing.")]
 
 
-def import_ratings(domain: str, files: list[Path]) -> None:
+def import_ratings(
+    domain: Domain,
+    files: Annotated[
+        list[Path],
+        typer.Argument(metavar="FILE...", help="CSV or other delimited text, JSON Lines, Parquet or xlsx."),
+    ],
+    columns: Annotated[
+        str | None,
+        typer.Option(
+            metavar="LIST",
+            help="Their order, as in item,user,-,rating; or their names, as in user=Member,item=SKU.",
+        ),
+    ] = None,
+    scale: Annotated[
+        str | None,
+        typer.Option(metavar="LOW:HIGH", help="The ratings' range, or none for implicit feedback."),
+    ] = None,
+    dates: Annotated[
+        Literal["day-first", "month-first"] | None,
+        typer.Option(help="How to read a date such as 01/02/2024."),
+    ] = None,
+    encoding: Encoding = None,
+    sheet: Sheet = None,
+    skip_bad_rows: SkipBadRows = False,
+    dry_run: DryRun = False,
+    replace: Annotated[
+        bool, typer.Option("--replace", help="Remove the ratings that the files lack.")
+    ] = False,
+) -> None:
     """Add ratings to a domain, and make the domain if it is new."""
-    from cdlcca_store import Store
-    from cdlcca_store.importing import import_file
+    from cdlcca_store import Scale, Store, importing
+    from cdlcca_store.files.dates import DateOrder
+    from cdlcca_store.files.opening import ReadOptions
 
-    with Store() as store:
-        for path in files:
-            tally = import_file(store, domain, path)
-            say(f"{tally.added:,} added, {tally.changed:,} changed, {tally.ignored:,} ignored.")
+    options = ReadOptions(columns, encoding, sheet, dates and DateOrder(dates), skip_bad_rows)
+    with Store() as store, progress() as advance:
+        report = importing.import_ratings(
+            store,
+            domain,
+            files,
+            "auto" if scale is None else Scale.parse(scale),
+            options,
+            replace=replace,
+            dry_run=dry_run,
+            on_progress=advance,
+        )
+    _describe(report, replace)
+    if dry_run:
+        say("This was a dry run: nothing was stored.")
+
+
+def import_items(
+    domain: Domain,
+    file: Annotated[
+        Path, typer.Argument(metavar="FILE", help="A table of item, title, categories and hidden.")
+    ],
+    columns: Annotated[
+        str | None,
+        typer.Option(
+            metavar="LIST",
+            help="Their order, as in item,-,title; or their names, as in item=SKU,title=Label.",
+        ),
+    ] = None,
+    encoding: Encoding = None,
+    sheet: Sheet = None,
+    skip_bad_rows: SkipBadRows = False,
+    dry_run: DryRun = False,
+) -> None:
+    """Set items' titles, categories (split on |) and hidden flags."""
+    from cdlcca_store import Store
+    from cdlcca_store.files.catalogue import read_catalogue
+    from cdlcca_store.files.opening import ReadOptions
+
+    options = ReadOptions(columns, encoding, sheet, skip_bad_rows=skip_bad_rows)
+    with Store() as store, progress() as advance:
+        found = store.domains.get(domain)
+        updates, understanding = read_catalogue(file, domain, options, partial(advance, f"Reading {file}"))
+        names = list({update["item"] for update in updates})
+        new = len(names) - len(store.items.codes(found, names))
+        if not dry_run:
+            store.items.load(updates, partial(advance, "Storing"))
+    say(str(understanding))
+    say(f"{domain}: {len(names):,} items described, {new:,} of them new to the domain.")
+    if dry_run:
+        say("This was a dry run: nothing was stored.")
+
+
+def _describe(report: "ImportReport", replace: bool) -> None:
+    for file in report.files:
+        say(str(file))
+    tally, scale = report.tally, report.domain.scale or "none (implicit feedback)"
+    say(f"{report.domain.name}: scale {scale}; {report.users:,} users and {report.items:,} items read.")
+    removed = f", {tally.removed:,} removed" if replace else ""
+    say(f"Ratings: {tally.added:,} added, {tally.changed:,} changed, {tally.ignored:,} ignored{removed}.")
+    for other, count in report.shared_users.items():
+        hint = "" if count else " The same person needs the same id in both."
+        say(f"Users shared with {other}: {count:,}.{hint}")

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection, func, select, true
 
 from cdlcca_store import codes
 from cdlcca_store.database import schema
@@ -65,6 +65,16 @@ class Ratings(LiveRatings):
         """Everyone with a rating in the domain, sorted."""
         with self._database.read() as connection:
             return list(rows.read_sizes(connection, domain.id))
+
+    def count_known(self, users: Sequence[str], domain: Domain | None = None) -> int:
+        """How many of the users have a rating in the domain, or in any."""
+        query = select(func.count(rows.USER_ID.distinct())).where(
+            self._database.among(rows.USER_ID, users),
+            _ratings.c.size > 0,
+            _ratings.c.domain_id == domain.id if domain else true(),
+        )
+        with self._database.read() as connection:
+            return connection.execute(query).scalar_one()
 
     @contextmanager
     def scan(self, domain: Domain) -> Iterator[Scan]:

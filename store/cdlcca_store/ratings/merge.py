@@ -8,6 +8,8 @@ from numpy.typing import NDArray
 
 from cdlcca_store.times import UNDATED
 
+_AGES = 2**60  # more microseconds than any date is from 1970
+
 
 @dataclass(frozen=True)
 class Entries:
@@ -48,18 +50,16 @@ class Entries:
 def winners(arrivals: Entries) -> Entries:
     """One entry a user and item, sorted. A value beats none; then the later time; then the later row."""
     keys = arrivals.keys()
-    if (keys[1:] > keys[:-1]).all():
+    disorder = np.count_nonzero(keys[1:] <= keys[:-1])
+    if not disorder:
         return arrivals
-    order = np.argsort(keys)
-    repeats = np.flatnonzero(np.diff(keys[order]) == 0)
-    if len(repeats):
-        # Few pairs come twice, so only those pay for the sort on four keys.
-        contested = np.zeros(len(order), dtype=bool)
-        contested[repeats] = contested[repeats + 1] = True
-        rivals = order[contested]
-        rated = ~np.isnan(arrivals.values[rivals])
-        order[contested] = rivals[np.lexsort((rivals, arrivals.times[rivals], rated, keys[rivals]))]
-        order = np.delete(order, repeats)
+    # The stable sort is quick at joining sorted runs, and the default one at everything else.
+    order = np.argsort(keys, kind="stable" if disorder < 8 else None)
+    starts = np.flatnonzero(np.diff(keys[order], prepend=-1))
+    if len(starts) < len(order):
+        strength = (np.maximum(arrivals.times, -_AGES) + _AGES * 2 * ~np.isnan(arrivals.values))[order]
+        strongest = np.repeat(np.maximum.reduceat(strength, starts), np.diff(starts, append=len(order)))
+        order = np.maximum.reduceat(np.where(strength == strongest, order, -1), starts)
     return arrivals[order]
 
 

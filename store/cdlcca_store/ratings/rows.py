@@ -9,13 +9,14 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sqlalchemy import Connection, select
+from sqlalchemy import ColumnElement, Connection, select
 
 from cdlcca_store.database import Database, schema
 from cdlcca_store.ratings.merge import Entries
 from cdlcca_store.times import UNDATED
 
 CODE, VALUE, TIME = np.dtype("<i4"), np.dtype("<f4"), np.dtype("<i8")
+USER_ID = schema.ratings.c.user_id
 
 _USER_LOCKS = 64  # users share locks, because PostgreSQL has room for only so many
 _ratings = schema.ratings
@@ -61,12 +62,10 @@ def read_user_deletions(
     return np.array([found.get(digest, UNDATED) for digest in digests], dtype=np.int64)
 
 
-def read_sizes(connection: Connection, domain_id: int) -> dict[str, int]:
-    """How many ratings each user has, in order of user."""
-    query = select(_ratings.c.user_id, _ratings.c.size).where(
-        _ratings.c.domain_id == domain_id, _ratings.c.size > 0
-    )
-    return dict(connection.execute(query.order_by(_ratings.c.user_id)).all())
+def read_sizes(connection: Connection, domain_id: int, *conditions: ColumnElement[bool]) -> dict[str, int]:
+    """How many ratings each user has, for those who have any, in order of user."""
+    query = select(USER_ID, _ratings.c.size).where(_ratings.c.domain_id == domain_id, _ratings.c.size > 0)
+    return dict(connection.execute(query.where(*conditions).order_by(USER_ID)).all())
 
 
 def read_rows(database: Database, connection: Connection, domain_id: int, users: Sequence[str]) -> UserRows:

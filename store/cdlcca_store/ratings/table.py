@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+import pyarrow as pa
+
 from cdlcca_store.ratings.merge import Entries
 
 
@@ -9,6 +11,6 @@ from cdlcca_store.ratings.merge import Entries
 class RatingTable:
     """The entries, in order of arrival, index `users` and `items`: clean ids, sorted and distinct."""
 
-    users: list[str]
-    items: list[str]
+    users: pa.Array
+    items: pa.Array
     entries: Entries

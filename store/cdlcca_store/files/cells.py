@@ -1,0 +1,168 @@
+"""Turns columns of cells into ids and numbers. Python sees only the values that Arrow cannot settle."""
+
+import math
+import re
+import unicodedata
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from datetime import date
+from decimal import Decimal
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from cdlcca_store.errors import InvalidError, quoted
+from cdlcca_store.files.formulas import unguard
+from cdlcca_store.files.roles import RATING, Role
+from cdlcca_store.words import MAX_ID_LENGTH, clean_id
+
+NO_VALUE = frozenset({"", "na", "n/a", "null", "none", "\\n"})
+"""How R, databases and people write an empty number or date, in lower case. As ids, these are just ids."""
+
+Value = TypeVar("Value")
+
+_EXACT_DIGITS = 15  # of a whole number in a spreadsheet's cell or a float
+_NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?", re.ASCII)
+_MAYBE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
+
+
+class Problem(NamedTuple):
+    rows: NDArray[np.intp]
+    reason: Callable[[int], str]
+
+
+class Distinct:
+    """A column as its distinct values, and for each row the index of one."""
+
+    def __init__(self, column: pa.Array) -> None:
+        if pa.types.is_nested(column.type) or pa.types.is_null(column.type):
+            column = pa.array(
+                [value if value is None else str(value) for value in column.to_pylist()], pa.string()
+            )
+        encoded = column.dictionary_encode(null_encoding="encode")
+        self.values: pa.Array = encoded.dictionary
+        self.index: NDArray[np.int32] = encoded.indices.to_numpy()
+        self._reasons: dict[int, str] = {}
+
+    def convert(self, which: Iterable[int], rule: Callable[[Any], Value], otherwise: Value) -> list[Value]:
+        """Applies the rule to some of the values, and remembers those that it refuses."""
+        which, results = list(which), []
+        for place, value in zip(
+            which, self.values.take(pa.array(which, pa.int32())).to_pylist(), strict=True
+        ):
+            try:
+                results.append(rule(value))
+            except InvalidError as error:
+                self._reasons[place] = str(error)
+                results.append(otherwise)
+        return results
+
+    def problem(self) -> Problem:
+        rows = np.flatnonzero(np.isin(self.index, list(self._reasons)) if self._reasons else [])
+        return Problem(rows, lambda row: self._reasons[int(self.index[row])])
+
+
+def cell_text(value: object, role: Role) -> str | None:
+    """A typed cell as a clean CSV would have it."""
+    if value is None or isinstance(value, str):
+        return value
+    if isinstance(value, float | Decimal):
+        return _number_text(value, role)
+    if type(value) is int:
+        return str(value)
+    if role.is_id:
+        raise InvalidError(f"The {role.name} id must be text or a whole number, not {quoted(str(value))}.")
+    if isinstance(value, list) and not role.is_numeric:
+        return "|".join(filter(None, (cell_text(part, role) for part in value)))
+    return value.isoformat() if isinstance(value, date) else str(value)
+
+
+def _number_text(number: float | Decimal, role: Role) -> str | None:
+    if math.isnan(number):
+        return None
+    whole = math.isfinite(number) and number == int(number)
+    if whole and (isinstance(number, Decimal) or abs(number) < 10**_EXACT_DIGITS):
+        return str(int(number))
+    if role.is_id:
+        raise InvalidError(
+            f"The {role.name} id is the number {number}, which is not whole or has lost digits. "
+            "Save ids as text."
+        )
+    return str(number)
+
+
+def read_ids(column: pa.Array, role: Role, *, guarded: bool) -> tuple[pa.Array, NDArray[np.int32], Problem]:
+    """Clean names, which may repeat, and each row's index into them. `guarded` undoes our formula guard."""
+
+    def clean(value: object) -> str:
+        text = cell_text(value, role) or ""
+        return clean_id(unguard(text) if guarded else text, f"{role.name} id")
+
+    distinct = Distinct(column)
+    if is_text(distinct.values) or pa.types.is_integer(distinct.values.type):
+        names = distinct.values.cast(pa.string()).fill_null("")
+    else:
+        names = pa.repeat("", len(distinct.values))
+    doubtful = _might_need_cleaning(names)
+    if doubtful.any():
+        cleaned = distinct.convert(np.flatnonzero(doubtful).tolist(), clean, "")
+        names = pc.replace_with_mask(names, pa.array(doubtful), pa.array(cleaned, pa.string()))
+    return names, distinct.index, distinct.problem()
+
+
+def _might_need_cleaning(names: pa.Array) -> NDArray[np.bool_]:
+    """Spares `clean_id` the ids that it would plainly leave alone."""
+    sizes = pc.binary_length(names).to_numpy()
+    untrimmed = pc.binary_length(pc.ascii_trim(names, " '")).to_numpy() != sizes
+    printable = pc.utf8_is_printable(names).to_numpy(zero_copy_only=False)
+    return np.asarray(untrimmed | ~printable | (sizes == 0) | (sizes > MAX_ID_LENGTH))
+
+
+def read_numbers(column: pa.Array, *, thousands_possible: bool) -> tuple[NDArray[np.float64], Problem]:
+    """Ratings as they are written, with NaN for none."""
+
+    def parse(value: object) -> float:
+        text = tidy(cell_text(value, RATING) or "")
+        if text in NO_VALUE:
+            return math.nan
+        if not _NUMBER.fullmatch(text):
+            raise InvalidError(f"The rating {quoted(value)} is not a number.")
+        if thousands_possible and _MAYBE_THOUSANDS.fullmatch(text):
+            raise InvalidError(f"The comma in the rating {text} could mark decimals or thousands.")
+        return float(text.replace(",", "."))
+
+    distinct = Distinct(column)
+    numbers = plain_numbers(distinct.values)
+    if numbers is None:
+        numbers = np.array(distinct.convert(range(len(distinct.values)), parse, math.nan), dtype=np.float64)
+    return numbers[distinct.index], distinct.problem()
+
+
+def plain_numbers(column: pa.Array) -> NDArray[np.float64] | None:
+    """The column with NaN for nulls, if Arrow reads every other cell as a number."""
+    if pa.types.is_integer(column.type) or pa.types.is_floating(column.type):
+        return np.asarray(column.to_numpy(zero_copy_only=False), dtype=np.float64)
+    if is_text(column) and (cast := try_cast(column, pa.float64())) is not None:
+        numbers = np.asarray(cast.to_numpy(zero_copy_only=False))
+        if np.isfinite(numbers).sum() == len(column) - column.null_count:  # Arrow also reads "nan" and "inf"
+            return numbers
+    return None
+
+
+def try_cast(column: pa.Array, to: pa.DataType) -> pa.Array | None:
+    with suppress(pa.ArrowInvalid):
+        column[:100].cast(to)  # a cast that fails on every cell is slow
+        return column.cast(to)
+    return None
+
+
+def is_text(column: pa.Array) -> bool:
+    return bool(pa.types.is_string(column.type))
+
+
+def tidy(text: str) -> str:
+    """A number or date in lower case, with plain digits, spaces and minus signs."""
+    return unicodedata.normalize("NFKC", text).replace("−", "-").strip().lower()

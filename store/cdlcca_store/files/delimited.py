@@ -1,0 +1,170 @@
+"""Text with commas, semicolons, tabs, `|` or `::` between its fields."""
+
+import codecs
+from collections import Counter
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cached_property, partial
+from itertools import accumulate, chain
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+
+from cdlcca_store.errors import InvalidError
+from cdlcca_store.files.layout import HEAD_ROWS, MAX_COLUMNS, Columns, Layout
+from cdlcca_store.files.quoting import Quoting, Settled
+from cdlcca_store.files.table import Chunk, Fault, Table
+from cdlcca_store.files.text import Block, count_lines
+
+# In the order that settles a tie: a comma may be a decimal mark, and `|` part of an id.
+_SEPARATORS = {"::": "::", "\t": "tabs", ";": "semicolons", ",": "commas", "|": "|"}
+_STAND_IN = "\x1f"  # for `::`, since Arrow takes a single character
+_ARROW_BLOCK = 2**20
+
+
+class _Dialect:
+    def __init__(self, separator: str) -> None:
+        self.separator = separator
+        self.character = separator if len(separator) == 1 else _STAND_IN
+        self.quoting = Quoting(self.character.encode(), is_optional=separator in ("\t", "::"))
+
+    def settle(self, data: bytes, first_line: int, *, is_last: bool) -> Settled:
+        if self.character != self.separator:
+            data = data.replace(self.separator.encode(), self.character.encode())
+        return self.quoting.settle(data, first_line, is_last=is_last)
+
+
+@dataclass(frozen=True)
+class _Head:
+    """The top of a file, as it reads under one separator."""
+
+    dialect: _Dialect
+    records: list[bytes]
+    rows: list[list[str]]
+
+    def fit(self, columns: Columns) -> tuple[int, float, int]:
+        """Best is a known header; failing that, rows of one width; and then the wider."""
+        header = columns.find_header(self.rows)
+        named = 0 if header is None else len(columns.matches(self.rows[header]))
+        widths = Counter(len(row) for row in self.rows if any(cell.strip() for cell in row))
+        width, count = max(widths.most_common(1), default=(0, 0))
+        return named, min(count / widths.total(), 0.8) if width > 1 else 0, width
+
+
+def open_delimited(first: Block, rest: Iterator[Block], columns: Columns) -> Table:
+    head = max(
+        (_head(_Dialect(each), first.data) for each in _SEPARATORS), key=lambda each: each.fit(columns)
+    )
+    if any(len(row) > MAX_COLUMNS for row in head.rows[:1]):
+        raise InvalidError(f"The file has more than {MAX_COLUMNS:,} columns, which is the limit.")
+    _, evenness, width = head.fit(columns)
+    if width == 1 and not evenness and columns.find_header(head.rows) is None:
+        raise InvalidError(
+            "The file is not a table: no commas, semicolons, tabs, | or :: separate its fields."
+        )
+    layout = columns.of_rows(head.rows)
+    header_lines = sum(record.count(b"\n") for record in head.records[: layout.start])
+    *above, below = first.data.split(b"\n", header_lines)
+    blocks = chain([Block(below, 1 + header_lines, first.done)], rest)
+    parts = _parts(blocks, head.dialect, layout, above[-1] if above else None)
+    return Table(
+        f"text separated by {_SEPARATORS[head.dialect.separator]}", "line", layout, parts, is_delimited=True
+    )
+
+
+def _head(dialect: _Dialect, data: bytes) -> _Head:
+    top = b"".join(line + b"\n" for line in data.split(b"\n", 10 * HEAD_ROWS)[:-1])
+    records = dialect.quoting.records(dialect.settle(top, 1, is_last=True).data)[:HEAD_ROWS]
+    rows = [[cell.decode() for cell in dialect.quoting.fields(record)] for record in records]
+    return _Head(dialect, records, rows)
+
+
+def _parts(
+    blocks: Iterator[Block], dialect: _Dialect, layout: Layout, header: bytes | None
+) -> Iterator[tuple[Callable[[], Chunk], float]]:
+    carried, line = b"", 0
+    for block in blocks:
+        line = block.first_line - count_lines(carried)
+        settled = dialect.settle(carried + block.data, line, is_last=False)
+        yield partial(_parse, settled, line, dialect, layout, header), block.done
+        carried = settled.rest
+        if carried:
+            line += count_lines(settled.data)
+    if carried:
+        yield partial(_parse, dialect.settle(carried, line, is_last=True), line, dialect, layout, header), 1
+
+
+class _Records:
+    """The rows that Arrow reads from some text, with their lines. Worked out only when a row is bad."""
+
+    def __init__(self, data: bytes, first_line: int, quoting: Quoting) -> None:
+        self._data, self._first_line, self._quoting = data, first_line, quoting
+
+    @cached_property
+    def numbered(self) -> list[tuple[int, bytes]]:
+        records = self._quoting.records(self._data)
+        lines = accumulate((record.count(b"\n") for record in records), initial=self._first_line)
+        return [pair for pair in zip(lines, records, strict=False) if pair[1] != b"\n"]
+
+    def line(self, row: int) -> int:
+        return self.numbered[row][0]
+
+    def is_blank(self, row: int) -> bool:
+        return not self.numbered[row][1].decode().strip(f'{self._quoting.separator.decode()}" \t\n\xa0\x1a')
+
+    def drop_wider_than(self, width: int) -> list[Fault]:
+        kept, faults = [], []
+        for row, (line, record) in enumerate(self.numbered):
+            if (
+                record.count(self._quoting.separator) < width
+                or (count := len(self._quoting.fields(record))) <= width
+            ):
+                kept.append((line, record))
+            elif not self.is_blank(row):
+                faults.append(Fault(line, f"The row has {count} fields, and the table has {width} columns."))
+        self.numbered = kept
+        return faults
+
+
+def _parse(
+    settled: Settled, first_line: int, dialect: _Dialect, layout: Layout, header: bytes | None
+) -> Chunk:
+    data, faults = settled.data, settled.faults
+    if header:  # files that were joined end to end repeat it
+        data = data.replace(b"\n%b\n" % header, b"\n\n")
+    records = _Records(data, first_line, dialect.quoting)
+    try:
+        table = _read(data, dialect, layout)
+    except pa.ArrowInvalid:
+        faults = faults + records.drop_wider_than(layout.width)
+        table = _read(b"".join(record for _, record in records.numbered), dialect, layout, in_one_piece=True)
+    columns = {role: table[str(position)].combine_chunks() for role, position in layout.positions.items()}
+    if dialect.character != dialect.separator and b'"' in data:
+        columns = {
+            role: pc.replace_substring(cells, _STAND_IN, dialect.separator) for role, cells in columns.items()
+        }
+    return Chunk(columns, records.line, records.is_blank, faults)
+
+
+def _read(data: bytes, dialect: _Dialect, layout: Layout, *, in_one_piece: bool = False) -> pa.Table:
+    if not data or data.startswith(
+        codecs.BOM_UTF8
+    ):  # Arrow would refuse the one, and drop the other from an id
+        data = b"\n" + data
+    return pyarrow.csv.read_csv(
+        pa.BufferReader(data),
+        pyarrow.csv.ReadOptions(
+            use_threads=False,
+            block_size=len(data) + 1 if in_one_piece else _ARROW_BLOCK,
+            column_names=[str(position) for position in range(layout.width)],
+        ),
+        pyarrow.csv.ParseOptions(
+            delimiter=dialect.character, newlines_in_values=b'"' in data, pad_short_rows=True
+        ),
+        pyarrow.csv.ConvertOptions(
+            check_utf8=False,
+            default_column_type=pa.string(),
+            include_columns=[str(position) for position in set(layout.positions.values())],
+        ),
+    )

@@ -1,0 +1,107 @@
+"""JSON Lines: one object on each line."""
+
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from functools import lru_cache, partial
+from itertools import chain, islice
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.json
+from pydantic_core import from_json
+
+from cdlcca_store.errors import InvalidError
+from cdlcca_store.files.layout import HEAD_ROWS, MAX_COLUMNS, Columns
+from cdlcca_store.files.roles import Role
+from cdlcca_store.files.table import Chunk, Fault, Table, chunk_of_rows
+from cdlcca_store.files.text import Block, count_lines
+
+_ARROW_TYPES = {str: pa.string(), int: pa.int64(), float: pa.float64()}
+
+
+def open_json_lines(first: Block, rest: Iterator[Block], columns: Columns) -> Table:
+    faults: list[Fault] = []
+    head = [record for _, record in _records(first, faults)]
+    if not head:
+        raise InvalidError(
+            f"Line {faults[0].number} is not a whole JSON object. JSON Lines has one object on each line, "
+            "as `jq -c .` writes them."
+        )
+    keys = _keys(head)
+    sample = [[str(record.get(key, "")) for key in keys] for record in head[:HEAD_ROWS]]
+    layout = columns.of_names(keys, sample=sample)
+    key_of = {role: keys[position] for role, position in layout.positions.items()}
+    # Arrow passes over keys that it was not told of, so it may help only once every role has its key.
+    schema = _schema(key_of, head) if len(key_of) == len(columns.roles) else None
+    parse: Callable[[Block], Chunk] = partial(_parse, key_of=key_of, schema=schema, columns=columns)
+    return Table(
+        "JSON Lines", "line", layout, ((partial(parse, block), block.done) for block in chain([first], rest))
+    )
+
+
+def _records(block: Block, faults: list[Fault]) -> Iterator[tuple[int, dict[str, Any]]]:
+    for number, line in enumerate(block.data.splitlines(), block.first_line):
+        if line.strip():
+            try:
+                record = from_json(line, cache_strings="keys")
+            except ValueError:
+                record = None
+            if isinstance(record, dict):
+                yield number, record
+            else:
+                faults.append(Fault(number, "The line is not a JSON object."))
+
+
+def _keys(records: Iterable[dict[str, Any]]) -> list[str]:
+    return list(islice(dict.fromkeys(chain.from_iterable(records)), MAX_COLUMNS))
+
+
+def _schema(key_of: dict[Role, str], head: list[dict[str, Any]]) -> pa.Schema | None:
+    fields = {}
+    for role, key in key_of.items():
+        kinds = {type(record[key]) for record in head if record.get(key) is not None}
+        if role.is_numeric and kinds <= {int, float}:
+            kinds = {float}
+        if len(kinds) != 1 or (kind := kinds.pop()) not in _ARROW_TYPES:
+            return None
+        fields[key] = _ARROW_TYPES[kind]
+    return pa.schema(fields)
+
+
+def _parse(block: Block, key_of: dict[Role, str], schema: pa.Schema | None, columns: Columns) -> Chunk:
+    if schema and (table := _read_alike(block.data, schema)):
+        arrays = {role: table[key].combine_chunks() for role, key in key_of.items()}
+        return Chunk(arrays, lambda row: block.first_line + row)
+
+    @lru_cache(maxsize=1000)
+    def keys_in(record_keys: tuple[str, ...]) -> list[str | None]:
+        """A record may leave keys out, so a role can first turn up far down the file."""
+        found = {role: record_keys[position] for role, position in columns.matches(record_keys).items()}
+        late = (
+            {}
+            if columns.is_ordered
+            else {role: key for role, key in found.items() if key not in key_of.values()}
+        )
+        return [(late | key_of).get(role) for role in columns.roles]
+
+    faults: list[Fault] = []
+    rows = (
+        (number, [key and record.get(key) for key in keys_in(tuple(record))])
+        for number, record in _records(block, faults)
+    )
+    chunk = chunk_of_rows(columns.roles, rows)
+    chunk.faults += faults
+    return chunk
+
+
+def _read_alike(data: bytes, schema: pa.Schema) -> pa.Table | None:
+    """The quick way, for a block in which every line is an object with values of the expected types."""
+    with suppress(pa.ArrowInvalid):
+        table = pyarrow.json.read_json(
+            pa.BufferReader(data),
+            pyarrow.json.ReadOptions(use_threads=False),
+            pyarrow.json.ParseOptions(explicit_schema=schema, unexpected_field_behavior="ignore"),
+        )
+        if len(table) == count_lines(data):
+            return table
+    return None

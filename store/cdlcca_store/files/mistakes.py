@@ -1,0 +1,78 @@
+"""Files whose every row is sound, and that would still be taken the wrong way."""
+
+import re
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from cdlcca_store.errors import InvalidError
+from cdlcca_store.files.checking import Piece
+from cdlcca_store.files.layout import Layout
+from cdlcca_store.files.roles import ITEM, RATING, USER, plain
+
+_SAMPLE = 2000
+_STAR_LIKE = re.compile(r"(\d|10)([.,]\d\d?)?")
+_NOT_RATINGS = re.compile(
+    r"qty|quantity|count|plays|clicks|views|price|amount|weight|type|rank|position|(id|index)$"
+)
+_AMAZON_PRODUCT = re.compile(r"B[0-9A-Z]{9}|\d{9}[\dX]")
+_AMAZON_REVIEWER = re.compile(r"A[0-9A-Z]{8,27}")
+
+
+class KnownIds(NamedTuple):
+    """Each function counts how many of some ids the store already has."""
+
+    users: Callable[[Sequence[str]], int]
+    items: Callable[[Sequence[str]], int]
+
+
+def check_for_unnamed_ratings(layout: Layout) -> None:
+    """A column of stars under a name that we do not know must not be dropped without a word."""
+    if RATING in layout.positions:
+        return
+    for position in layout.unused():
+        cells = [cell for row in layout.sample if (cell := "".join(row[position : position + 1]).strip())]
+        stars = [cell for cell in cells if _STAR_LIKE.fullmatch(cell)]
+        if (
+            len(stars) > 0.9 * len(cells)
+            and set(stars) - {"0", "1"}
+            and not _NOT_RATINGS.search(plain(layout.header[position]))
+        ):
+            name = layout.label(position)
+            raise InvalidError(
+                f"No column is known to hold the rating, but {name} looks as if it might. "
+                f"Give --columns rating={name} if it does, or --columns rating=- if not."
+            )
+
+
+def check_not_swapped(layout: Layout, pieces: Sequence[Piece], known: KnownIds | None) -> None:
+    users, items = _sample([piece.users for piece in pieces]), _sample([piece.items for piece in pieces])
+    if not layout.header and _mostly(_AMAZON_PRODUCT, users) and _mostly(_AMAZON_REVIEWER, items):
+        sign = "its users look like Amazon's products, and its items like Amazon's reviewers"
+    elif (
+        known
+        and known.users(items) > len(items) / 2
+        and known.users(users) <= len(users) / 2
+        and known.items(items) <= len(items) / 2
+    ):
+        sign = "most of its items are known as users, and most of its users are not"
+    else:
+        return
+    as_read = {position: role.name for role, position in layout.positions.items()}
+    swapped = as_read | {layout.positions[USER]: ITEM.name, layout.positions[ITEM]: USER.name}
+    first = 0 if layout.header else min(as_read)
+    right, anyway = (
+        ",".join(order.get(at, "-") for at in range(first, max(order) + 1)) for order in (swapped, as_read)
+    )
+    raise InvalidError(
+        f"The user and item columns seem to be swapped: {sign}. "
+        f"Give --columns {right} to swap them back. If they are right as they are, give --columns {anyway}."
+    )
+
+
+def _sample(parts: Sequence[Sequence[str]]) -> list[str]:
+    step = sum(map(len, parts)) // _SAMPLE + 1
+    return list({str(name) for names in parts for name in names[::step]} - {""})
+
+
+def _mostly(pattern: re.Pattern[str], names: Sequence[str]) -> bool:
+    return sum(bool(pattern.fullmatch(name)) for name in names) > 0.9 * len(names)

@@ -1,0 +1,106 @@
+"""Opens a table in any format, which is told by the file's content and never by its name."""
+
+import io
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from cdlcca_store.errors import InvalidError
+from cdlcca_store.files.columnar import open_frame, open_parquet
+from cdlcca_store.files.dates import DateOrder
+from cdlcca_store.files.delimited import open_delimited
+from cdlcca_store.files.json_lines import open_json_lines
+from cdlcca_store.files.layout import Columns
+from cdlcca_store.files.roles import Role
+from cdlcca_store.files.table import BadRows, Table
+from cdlcca_store.files.text import check_encoding, read_blocks
+from cdlcca_store.files.workbook import open_workbook
+
+_PARQUET = b"PAR1\x15"
+_WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_OTHER_ARCHIVES = re.compile(
+    rb"BZh\d1AY|\xfd7zXZ|\x28\xb5\x2f\xfd|7z\xbc\xaf|Rar!\x1a|.{257}ustar[\0 ]", re.DOTALL
+)
+_JSON_OBJECT = re.compile(rb"""\s*((//|```).*\s*)?\{\s*["'}]""")
+_JSON_ARRAY = re.compile(rb"\s*\[\s*[\[{\]]")
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """The command's flags of the same names."""
+
+    columns: str | None = None
+    encoding: str | None = None
+    sheet: str | None = None
+    dates: DateOrder | None = None
+    skip_bad_rows: bool = False
+
+
+@dataclass(frozen=True)
+class Understanding:
+    """How one file was read, for the user to check."""
+
+    name: str
+    table: Table
+    rows: int
+    skipped: BadRows
+
+    def __str__(self) -> str:
+        layout = self.table.layout
+        roles = ", ".join(
+            f"{role.name} = {layout.label(position)}" for role, position in layout.positions.items()
+        )
+        lines = [f"Read {self.rows:,} rows from {self.name} ({self.table.form}): {roles}."]
+        if unused := [layout.label(position) for position in layout.unused()]:
+            lines.append(f"Not used: {', '.join(unused[:12])}{', …' if len(unused) > 12 else ''}.")
+        if count := self.skipped.count:
+            first = "" if count == len(self.skipped.first) else ", starting with"
+            lines += [
+                f"Skipped {count:,} bad row{'s' * (count > 1)}{first}:",
+                self.skipped.listing(self.table.unit),
+            ]
+        return "\n".join(lines)
+
+
+def name_of(source: Path | Any) -> str:
+    return str(source) if isinstance(source, Path) else "the table"
+
+
+@contextmanager
+def open_table(source: Path | Any, roles: Sequence[Role], options: ReadOptions) -> Iterator[Table]:
+    """A file, or a table in memory. An `InvalidError` raised while it is open gains the file's name."""
+    columns = Columns(roles, options.columns)
+    if options.encoding is not None:
+        check_encoding(options.encoding)
+    if not isinstance(source, Path):
+        yield open_frame(source, columns)
+        return
+    with source.open("rb") as file:
+        try:
+            yield _open_file(source, file, columns, options)
+        except InvalidError as error:
+            raise InvalidError(f"{source}: {error}") from None
+
+
+def _open_file(path: Path, file: io.BufferedReader, columns: Columns, options: ReadOptions) -> Table:
+    start = file.peek(512)
+    if start.startswith((_PARQUET, *_WORKBOOKS)) and not file.seekable():
+        raise InvalidError("Parquet and workbooks cannot be read from a pipe. Save the file first.")
+    if start.startswith(_PARQUET):
+        return open_parquet(file, columns)
+    if start.startswith(_WORKBOOKS):
+        return open_workbook(path, columns, options.sheet)
+    if _OTHER_ARCHIVES.match(start):
+        raise InvalidError("The file is an archive, and only gzip is read as it is. Unpack it first.")
+    blocks = read_blocks(file, options.encoding)
+    first = next(blocks, None)
+    if first is None or first.data.isspace():
+        raise InvalidError("The file is empty.")
+    if _JSON_ARRAY.match(first.data):
+        raise InvalidError(
+            "The file is one JSON array. Make it JSON Lines, an object a line, with `jq -c '.[]'`."
+        )
+    return (open_json_lines if _JSON_OBJECT.match(first.data) else open_delimited)(first, blocks, columns)

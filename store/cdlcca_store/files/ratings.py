@@ -1,0 +1,111 @@
+"""Reads ratings from files or data frames into one table. `import` and the estimator both start here."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from cdlcca_store.errors import InvalidError
+from cdlcca_store.files.checking import USUAL_SCALES, Checker, Piece, ScaleChoice
+from cdlcca_store.files.mistakes import KnownIds, check_for_unnamed_ratings, check_not_swapped
+from cdlcca_store.files.opening import ReadOptions, Understanding, name_of, open_table
+from cdlcca_store.files.roles import RATING_ROLES
+from cdlcca_store.ratings.merge import Entries
+from cdlcca_store.ratings.table import RatingTable
+from cdlcca_store.words import Scale
+
+
+@dataclass(frozen=True)
+class RatingsRead:
+    table: RatingTable
+    scale: Scale | None
+    files: list[Understanding]
+
+
+def read_ratings(
+    sources: Sequence[Path | Any],
+    scale: ScaleChoice = "auto",
+    options: ReadOptions | None = None,
+    known: KnownIds | None = None,
+    on_progress: Callable[[str, float], None] = lambda stage, fraction: None,
+) -> RatingsRead:
+    """Checks every row. A source is a path, or anything that `pyarrow.table` takes.
+
+    Repeated pairs of user and item are all kept, in order; `ratings.merge.winners` picks among them.
+    """
+    options = options or ReadOptions()
+    pieces: list[Piece] = []
+    files, oddity = [], None
+    for source in sources:
+        name = name_of(source)
+        with open_table(source, RATING_ROLES, options) as table:
+            if options.columns is None and scale is not None:
+                check_for_unnamed_ratings(table.layout)
+            checker = Checker(table, scale, options)
+            found = checker.run(partial(on_progress, f"Reading {name}"))
+            if options.columns is None:
+                check_not_swapped(table.layout, found, known)
+        pieces += found
+        files.append(Understanding(name, table, sum(len(piece.entries) for piece in found), checker.bad))
+        oddity = oddity or (checker.oddity and f"{checker.oddity} of {name}")
+    ratings = _join(pieces)
+    return RatingsRead(
+        ratings, _usual_scale(ratings.entries.values, oddity) if scale == "auto" else scale, files
+    )
+
+
+def _usual_scale(values: NDArray[np.float32], oddity: str | None) -> Scale | None:
+    low, high = np.fmin.reduce(values, initial=np.inf), np.fmax.reduce(values, initial=-np.inf)
+    if low > high:
+        return None
+    for scale in USUAL_SCALES:
+        if scale.low <= low and high <= scale.high:
+            return scale
+    found = f"The ratings run from {low:g} to {high:g}" + (f" (there is {oddity})" if oddity else "")
+    if low == 0 and high > 1:
+        top = 5 if high <= 5 else 10 if high <= 10 else f"{high:g}"
+        advice = f'Give --scale 1:{top} if 0 means "seen, not rated", or --scale 0:{top} if it is a rating.'
+    else:
+        advice = "Give it with --scale LOW:HIGH, or --scale none if the values are not ratings."
+    raise InvalidError(f"{found}, so their scale is unclear. {advice}")
+
+
+def _join(pieces: list[Piece]) -> RatingTable:
+    """Empties `pieces` as it goes, so that the rows are never in memory twice."""
+    users, user_maps = _unify([(piece.users, piece.entries.users) for piece in pieces])
+    items, item_maps = _unify([(piece.items, piece.entries.items) for piece in pieces])
+    end = sum(len(piece.entries) for piece in pieces)
+    joined = Entries(
+        np.empty(end, np.int32), np.empty(end, np.int32), np.empty(end, np.float32), np.empty(end, np.int64)
+    )
+    while pieces:
+        part = pieces.pop().entries
+        span = slice(end - len(part), end)
+        joined.users[span], joined.items[span] = (
+            user_maps.pop().take(part.users),
+            item_maps.pop().take(part.items),
+        )
+        joined.values[span], joined.times[span] = part.values, part.times
+        end = span.start
+    return RatingTable(users, items, joined)
+
+
+def _unify(parts: list[tuple[pa.Array, NDArray[np.int32]]]) -> tuple[pa.Array, list[NDArray[np.int32]]]:
+    """The sorted names that some row uses, and for each part the places of its own names among them."""
+    in_use = []
+    for names, index in parts:
+        used = np.zeros(len(names), dtype=bool)
+        used[index] = True
+        in_use.append(pc.if_else(used, names, None).cast(pa.large_string()))
+    encoded = pa.chunked_array(in_use, pa.large_string()).combine_chunks().dictionary_encode()
+    order = pc.sort_indices(encoded.dictionary).to_numpy()
+    rank = np.zeros(len(order) + 1, dtype=np.int32)
+    rank[order] = np.arange(len(order))
+    places = rank[encoded.indices.fill_null(0).to_numpy()]
+    return encoded.dictionary.take(order), np.split(places, np.cumsum([len(names) for names in in_use]))[:-1]

@@ -1,0 +1,61 @@
+"""What a column can be for, and the names that it goes by in people's files."""
+
+import re
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Role:
+    name: str
+    aliases: tuple[str, ...]
+    """In `plain` spelling. Where a file has several, the earliest here wins."""
+    is_id: bool = False
+    """Ids are what a row cannot do without."""
+    is_numeric: bool = False
+    """Its cells hold digits, so a word in its place gives away a header."""
+
+
+def plain(name: str) -> str:
+    """A column's name without case, spacing, punctuation or RecBole's type."""
+    return re.sub(r":(token|float)(_seq)?\s*$|[\W_]+", "", name.casefold())
+
+
+def _words(text: str, *endings: str) -> tuple[str, ...]:
+    return tuple(word + ending for ending in endings or [""] for word in text.split())
+
+
+_PEOPLE = "user reviewer customer member visitor client reader listener player person profile account"
+_THINGS = "item product movie book track song album game video film anime recipe business article app artist"
+
+USER = Role("user", (*_words(_PEOPLE, "id", ""), *_words("uid username reviewername")), is_id=True)
+ITEM = Role(
+    "item",
+    # Amazon's parent_asin is the product, and its asin one colour or size of it.
+    _words("itemid item parentasin")
+    + _words(_THINGS, "id")
+    + _words("asin isbn isbn13 sku iid")
+    + _words(_THINGS),
+    is_id=True,
+)
+RATING = Role(
+    "rating",
+    _words("rating overall stars starrating userrating myrating")
+    + _words(_THINGS + " review", "rating")
+    + _words("ratings ratingvalue eventvalue score reviewscore star rate"),
+    is_numeric=True,
+)
+TIMESTAMP = Role(
+    "timestamp",
+    _words("timestamp unixreviewtime unixtimestamp unixtime timestampms epoch ts datetime ratedat")
+    + _words("rating review event", "timestamp", "date", "time")
+    + _words("daterated date dateupdated updatedat dateadded createdat created time purchasedate orderdate"),
+    is_numeric=True,
+)
+RATING_ROLES = (USER, ITEM, RATING, TIMESTAMP)
+
+ITEM_ROLES = (
+    Role("item", (*ITEM.aliases, "id"), is_id=True),
+    Role("title", _words("title name") + _words(_THINGS, "title", "name")),
+    Role("categories", _words("categories category genres genre tags class maincategory")),
+    Role("hidden", _words("hidden ishidden hide")),
+)

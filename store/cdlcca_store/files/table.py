@@ -1,0 +1,101 @@
+"""What every format is turned into: chunks of columns, whose rows can be traced back to the file."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from cdlcca_store.errors import InvalidError
+from cdlcca_store.files.cells import Problem, cell_text
+from cdlcca_store.files.layout import Layout
+from cdlcca_store.files.roles import Role
+
+MAX_ROWS = 500_000_000
+_FAULTS_SHOWN = 3
+
+
+class Fault(NamedTuple):
+    number: int
+    """The file's own number for the line or row."""
+    reason: str
+
+
+@dataclass
+class Chunk:
+    columns: dict[Role, pa.Array]
+    number: Callable[[int], int]
+    """The line or row in the file, for a row here. It may be slow, and is asked only about bad rows."""
+    is_blank: Callable[[int], bool] = lambda row: False
+    faults: list[Fault] = field(default_factory=list)
+    """Rows too broken to be in the columns at all."""
+
+    def __len__(self) -> int:
+        return len(next(iter(self.columns.values())))
+
+    def sift(self, problems: Sequence[Problem]) -> tuple[NDArray[np.bool_], "BadRows"]:
+        """A mask of the good rows, and the bad ones. A blank row is neither."""
+        first_problem = np.full(len(self), -1, dtype=np.int8)
+        for index, problem in reversed(list(enumerate(problems))):
+            first_problem[problem.rows] = index
+        good = first_problem < 0
+        bad = [row for row in np.flatnonzero(~good).tolist() if not self.is_blank(row)]
+        faults = [
+            Fault(self.number(row), problems[first_problem[row]].reason(row)) for row in bad[:_FAULTS_SHOWN]
+        ]
+        return good, BadRows(len(bad) + len(self.faults), sorted(faults + self.faults)[:_FAULTS_SHOWN])
+
+
+@dataclass(frozen=True)
+class BadRows:
+    count: int = 0
+    first: Sequence[Fault] = ()
+
+    def __add__(self, more: "BadRows") -> "BadRows":
+        return BadRows(self.count + more.count, sorted([*self.first, *more.first])[:_FAULTS_SHOWN])
+
+    def listing(self, unit: str) -> str:
+        return "\n".join(f"  {unit} {number}: {reason}" for number, reason in self.first)
+
+    def refusal(self, unit: str) -> InvalidError:
+        what = "A row is bad" if self.count == 1 else "Some rows are bad"
+        return InvalidError(
+            f"{what}, so nothing was stored.\n{self.listing(unit)}\n"
+            "Mend the file, or go on without such rows with --skip-bad-rows."
+        )
+
+
+@dataclass(frozen=True)
+class Table:
+    form: str
+    """The format, in words."""
+    unit: str
+    """What the file's own numbers count: lines or rows."""
+    layout: Layout
+    parts: Iterator[tuple[Callable[[], Chunk], float]]
+    """For each chunk, a function that parses it on any thread, and the share of the file read so far."""
+    is_delimited: bool = False
+
+
+def chunk_of_rows(roles: Iterable[Role], rows: Iterable[tuple[int, Sequence[object]]]) -> Chunk:
+    """From numbered rows of Python values, one for each role, as JSON and spreadsheets give them."""
+    columns: dict[Role, list[str | None]] = {role: [] for role in roles}
+    numbers, faults = [], []
+    for number, values in rows:
+        try:
+            cells = [cell_text(value, role) for role, value in zip(columns, values, strict=True)]
+        except InvalidError as error:
+            faults.append(Fault(number, str(error)))
+            continue
+        numbers.append(number)
+        for column, cell in zip(columns.values(), cells, strict=True):
+            column.append(cell)
+    arrays = {role: pa.array(column, pa.string()) for role, column in columns.items()}
+    return Chunk(arrays, numbers.__getitem__, faults=faults)
+
+
+def check_row_count(count: int) -> None:
+    if count > MAX_ROWS:
+        raise InvalidError(f"One import takes at most {MAX_ROWS:,} rows. Split the file.")

@@ -1,0 +1,21 @@
+"""Overlaps steps that let go of the GIL, as Arrow, NumPy and the databases' drivers do."""
+
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import TypeVar
+
+Task = TypeVar("Task")
+Result = TypeVar("Result")
+
+
+def map_ahead(function: Callable[[Task], Result], tasks: Iterable[Task], threads: int) -> Iterator[Result]:
+    """As `map`, but working a few tasks ahead. Unlike `Executor.map`, it holds only those few in memory."""
+    with ThreadPoolExecutor(threads) as pool:
+        started: deque[Future[Result]] = deque()
+        for task in tasks:
+            started.append(pool.submit(function, task))
+            if len(started) > threads:
+                yield started.popleft().result()
+        while started:
+            yield started.popleft().result()
