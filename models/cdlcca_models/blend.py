@@ -2,15 +2,18 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from cdlcca_models.arrays import Matrix, Vector
 
 
 @dataclass(frozen=True)
 class Blend:
-    """weight = gain · trust / (1 + Σ other's trust · crowding), with trust = n / (n + half_trust).
+    """weight = gain · trust / (1 + Σ over the other domains of crowding · √(their n / (n + half_trust))).
 
-    Without trust, a user with one rating does worse than the popular list. Crowding is there because two
-    domains tell partly the same story, so their plain sum would overshoot.
+    n is the user's number of usable ratings in a domain, and trust = n / (n + half_trust). Without trust, a
+    user with one rating does worse than the popular list. Crowding is there because two domains tell partly
+    the same story, so their plain sum would overshoot.
     """
 
     gains: Vector
@@ -21,7 +24,7 @@ class Blend:
         return counts / (counts + self.half_trust)
 
     def weights(self, counts: Matrix) -> Matrix:
-        """From each user's number of usable ratings in each domain."""
-        trust = self.trust(counts)
-        weights: Matrix = self.gains * trust / (1 + trust @ self.crowding)
+        """Users × domains, as `counts` is."""
+        crowded = 1 + np.sqrt(counts) @ self.crowding / np.sqrt(counts + self.half_trust)
+        weights: Matrix = self.gains * self.trust(counts) / crowded
         return weights

@@ -19,10 +19,10 @@ class Settings:
     components: int = _within(64, 0, 1024)
     ridge: float = _within(3.0, 1e-3, 1e4)
     own_components: int = _within(128, 0, 1024)
-    own_ridge: float = _within(2.0, 1e-3, 1e4)
+    own_ridge: float = _within(1.5, 1e-3, 1e4)
     sweeps: int = _within(4, 1, 1000)
     neighbours: int = _within(30, 0, 1000)
-    half_trust: float = _within(2.0, 0.01, 1000)
+    half_trust: float = _within(1.5, 0.01, 1000)
 
     # Their views: an entry is (1 + liking · z) · (user's count)^−user_power · (item's count)^−item_power.
     source_liking: float = _within(0.15, 0, 2)

@@ -43,9 +43,10 @@ class Population:
         present = random.random(self.size) < reach
         wanted = np.minimum(1 + activity / activity[present].sum() * ratings, items / 3) * present
         # More picks than ratings, because a user's repeats of one item count once.
-        users = np.repeat(np.arange(self.size), (wanted * (1 + 0.05 * np.log1p(wanted))).astype(np.int64))
-        pairs = np.unique(users * items + self._pick(users, items, random))
-        users, picked = np.divmod(pairs, items)
+        users = np.repeat(np.arange(self.size), (wanted * (1 + 0.07 * np.log1p(wanted))).astype(np.int64))
+        pairs = np.sort(users * items + self._pick(users, items, random))
+        pairs = pairs[np.diff(pairs, prepend=-1) > 0]
+        users, picked = np.divmod(pairs[random.random(len(pairs)) * len(pairs) < ratings], items)
 
         genre = picked % len(GENRES)
         fondness = (self._niches[users, 0] % len(GENRES) == genre) * 0.7
