@@ -16,7 +16,7 @@ from uvicorn.config import STARTUP_FAILURE, Config
 from uvicorn.supervisors import Multiprocess
 
 from cdlcca_service.logs import configure_logs
-from cdlcca_store import InvalidError, Settings, UnavailableError
+from cdlcca_store import InvalidError, Settings, StoreError, UnavailableError
 
 _STARTUP_SECONDS = 120
 _GRACE_SECONDS = 20
@@ -67,11 +67,17 @@ class _Supervisor(Multiprocess):
         self._on_ready: Callable[[], None] | None = on_ready
 
     def keep_subprocess_alive(self) -> None:
+        for worker in self.processes:
+            worker.child_conn.close()  # or a ping to a worker that has just died would wait out its time
         super().keep_subprocess_alive()
         if self._on_ready and all(worker.is_ready() for worker in self.processes):
             _log.info("serving", address=f"http://{':'.join(map(str, self.sockets[0].getsockname()[:2]))}")
             self._on_ready()
             self._on_ready = None
+
+    def terminate_all(self) -> None:
+        self.sockets[0].close()  # or new connections would queue, for workers that take no more
+        super().terminate_all()
 
 
 def _start_worker(settings: Settings) -> ASGIApp:
@@ -86,8 +92,8 @@ def _start_worker(settings: Settings) -> ASGIApp:
     except UnavailableError as error:
         _log.error("worker waits to start", reason=str(error))
         sys.exit(1)  # the supervisor tries again
-    except Exception:
-        _log.exception("worker cannot start")
+    except Exception as error:
+        _log.error("worker cannot start", reason=str(error), exc_info=not isinstance(error, StoreError))
         sys.exit(STARTUP_FAILURE)
     threadpool_limits(1)  # the workers already fill the cores
     _log.info("worker started", pid=os.getpid())

@@ -70,7 +70,8 @@ class ModelBucket:
         with tempfile.TemporaryDirectory() as draft:
             write(Path(draft))
             with self._remote(name) as (remote, path):
-                remote.put(f"{draft}/", f"{path}/", recursive=True)
+                for part in Path(draft).iterdir():  # a recursive put would create a misspelt bucket
+                    remote.put_file(str(part), f"{path}/{part.name}")
 
     def local(self, name: str) -> Path:
         def download(draft: Path) -> None:
