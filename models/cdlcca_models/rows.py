@@ -7,6 +7,7 @@ import numpy as np
 
 from cdlcca_models.arrays import Codes, Mask, Matrix, MatrixOut, Positions, Vector
 from cdlcca_models.compiled import kernel
+from cdlcca_models.memory import AHEAD, prefetch, zeros
 from cdlcca_models.threads import over_blocks
 
 
@@ -59,7 +60,7 @@ class Rows:
 
     def times(self, dense: Matrix) -> Matrix:
         """X · dense."""
-        product = np.zeros((len(self), dense.shape[1]), np.float32)
+        product = zeros(len(self), dense.shape[1])
         dense = np.ascontiguousarray(dense)
 
         def block(first: int, stop: int) -> None:
@@ -73,7 +74,7 @@ class Rows:
         dense = np.ascontiguousarray(dense)
 
         def block(first: int, stop: int) -> Matrix:
-            part = np.zeros((width, dense.shape[1]), np.float32)
+            part = zeros(width, dense.shape[1])
             _transpose_times(self.indptr[first : stop + 1], self.items, self.values, dense[first:stop], part)
             return part
 
@@ -87,6 +88,7 @@ class Rows:
 def _times(indptr: Positions, items: Codes, values: Vector, dense: Matrix, product: MatrixOut) -> None:
     for row in range(len(product)):
         for entry in range(indptr[row], indptr[row + 1]):
+            prefetch(dense, items[min(entry + AHEAD, len(items) - 1)])
             item, value = items[entry], values[entry]
             if value != 0 and item < len(dense):
                 for column in range(dense.shape[1]):
@@ -99,6 +101,7 @@ def _transpose_times(
 ) -> None:
     for row in range(len(dense)):
         for entry in range(indptr[row], indptr[row + 1]):
+            prefetch(product, items[min(entry + AHEAD, len(items) - 1)])
             item, value = items[entry], values[entry]
             if value != 0 and item < len(product):
                 for column in range(dense.shape[1]):

@@ -7,6 +7,7 @@ busy, as it is beside a running service. So a fit holds BLAS to one thread and s
 import numpy as np
 
 from cdlcca_models.arrays import Doubles, Matrix
+from cdlcca_models.memory import zeros
 from cdlcca_models.threads import over_rows
 
 
@@ -19,6 +20,6 @@ def gram(left: Matrix, right: Matrix) -> Doubles:
 
 def turned(tall: Matrix, rotation: Doubles) -> Matrix:
     """tall · rotation."""
-    narrow, product = rotation.astype(np.float32), np.empty((len(tall), rotation.shape[1]), np.float32)
+    narrow, product = rotation.astype(np.float32), zeros(len(tall), rotation.shape[1])
     over_rows(lambda rows: np.matmul(tall[rows], narrow, out=product[rows]), len(tall), narrow.size)
     return product
