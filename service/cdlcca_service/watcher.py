@@ -18,7 +18,7 @@ class Watcher:
         self._reader = LineupReader(store)
         self._asked, self._next_look = asyncio.Event(), asyncio.Event()
         self._failure: str | None = None
-        _log_changes(Lineup({}, {}, {}, {}), self.lineup)
+        _log_changes(Lineup(), self.lineup)
 
     @property
     def lineup(self) -> Lineup:

@@ -15,7 +15,7 @@ from typing import IO, Any
 from zipfile import BadZipFile, ZipFile
 
 import pyarrow as pa
-from sqlalchemy import JSON, ColumnElement, Connection, Table, Text, cast, select, text, true
+from sqlalchemy import JSON, ColumnElement, Connection, Table, Text, cast, func, select, text, true, update
 
 from cdlcca_store.database import schema
 from cdlcca_store.domains import IMPORT_LOCK
@@ -86,6 +86,8 @@ def restore(store: Store, path: Path, progress: Progress) -> None:
         for name in connection.scalars(select(schema.models.c.name)).all():
             store.registry.files.add(check_model_name(name), partial(_unpack_model, archive, name))
         _skip_domain_ids(connection, max(manifest["last_domain_id"], _last_domain_id(connection)))
+        stamped = connection.scalar(select(func.max(schema.items.c.listed))) or 0
+        connection.execute(update(schema.revision).values(items=schema.revision.c["items"] + stamped))
         announce(connection, "domains", "items", "models")
 
 

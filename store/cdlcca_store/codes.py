@@ -16,10 +16,10 @@ def count_items(connection: Connection, domain_id: int) -> int:
     return 0 if last is None else last + 1
 
 
-def all_names(connection: Connection, domain_id: int) -> list[str]:
+def all_names(connection: Connection, domain_id: int, first: int = 0) -> list[str]:
     """The names in order of code, so that a code is an index into the list."""
-    query = select(_items.c.name).where(_items.c.domain_id == domain_id).order_by(_items.c.code)
-    return list(connection.scalars(query).all())
+    query = select(_items.c.name).where(_items.c.domain_id == domain_id, _items.c.code >= first)
+    return list(connection.scalars(query.order_by(_items.c.code)).all())
 
 
 def find_names(

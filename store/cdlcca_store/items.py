@@ -47,21 +47,22 @@ class Items:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def names(self, domain: Domain) -> list[str]:
-        """Every item's name, at the index of its code."""
+    def names(self, domain: Domain, first: int = 0) -> list[str]:
+        """Every item's name in order of code, from the code `first` on."""
         with self._database.read() as connection:
-            return codes.all_names(connection, domain.id)
+            return codes.all_names(connection, domain.id, first)
 
     def codes(self, domain: Domain, names: Sequence[str]) -> dict[str, int]:
         """The codes of those names that the domain has."""
         with self._database.read() as connection:
             return codes.find_codes(self._database, connection, domain.id, names)
 
-    def listed(self, domain: Domain) -> list[Item]:
-        """The items that `update` has described, in order of code."""
+    def listed(self, domain: Domain, since: int = 0) -> list[Item]:
+        """The items that `update` has described after the revision `since`, in order of code."""
         query = select(*_items.c["code", "name", "title", "categories", "hidden"]).order_by(_items.c.code)
         with self._database.read() as connection:
-            rows = connection.execute(query.where(_items.c.domain_id == domain.id, _items.c.listed)).all()
+            wanted = (_items.c.domain_id == domain.id) & (_items.c.listed > since)
+            rows = connection.execute(query.where(wanted)).all()
         return [
             Item(code, name, title, tuple(kinds or ()), hidden) for code, name, title, kinds, hidden in rows
         ]
@@ -71,7 +72,6 @@ class Items:
         checked = [check_update(change) for change in updates]
         with self._database.write() as connection:
             self._apply(connection, checked)
-            announce(connection, "items")
         return len(checked)
 
     def load(self, updates: Sequence[ItemUpdate], on_progress: Callable[[float], None]) -> None:
@@ -80,7 +80,6 @@ class Items:
         for start in range(0, len(updates), _ITEMS_PER_STEP):
             with writer.write() as connection:
                 self._apply(connection, updates[start : start + _ITEMS_PER_STEP])
-                announce(connection, "items")
             on_progress(min(1, (start + _ITEMS_PER_STEP) / len(updates)))
 
     def _apply(self, connection: Connection, updates: Sequence[ItemUpdate]) -> None:
@@ -89,12 +88,13 @@ class Items:
         for change in updates:
             fields = {key: value for key, value in change.items() if key not in ("domain", "item")}
             changes[pick(domains, change["domain"]).id][change["item"]] |= fields
+        revision = announce(connection, "items").items  # so updates commit in the order of their stamps
         for domain_id, by_name in sorted(changes.items()):
             self._database.lock(connection, [f"items {domain_id}"])
             code_of = codes.assign_codes(self._database, connection, domain_id, list(by_name))
             alike = defaultdict(list)  # one statement serves the updates that set the same fields
             for name, fields in by_name.items():
-                alike[frozenset(fields)].append({"wanted": code_of[name], "listed": True, **fields})
+                alike[frozenset(fields)].append({"wanted": code_of[name], "listed": revision, **fields})
             one = update(_items).where(_items.c.domain_id == domain_id, _items.c.code == bindparam("wanted"))
             for rows in alike.values():
                 connection.execute(one, rows)

@@ -17,8 +17,7 @@ def current_revision(database: Database) -> Revision:
     return Revision(*database.fetch("SELECT domains, items, models FROM revision")[0])
 
 
-def announce(connection: Connection, *changed: Literal["domains", "items", "models"]) -> None:
-    """Call it last in a transaction: it locks the row."""
-    connection.execute(
-        update(schema.revision).values({name: schema.revision.c[name] + 1 for name in changed})
-    )
+def announce(connection: Connection, *changed: Literal["domains", "items", "models"]) -> Revision:
+    """Returns the new counts. It locks the row until the transaction ends, so call it as late as can be."""
+    raised = update(schema.revision).values({name: schema.revision.c[name] + 1 for name in changed})
+    return Revision(*connection.execute(raised.returning(schema.revision)).one())

@@ -24,6 +24,8 @@ def test_categories_narrow_a_list_that_stays_full(shop, user):
     assert shop.top(user, category="folk") == [item for item in whole if item in folk][:10]
     assert shop.top(user, category=["jazz", "live", "polka"], k=99) == [i for i in whole if i in jazz + folk]
     assert shop.top(user, category="polka") == []
+    describe(shop, "music", folk[1:], categories=["polka"])
+    assert shop.top(user, category="folk") == folk[:1]
 
 
 def test_a_hidden_item_is_in_no_list_and_keeps_its_title(shop):

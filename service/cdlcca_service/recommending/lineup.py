@@ -1,7 +1,7 @@
 """What a process holds in memory to answer from, and how that follows the store."""
 
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from cdlcca_service.recommending.catalogue import Catalogue
 from cdlcca_service.recommending.models import LoadedModel
@@ -10,17 +10,17 @@ from cdlcca_store import ConflictError, Domain, ModelRecord, Revision, Store, Un
 from cdlcca_store.domains import pick
 from cdlcca_store.registry import succession
 
-_FIRST_RETRY_SECONDS, _LAST_RETRY_SECONDS = 1.0, 30.0
+_LONGEST_RETRY_SECONDS = 30
 
 
 @dataclass(frozen=True)
 class Lineup:
-    """It is replaced whole and never changed, so a request sees one model from start to end."""
+    """Once in use it is replaced whole and never changed, so a request sees one model from start to end."""
 
-    domains: dict[str, Domain]
-    catalogues: dict[str, Catalogue]
-    recommenders: dict[str, Recommender]
-    troubles: dict[str, str]
+    domains: dict[str, Domain] = field(default_factory=dict)
+    catalogues: dict[str, Catalogue] = field(default_factory=dict)
+    recommenders: dict[str, Recommender] = field(default_factory=dict)
+    troubles: dict[str, str] = field(default_factory=dict)
     """By target, why its active model is not the one that answers."""
 
     def domain(self, name: str) -> Domain:
@@ -46,7 +46,8 @@ class LineupReader:
     def __init__(self, store: Store, target: str | None = None) -> None:
         self._store, self._target = store, target
         self._loaded: dict[str, LoadedModel] = {}
-        self._retry_seconds, self._retry_at = _FIRST_RETRY_SECONDS, 0.0
+        self._retries = 0
+        self.lineup = Lineup()
         self._read(store.revision())
 
     def refresh(self) -> None:
@@ -58,30 +59,21 @@ class LineupReader:
             self._read(revision)
 
     def _read(self, revision: Revision) -> None:
-        # Each step sees all that the ones before it saw, so the names cover every code of every model.
-        records, domains = self._store.registry.all(), self._store.domains.all()
-        wanted = [domain for name, domain in domains.items() if self._target in (None, name)]
-        catalogues = {
-            domain.name: Catalogue(self._store.items.listed(domain), self._store.items.names(domain))
-            for domain in wanted
-        }
-        troubles: dict[str, str] = {}
-        chosen = {
-            domain.name: loaded
-            for domain in wanted
-            if (loaded := self._last_good([each for each in records if each.target == domain.name], troubles))
-            and loaded.model.domains[domain.name] == domain.id
-        }
-        recommenders = {
-            target: Recommender(each.model, catalogues[target]) for target, each in chosen.items()
-        }
+        # Items are read after models, so that there is a name for every code of every model.
+        records, lineup, loaded = self._store.registry.all(), Lineup(self._store.domains.all()), {}
+        held = {catalogue.domain.id: catalogue for catalogue in self.lineup.catalogues.values()}
+        for name, domain in lineup.domains.items():
+            if self._target not in (None, name):
+                continue
+            catalogue = held.get(domain.id, Catalogue(domain)).updated(self._store, revision.items)
+            lineup.catalogues[name] = catalogue
+            good = self._last_good([record for record in records if record.target == name], lineup.troubles)
+            if good and good.model.domains[name] == domain.id:  # or the domain was made anew just now
+                loaded[good.model.name], lineup.recommenders[name] = good, Recommender(good.model, catalogue)
         self._store.registry.files.keep_copies({record.name for record in records if not record.damage})
-        self._loaded = {each.model.name: each for each in chosen.values()}
-        self._revision, self._retry_at = revision, time.monotonic() + self._retry_seconds
-        self._retry_seconds = (
-            min(2 * self._retry_seconds, _LAST_RETRY_SECONDS) if troubles else _FIRST_RETRY_SECONDS
-        )
-        self.lineup = Lineup(domains, catalogues, recommenders, troubles)
+        self.lineup, self._loaded, self._revision = lineup, loaded, revision
+        self._retries = self._retries + 1 if lineup.troubles else 0
+        self._retry_at = time.monotonic() + min(self._retries, _LONGEST_RETRY_SECONDS)
 
     def _last_good(self, versions: list[ModelRecord], troubles: dict[str, str]) -> LoadedModel | None:
         for record in succession(versions):

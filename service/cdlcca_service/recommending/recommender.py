@@ -23,7 +23,7 @@ class Recommender:
         self.model, self.catalogue = model, catalogue
         self._visible = np.ones(len(catalogue.names), bool)
         self._visible[catalogue.hidden] = False
-        self._new = np.setdiff1d(catalogue.listed, np.flatnonzero(model.known)).astype(np.int32)
+        self._new = np.sort(catalogue.listed[~np.isin(catalogue.listed, np.flatnonzero(model.known))])
 
     def readable(self, ratings: Mapping[int, Rows]) -> dict[str, Rows]:
         """From the store's domain ids to the model's names. A domain that was made anew has another id."""

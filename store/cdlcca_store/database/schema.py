@@ -40,7 +40,7 @@ items = Table(
     Column("domain_id", Integer, ForeignKey("domains.id", ondelete="CASCADE"), primary_key=True),
     Column("code", Integer, primary_key=True),
     Column("name", _Id, nullable=False),
-    Column("listed", Boolean, nullable=False, server_default=false()),
+    Column("listed", BigInteger, nullable=False, server_default="0"),  # the revision that last described it
     Column("title", Text),
     Column("categories", JSON),
     Column("hidden", Boolean, nullable=False, server_default=false()),

@@ -24,7 +24,7 @@ def upgrade() -> None:
         sa.Column("domain_id", sa.Integer, _domain(), primary_key=True),
         sa.Column("code", sa.Integer, primary_key=True),
         sa.Column("name", _Id, nullable=False),
-        sa.Column("listed", sa.Boolean, nullable=False, server_default=sa.false()),
+        sa.Column("listed", sa.BigInteger, nullable=False, server_default="0"),
         sa.Column("title", sa.Text),
         sa.Column("categories", sa.JSON),
         sa.Column("hidden", sa.Boolean, nullable=False, server_default=sa.false()),
