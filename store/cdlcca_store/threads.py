@@ -3,15 +3,20 @@
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from typing import TypeVar
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
 
 
-def map_ahead(function: Callable[[Task], Result], tasks: Iterable[Task], threads: int) -> Iterator[Result]:
+@contextmanager
+def map_ahead(
+    function: Callable[[Task], Result], tasks: Iterable[Task], threads: int
+) -> Iterator[Iterator[Result]]:
     """As `map`, but working a few tasks ahead. Unlike `Executor.map`, it holds only those few in memory."""
-    with ThreadPoolExecutor(threads) as pool:
+
+    def results() -> Iterator[Result]:
         started: deque[Future[Result]] = deque()
         for task in tasks:
             started.append(pool.submit(function, task))
@@ -19,3 +24,6 @@ def map_ahead(function: Callable[[Task], Result], tasks: Iterable[Task], threads
                 yield started.popleft().result()
         while started:
             yield started.popleft().result()
+
+    with ThreadPoolExecutor(threads) as pool:
+        yield results()

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from pathlib import Path
+from unicodedata import normalize
 
 import numpy as np
 
@@ -42,8 +43,13 @@ def _check(chunk: Chunk, table: Table, domain: str) -> tuple[list[ItemUpdate], B
     divider = " " if _is_token_list(table) else "|"
     updates, reasons = {}, {}
     for row, name in enumerate(names.take(index).to_pylist()):
-        texts = {role.name: (cell_text(values[row], role) or "").strip() for role, values in cells.items()}
+        texts = {
+            role.name: normalize("NFC", cell_text(values[row], role) or "").strip()
+            for role, values in cells.items()
+        }
         if table.is_delimited:
+            if cells and all(values[row] is None for values in cells.values()):
+                reasons[row] = "The row has nothing but an id."  # a footer, more likely than an item
             texts = {role: unguard(text) for role, text in texts.items()}
         try:
             updates[row] = check_update(_update(ItemUpdate(domain=domain, item=name), texts, divider))

@@ -38,11 +38,10 @@ class Distinct:
     """A column as its distinct values, and for each row the index of one."""
 
     def __init__(self, column: pa.Array) -> None:
-        if pa.types.is_nested(column.type) or pa.types.is_null(column.type):
-            column = pa.array(
-                [value if value is None else str(value) for value in column.to_pylist()], pa.string()
-            )
-        encoded = column.dictionary_encode(null_encoding="encode")
+        if pa.types.is_nested(column.type) or pa.types.is_null(column.type):  # Arrow cannot hash these
+            encoded = pa.DictionaryArray.from_arrays(np.arange(len(column), dtype=np.int32), column)
+        else:
+            encoded = column.dictionary_encode(null_encoding="encode")
         self.values: pa.Array = encoded.dictionary
         self.index: NDArray[np.int32] = encoded.indices.to_numpy()
         self._reasons: dict[int, str] = {}

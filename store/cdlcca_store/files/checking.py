@@ -14,7 +14,7 @@ from cdlcca_store.files.cells import Problem, read_ids, read_numbers
 from cdlcca_store.files.dates import DateOrder
 from cdlcca_store.files.opening import ReadOptions
 from cdlcca_store.files.roles import ITEM, RATING, TIMESTAMP, USER
-from cdlcca_store.files.table import BadRows, Chunk, Table, check_row_count
+from cdlcca_store.files.table import BadRows, Chunk, Part, Table, check_row_count
 from cdlcca_store.files.timestamps import Times, read_times
 from cdlcca_store.ratings.merge import Entries
 from cdlcca_store.threads import map_ahead
@@ -66,15 +66,16 @@ class Checker:
         """The good rows, in the file's order."""
         results: list[Piece | _Undecided] = []
         rows = 0
-        checked = map_ahead(
-            lambda part: (self._check(part[0](), self._options.dates), part[1]), self._table.parts, _THREADS
-        )
-        for result, done in checked:
-            results.append(self._accept(result))
-            rows += len(result.chunk if isinstance(result, _Undecided) else result.piece.entries)
-            check_row_count(rows)
-            on_progress(done)
+        with map_ahead(self._parse_and_check, self._table.parts, _THREADS) as checked:
+            for result, done in checked:
+                results.append(self._accept(result))
+                rows += len(result.chunk if isinstance(result, _Undecided) else result.piece.entries)
+                check_row_count(rows)
+                on_progress(done)
         return [self._decide(result) for result in results]
+
+    def _parse_and_check(self, part: Part) -> tuple[_Checked | _Undecided, float]:
+        return self._check(part.parse(), self._options.dates), part.done
 
     def _accept(self, result: _Checked | _Undecided) -> Piece | _Undecided:
         if isinstance(result, _Undecided):

@@ -1,6 +1,6 @@
 """Tables whose columns come with names and types: Parquet files, and data frames in memory."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from functools import partial
 from typing import Any, BinaryIO
 
@@ -9,7 +9,7 @@ import pyarrow.parquet as pq
 
 from cdlcca_store.errors import InvalidError
 from cdlcca_store.files.layout import HEAD_ROWS, Columns, Layout
-from cdlcca_store.files.table import Chunk, Table, check_row_count
+from cdlcca_store.files.table import Chunk, Part, Table, check_row_count
 
 _ROWS_PER_CHUNK = 2**20
 
@@ -50,13 +50,11 @@ def _layout(columns: Columns, schema: pa.Schema, head: pa.Table | pa.RecordBatch
     return columns.of_names(schema.names, sample=list(zip(*texts, strict=True)))
 
 
-def _parts(
-    batches: Iterable[pa.RecordBatch], layout: Layout, total: int
-) -> Iterator[tuple[Callable[[], Chunk], float]]:
+def _parts(batches: Iterable[pa.RecordBatch], layout: Layout, total: int) -> Iterator[Part]:
     done = 0
     try:
         for batch in batches:
-            yield partial(_chunk, batch, layout, done + 1), (done + len(batch)) / max(total, 1)
+            yield Part(partial(_chunk, batch, layout, done + 1), (done + len(batch)) / max(total, 1))
             done += len(batch)
     except (pa.ArrowException, OSError) as error:
         raise _damaged(error) from None

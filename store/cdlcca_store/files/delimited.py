@@ -2,7 +2,7 @@
 
 import codecs
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property, partial
 from itertools import accumulate, chain
@@ -14,7 +14,7 @@ import pyarrow.csv
 from cdlcca_store.errors import InvalidError
 from cdlcca_store.files.layout import HEAD_ROWS, MAX_COLUMNS, Columns, Layout
 from cdlcca_store.files.quoting import Quoting, Settled
-from cdlcca_store.files.table import Chunk, Fault, Table
+from cdlcca_store.files.table import Chunk, Fault, Part, Table
 from cdlcca_store.files.text import Block, count_lines
 
 # In the order that settles a tie: a comma may be a decimal mark, and `|` part of an id.
@@ -56,14 +56,14 @@ def open_delimited(first: Block, rest: Iterator[Block], columns: Columns) -> Tab
     head = max(
         (_head(_Dialect(each), first.data) for each in _SEPARATORS), key=lambda each: each.fit(columns)
     )
-    if any(len(row) > MAX_COLUMNS for row in head.rows[:1]):
-        raise InvalidError(f"The file has more than {MAX_COLUMNS:,} columns, which is the limit.")
     _, evenness, width = head.fit(columns)
     if width == 1 and not evenness and columns.find_header(head.rows) is None:
         raise InvalidError(
             "The file is not a table: no commas, semicolons, tabs, | or :: separate its fields."
         )
     layout = columns.of_rows(head.rows)
+    if layout.width > MAX_COLUMNS:
+        raise InvalidError(f"The file has more than {MAX_COLUMNS:,} columns, which is the limit.")
     header_lines = sum(record.count(b"\n") for record in head.records[: layout.start])
     *above, below = first.data.split(b"\n", header_lines)
     blocks = chain([Block(below, 1 + header_lines, first.done)], rest)
@@ -82,17 +82,19 @@ def _head(dialect: _Dialect, data: bytes) -> _Head:
 
 def _parts(
     blocks: Iterator[Block], dialect: _Dialect, layout: Layout, header: bytes | None
-) -> Iterator[tuple[Callable[[], Chunk], float]]:
+) -> Iterator[Part]:
     carried, line = b"", 0
     for block in blocks:
         line = block.first_line - count_lines(carried)
         settled = dialect.settle(carried + block.data, line, is_last=False)
-        yield partial(_parse, settled, line, dialect, layout, header), block.done
+        yield Part(partial(_parse, settled, line, dialect, layout, header), block.done)
         carried = settled.rest
         if carried:
             line += count_lines(settled.data)
     if carried:
-        yield partial(_parse, dialect.settle(carried, line, is_last=True), line, dialect, layout, header), 1
+        yield Part(
+            partial(_parse, dialect.settle(carried, line, is_last=True), line, dialect, layout, header), 1
+        )
 
 
 class _Records:

@@ -1,6 +1,6 @@
 """JSON Lines: one object on each line."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import lru_cache, partial
 from itertools import chain, islice
@@ -13,7 +13,7 @@ from pydantic_core import from_json
 from cdlcca_store.errors import InvalidError
 from cdlcca_store.files.layout import HEAD_ROWS, MAX_COLUMNS, Columns
 from cdlcca_store.files.roles import Role
-from cdlcca_store.files.table import Chunk, Fault, Table, chunk_of_rows
+from cdlcca_store.files.table import Chunk, Fault, Part, Table, chunk_of_rows
 from cdlcca_store.files.text import Block, count_lines
 
 _ARROW_TYPES = {str: pa.string(), int: pa.int64(), float: pa.float64()}
@@ -33,9 +33,12 @@ def open_json_lines(first: Block, rest: Iterator[Block], columns: Columns) -> Ta
     key_of = {role: keys[position] for role, position in layout.positions.items()}
     # Arrow passes over keys that it was not told of, so it may help only once every role has its key.
     schema = _schema(key_of, head) if len(key_of) == len(columns.roles) else None
-    parse: Callable[[Block], Chunk] = partial(_parse, key_of=key_of, schema=schema, columns=columns)
+    parse = partial(_parse, key_of=key_of, schema=schema, columns=columns)
     return Table(
-        "JSON Lines", "line", layout, ((partial(parse, block), block.done) for block in chain([first], rest))
+        "JSON Lines",
+        "line",
+        layout,
+        (Part(partial(parse, block), block.done) for block in chain([first], rest)),
     )
 
 
@@ -96,12 +99,15 @@ def _parse(block: Block, key_of: dict[Role, str], schema: pa.Schema | None, colu
 
 def _read_alike(data: bytes, schema: pa.Schema) -> pa.Table | None:
     """The quick way, for a block in which every line is an object with values of the expected types."""
+    lines = count_lines(data)
+    if not data.startswith(b"{") or data.count(b"\n{") != lines - 1:
+        return None
     with suppress(pa.ArrowInvalid):
         table = pyarrow.json.read_json(
             pa.BufferReader(data),
             pyarrow.json.ReadOptions(use_threads=False),
             pyarrow.json.ParseOptions(explicit_schema=schema, unexpected_field_behavior="ignore"),
         )
-        if len(table) == count_lines(data):
+        if len(table) == lines:
             return table
     return None

@@ -4,16 +4,21 @@ import re
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
+import pyarrow as pa
+import pyarrow.compute as pc
+
 from cdlcca_store.errors import InvalidError
 from cdlcca_store.files.checking import Piece
 from cdlcca_store.files.layout import Layout
-from cdlcca_store.files.roles import ITEM, RATING, USER, plain
+from cdlcca_store.files.roles import ITEM, RATING, RATING_ROLES, USER, plain
 
 _SAMPLE = 2000
 _STAR_LIKE = re.compile(r"(\d|10)([.,]\d\d?)?")
 _NOT_RATINGS = re.compile(
     r"qty|quantity|count|plays|clicks|views|price|amount|weight|type|rank|position|(id|index)$"
 )
+_ROUNDED = r"^\d[.,]\d{2,5}E\+1\d$"
+_WITH_POINT = re.compile(r"\d+[.,]0+")
 _AMAZON_PRODUCT = re.compile(r"B[0-9A-Z]{9}|\d{9}[\dX]")
 _AMAZON_REVIEWER = re.compile(r"A[0-9A-Z]{8,27}")
 
@@ -57,21 +62,49 @@ def check_not_swapped(layout: Layout, pieces: Sequence[Piece], known: KnownIds |
         sign = "most of its items are known as users, and most of its users are not"
     else:
         return
-    as_read = {position: role.name for role, position in layout.positions.items()}
-    swapped = as_read | {layout.positions[USER]: ITEM.name, layout.positions[ITEM]: USER.name}
-    first = 0 if layout.header else min(as_read)
-    right, anyway = (
-        ",".join(order.get(at, "-") for at in range(first, max(order) + 1)) for order in (swapped, as_read)
-    )
     raise InvalidError(
-        f"The user and item columns seem to be swapped: {sign}. "
-        f"Give --columns {right} to swap them back. If they are right as they are, give --columns {anyway}."
+        f"The user and item columns seem to be swapped: {sign}. Give --columns {_order(layout, swapped=True)}"
+        f" to swap them back. If they are right as they are, give --columns {_order(layout)}."
     )
 
 
-def _sample(parts: Sequence[Sequence[str]]) -> list[str]:
+def check_ids_are_intact(layout: Layout, pieces: Sequence[Piece]) -> None:
+    """Ids that were once taken for numbers: Excel's 9.78031E+12 makes one of many, and 12.0 is not 12."""
+    if _is_our_export(layout):
+        return
+    for parts in ([piece.users for piece in pieces], [piece.items for piece in pieces]):
+        sample = _sample(parts)
+        if sample and _mostly(_WITH_POINT, sample):
+            harm = f"Ids such as {min(sample)} look like whole numbers that were saved with a decimal point"
+        elif rounded := next(
+            filter(len, (each.filter(pc.match_substring_regex(each, _ROUNDED)) for each in parts)), None
+        ):
+            harm = f"The id {rounded[0]} looks like a long number that a spreadsheet has rounded"
+        else:
+            continue
+        raise InvalidError(
+            f"{harm}. Save the file again with its ids as text. "
+            f"If they are right as they are, give --columns {_order(layout)}."
+        )
+
+
+def _is_our_export(layout: Layout) -> bool:
+    return list(layout.header) == [role.name for role in RATING_ROLES] and all(
+        row[-1][-1:] in ("", "Z") for row in layout.sample
+    )
+
+
+def _order(layout: Layout, *, swapped: bool = False) -> str:
+    """The layout as `--columns` takes it."""
+    renamed = {USER: ITEM, ITEM: USER} if swapped else {}
+    names = {position: renamed.get(role, role).name for role, position in layout.positions.items()}
+    first = 0 if layout.header else min(names)
+    return ",".join(names.get(position, "-") for position in range(first, max(names) + 1))
+
+
+def _sample(parts: Sequence[pa.Array]) -> list[str]:
     step = sum(map(len, parts)) // _SAMPLE + 1
-    return list({str(name) for names in parts for name in names[::step]} - {""})
+    return list({name for names in parts for name in names[::step].to_pylist()} - {""})
 
 
 def _mostly(pattern: re.Pattern[str], names: Sequence[str]) -> bool:

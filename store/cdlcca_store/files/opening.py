@@ -97,7 +97,7 @@ def _open_file(path: Path, file: io.BufferedReader, columns: Columns, options: R
         raise InvalidError("The file is an archive, and only gzip is read as it is. Unpack it first.")
     blocks = read_blocks(file, options.encoding)
     first = next(blocks, None)
-    if first is None or first.data.isspace():
+    if first is None or not first.data.strip(b' \n\t,;|"'):
         raise InvalidError("The file is empty.")
     if _JSON_ARRAY.match(first.data):
         raise InvalidError(

@@ -13,7 +13,12 @@ from numpy.typing import NDArray
 
 from cdlcca_store.errors import InvalidError
 from cdlcca_store.files.checking import USUAL_SCALES, Checker, Piece, ScaleChoice
-from cdlcca_store.files.mistakes import KnownIds, check_for_unnamed_ratings, check_not_swapped
+from cdlcca_store.files.mistakes import (
+    KnownIds,
+    check_for_unnamed_ratings,
+    check_ids_are_intact,
+    check_not_swapped,
+)
 from cdlcca_store.files.opening import ReadOptions, Understanding, name_of, open_table
 from cdlcca_store.files.roles import RATING_ROLES
 from cdlcca_store.ratings.merge import Entries
@@ -51,6 +56,7 @@ def read_ratings(
             found = checker.run(partial(on_progress, f"Reading {name}"))
             if options.columns is None:
                 check_not_swapped(table.layout, found, known)
+                check_ids_are_intact(table.layout, found)
         pieces += found
         files.append(Understanding(name, table, sum(len(piece.entries) for piece in found), checker.bad))
         oddity = oddity or (checker.oddity and f"{checker.oddity} of {name}")

@@ -67,6 +67,13 @@ class BadRows:
         )
 
 
+class Part(NamedTuple):
+    parse: Callable[[], Chunk]
+    """Can run on any thread."""
+    done: float
+    """The share of the file that has been read."""
+
+
 @dataclass(frozen=True)
 class Table:
     form: str
@@ -74,8 +81,7 @@ class Table:
     unit: str
     """What the file's own numbers count: lines or rows."""
     layout: Layout
-    parts: Iterator[tuple[Callable[[], Chunk], float]]
-    """For each chunk, a function that parses it on any thread, and the share of the file read so far."""
+    parts: Iterator[Part]
     is_delimited: bool = False
 
 

@@ -1,7 +1,7 @@
 """Spreadsheets: the one sheet of a workbook that holds the table."""
 
 import zipfile
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
 from itertools import islice
 from pathlib import Path
@@ -18,7 +18,7 @@ from python_calamine import (
 
 from cdlcca_store.errors import InvalidError, quoted
 from cdlcca_store.files.layout import HEAD_ROWS, MAX_COLUMNS, Columns, Layout
-from cdlcca_store.files.table import Chunk, Table, chunk_of_rows
+from cdlcca_store.files.table import Part, Table, chunk_of_rows
 from cdlcca_store.files.text import check_unpacking
 
 _ROWS_PER_CHUNK = 100_000
@@ -40,13 +40,12 @@ def open_workbook(path: Path, columns: Columns, wanted: str | None) -> Table:
 
 
 def _choose(book: CalamineWorkbook, columns: Columns, wanted: str | None) -> CalamineSheet:
+    load = partial(book.get_sheet_by_name, load_merged_cells=False)
     grids = [each for each in book.sheets_metadata if each.typ == SheetTypeEnum.WorkSheet]
     if wanted in [each.name for each in grids]:
-        return book.get_sheet_by_name(wanted)
+        return load(wanted)
     if wanted is None:
-        sheets = [
-            book.get_sheet_by_name(each.name) for each in grids if each.visible == SheetVisibleEnum.Visible
-        ]
+        sheets = [load(each.name) for each in grids if each.visible == SheetVisibleEnum.Visible]
         filled = [sheet for sheet in sheets if sheet.height]
         likely = [sheet for sheet in filled if columns.find_header(_head(sheet)) is not None] or filled
         if not likely:
@@ -68,7 +67,7 @@ def _head(sheet: CalamineSheet) -> list[list[str]]:
     return [[cell.value if isinstance(cell, CellError) else str(cell) for cell in row] for row in rows]
 
 
-def _parts(sheet: CalamineSheet, layout: Layout) -> Iterator[tuple[Callable[[], Chunk], float]]:
+def _parts(sheet: CalamineSheet, layout: Layout) -> Iterator[Part]:
     numbered = islice(enumerate(_rows(sheet), 1), layout.start, None)
     rows = (
         (number, [row[position] for position in layout.positions.values()])
@@ -76,4 +75,4 @@ def _parts(sheet: CalamineSheet, layout: Layout) -> Iterator[tuple[Callable[[], 
         if any(str(cell).strip() for cell in row)
     )
     while some := list(islice(rows, _ROWS_PER_CHUNK)):
-        yield partial(chunk_of_rows, layout.positions, some), some[-1][0] / (sheet.total_height + 1)
+        yield Part(partial(chunk_of_rows, layout.positions, some), some[-1][0] / (sheet.total_height + 1))

@@ -62,10 +62,12 @@ class Loader:
 
     def run(self, table: RatingTable, on_progress: Callable[[float], None]) -> Tally:
         done = 0
-        for step in map_ahead(partial(_prepare, table, self._codes(table.items)), _plan(table), threads=1):
-            self._merge_in_parts(step)
-            done += len(step.arrivals)
-            on_progress(done / len(table.entries))
+        prepare = partial(_prepare, table, self._codes(table.items))
+        with map_ahead(prepare, _plan(table), threads=1) as steps:
+            for step in steps:
+                self._merge_in_parts(step)
+                done += len(step.arrivals)
+                on_progress(done / len(table.entries))
         if self._replacing:
             self._merge_in_parts(_Step(self._absent_from(table), table.entries[:0], table.entries[:0]))
         self._tally.ignored = len(table.entries) - self._tally.added - self._tally.changed
