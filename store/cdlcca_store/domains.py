@@ -7,7 +7,6 @@ from sqlalchemy import Connection, delete, exists, func, insert, select, update
 
 from cdlcca_store.codes import count_items
 from cdlcca_store.database import Database, schema
-from cdlcca_store.database.pacing import PacedWriter
 from cdlcca_store.errors import ConflictError, NotFoundError, quoted
 from cdlcca_store.revision import announce
 from cdlcca_store.words import Scale, check_domain_name
@@ -77,24 +76,23 @@ class Domains:
         with self._database.hold(IMPORT_LOCK):
             with self._database.write("domains", "models") as connection:
                 domain = pick(read_domains(connection), name)
+                announce(connection, "domains", "items", "models")  # first, as an update of items does
                 connection.execute(update(_domains).where(_domains.c.id == domain.id).values(name=None))
                 connection.execute(delete(schema.models).where(schema.models.c.target_id == domain.id))
-                announce(connection, "domains", "items", "models")
             # An interrupted deletion is finished here too.
             for (domain_id,) in self._database.fetch("SELECT id FROM domains WHERE name IS NULL"):
                 self._clear(domain_id)
         self._database.scrub()
 
     def _clear(self, domain_id: int) -> None:
-        writer = PacedWriter(self._database)
         for key in (_ratings.c.user_id, schema.items.c.code):
             here = key.table.c.domain_id == domain_id
             some = select(key).where(here).limit(_ROWS_PER_DELETE).correlate(None)
             cleared = _ROWS_PER_DELETE
             while cleared == _ROWS_PER_DELETE:
-                with writer.write() as connection:
+                with self._database.write_in_turn() as connection:
                     cleared = connection.execute(delete(key.table).where(here, key.in_(some))).rowcount
-        with writer.write() as connection:
+        with self._database.write_in_turn() as connection:
             connection.execute(delete(_domains).where(_domains.c.id == domain_id))
 
 

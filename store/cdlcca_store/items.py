@@ -10,7 +10,6 @@ from sqlalchemy import Connection, bindparam, select, update
 
 from cdlcca_store import codes
 from cdlcca_store.database import Database, schema
-from cdlcca_store.database.pacing import PacedWriter
 from cdlcca_store.domains import Domain, pick, read_domains
 from cdlcca_store.errors import InvalidError
 from cdlcca_store.revision import announce
@@ -76,9 +75,8 @@ class Items:
 
     def load(self, updates: Sequence[ItemUpdate], on_progress: Callable[[float], None]) -> None:
         """A whole catalogue, already through `check_update`, in short transactions."""
-        writer = PacedWriter(self._database)
         for start in range(0, len(updates), _ITEMS_PER_STEP):
-            with writer.write() as connection:
+            with self._database.write_in_turn() as connection:
                 self._apply(connection, updates[start : start + _ITEMS_PER_STEP])
             on_progress(min(1, (start + _ITEMS_PER_STEP) / len(updates)))
 

@@ -20,4 +20,4 @@ def current_revision(database: Database) -> Revision:
 def announce(connection: Connection, *changed: Literal["domains", "items", "models"]) -> Revision:
     """Returns the new counts. It locks the row until the transaction ends, so call it as late as can be."""
     raised = update(schema.revision).values({name: schema.revision.c[name] + 1 for name in changed})
-    return Revision(*connection.execute(raised.returning(schema.revision)).one())
+    return Revision._make(connection.execute(raised.returning(schema.revision)).one())

@@ -25,6 +25,10 @@ class Database(ABC):
     def write(self, *locks: str) -> AbstractContextManager[Connection]:
         """A transaction that is on disk when it ends, and runs beside no other that names one of `locks`."""
 
+    def write_in_turn(self, *locks: str) -> AbstractContextManager[Connection]:
+        """One of the many short writes of a long job. Whoever is waiting to write goes first."""
+        return self.write(*locks)
+
     @abstractmethod
     def lock(self, connection: Connection, names: Iterable[str]) -> None:
         """Takes more locks in a write. To avoid deadlock: users first, then items by domain id."""

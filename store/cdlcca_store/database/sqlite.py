@@ -1,12 +1,14 @@
 """SQLite in WAL mode: one writer at a time, and readers that never wait."""
 
 import fcntl
+import io
 import json
 import os
 import sqlite3
 import threading
+import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import closing, contextmanager, suppress
+from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +17,7 @@ from sqlalchemy import ColumnElement, Connection, QueuePool, create_engine, func
 from cdlcca_store.database.base import Database, outages_explained, unavailable
 
 _BUSY_SECONDS = 30
+_LONGEST_GAP = 0.15  # a waiting writer polls at least every 0.1 s
 _PRAGMAS = """
     PRAGMA synchronous = FULL;
     PRAGMA foreign_keys = ON;
@@ -46,9 +49,21 @@ class Sqlite(Database):
 
     @contextmanager
     def write(self, *locks: str) -> Iterator[Connection]:
-        with self._writer, outages_explained(), self.engine.begin() as connection:
+        with (
+            self._writer,
+            self.hold("writers", shared=True),  # shows `write_in_turn` that someone is waiting
+            outages_explained(),
+            self.engine.begin() as connection,
+        ):
             connection.exec_driver_sql("BEGIN IMMEDIATE")
             yield connection
+
+    def write_in_turn(self, *locks: str) -> AbstractContextManager[Connection]:
+        # SQLite keeps no queue: a writer polls, and would never find a gap between a long job's steps.
+        deadline = time.monotonic() + _LONGEST_GAP
+        while self._is_held("writers") and time.monotonic() < deadline:
+            time.sleep(0.002)
+        return self.write()
 
     def lock(self, connection: Connection, names: Iterable[str]) -> None:
         """A write already has the whole database to itself."""
@@ -58,17 +73,12 @@ class Sqlite(Database):
         self, name: str, *, shared: bool = False, on_wait: Callable[[], None] | None = None
     ) -> Iterator[None]:
         mode = fcntl.LOCK_SH if shared else fcntl.LOCK_EX
-        descriptor = os.open(f"{self._path}.{name}.lock", os.O_CREAT | os.O_RDWR, 0o600)
-        try:
-            try:
-                fcntl.flock(descriptor, mode | fcntl.LOCK_NB)
-            except BlockingIOError:
+        with self._lock_file(name) as file:
+            if not _try_lock(file, mode):
                 if on_wait:
                     on_wait()
-                fcntl.flock(descriptor, mode)
+                fcntl.flock(file, mode)
             yield
-        finally:
-            os.close(descriptor)
 
     def fetch(self, sql: str, parameters: Sequence[object] = ()) -> list[Any]:
         try:
@@ -96,6 +106,13 @@ class Sqlite(Database):
             self._idle_readers.pop().close()
         self.engine.dispose()
 
+    def _is_held(self, name: str) -> bool:
+        with self._lock_file(name) as file:
+            return not _try_lock(file, fcntl.LOCK_EX)
+
+    def _lock_file(self, name: str) -> io.FileIO:
+        return io.FileIO(os.open(f"{self._path}.{name}.lock", os.O_CREAT | os.O_RDWR, 0o600))
+
     def _create(self) -> None:
         self._path.touch(mode=0o600)  # SQLite gives its side files the same mode
         try:
@@ -108,3 +125,11 @@ class Sqlite(Database):
         connection = sqlite3.connect(self._path, busy_seconds, isolation_level=None, check_same_thread=False)
         connection.executescript(_PRAGMAS)
         return connection
+
+
+def _try_lock(file: io.FileIO, mode: int) -> bool:
+    try:
+        fcntl.flock(file, mode | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True

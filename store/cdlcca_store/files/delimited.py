@@ -53,9 +53,8 @@ class _Head:
 
 
 def open_delimited(first: Block, rest: Iterator[Block], columns: Columns) -> Table:
-    head = max(
-        (_head(_Dialect(each), first.data) for each in _SEPARATORS), key=lambda each: each.fit(columns)
-    )
+    present = [each for each in _SEPARATORS if each.encode() in first.data] or [","]
+    head = max((_head(_Dialect(each), first.data) for each in present), key=lambda each: each.fit(columns))
     _, evenness, width = head.fit(columns)
     if width == 1 and not evenness and columns.find_header(head.rows) is None:
         raise InvalidError(

@@ -138,7 +138,6 @@ class Columns:
         cells = _filled(row)
         if any(not re.search(r"[^\W\d]", cell) for cell in cells):
             return False
-        known = {alias for role in self.roles for alias in role.aliases}
         first = _extent([row, *below])[1].start
         by_role = dict(zip(self._order or self.roles, row[first:], strict=False))
         if any(role and role.is_numeric and _is_word(cell) for role, cell in by_role.items()):
@@ -148,7 +147,7 @@ class Columns:
         if self._order:  # only plain evidence may take a row from a file that the user has described
             return any(role and plain(cell) in role.aliases for role, cell in by_role.items())
         below = [other for other in below if _filled(other)]
-        return any(plain(cell) in known for cell in cells) or _has_digits_below(below, range(first, len(row)))
+        return bool(self.matches(cells)) or _has_digits_below(below, range(first, len(row)))
 
     def _in_order(self, order: Sequence[Role | None], places: range) -> dict[Role, int]:
         if len(order) > len(places):

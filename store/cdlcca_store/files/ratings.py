@@ -23,6 +23,7 @@ from cdlcca_store.files.opening import ReadOptions, Understanding, name_of, open
 from cdlcca_store.files.roles import RATING_ROLES
 from cdlcca_store.ratings.merge import Entries
 from cdlcca_store.ratings.table import RatingTable
+from cdlcca_store.threads import map_ahead
 from cdlcca_store.words import Scale
 
 
@@ -83,27 +84,17 @@ def _usual_scale(values: NDArray[np.float32], oddity: str | None) -> Scale | Non
 
 
 def _join(pieces: list[Piece]) -> RatingTable:
-    """Empties `pieces` as it goes, so that the rows are never in memory twice."""
-    users, user_maps = _unify([(piece.users, piece.entries.users) for piece in pieces])
-    items, item_maps = _unify([(piece.items, piece.entries.items) for piece in pieces])
-    end = sum(len(piece.entries) for piece in pieces)
-    joined = Entries(
-        np.empty(end, np.int32), np.empty(end, np.int32), np.empty(end, np.float32), np.empty(end, np.int64)
-    )
-    while pieces:
-        part = pieces.pop().entries
-        span = slice(end - len(part), end)
-        joined.users[span], joined.items[span] = (
-            user_maps.pop().take(part.users),
-            item_maps.pop().take(part.items),
-        )
-        joined.values[span], joined.times[span] = part.values, part.times
-        end = span.start
-    return RatingTable(users, items, joined)
+    user_parts = [(piece.users, piece.entries.users) for piece in pieces]
+    item_parts = [(piece.items, piece.entries.items) for piece in pieces]
+    with map_ahead(_unify, [user_parts, item_parts], threads=2) as unified:
+        (users, user_of), (items, item_of) = unified
+    values = np.concatenate([np.empty(0, np.float32), *(piece.entries.values for piece in pieces)])
+    times = np.concatenate([np.empty(0, np.int64), *(piece.entries.times for piece in pieces)])
+    return RatingTable(users, items, Entries(user_of, item_of, values, times))
 
 
-def _unify(parts: list[tuple[pa.Array, NDArray[np.int32]]]) -> tuple[pa.Array, list[NDArray[np.int32]]]:
-    """The sorted names that some row uses, and for each part the places of its own names among them."""
+def _unify(parts: list[tuple[pa.Array, NDArray[np.int32]]]) -> tuple[pa.Array, NDArray[np.int32]]:
+    """From each part's own names and indices, the sorted names that some row uses and every row's index."""
     in_use = []
     for names, index in parts:
         used = np.zeros(len(names), dtype=bool)
@@ -114,4 +105,6 @@ def _unify(parts: list[tuple[pa.Array, NDArray[np.int32]]]) -> tuple[pa.Array, l
     rank = np.zeros(len(order) + 1, dtype=np.int32)
     rank[order] = np.arange(len(order))
     places = rank[encoded.indices.fill_null(0).to_numpy()]
-    return encoded.dictionary.take(order), np.split(places, np.cumsum([len(names) for names in in_use]))[:-1]
+    by_part = np.split(places, np.cumsum([len(names) for names in in_use]))
+    indices = (place.take(index) for place, (_, index) in zip(by_part, parts, strict=False))
+    return encoded.dictionary.take(order), np.concatenate([np.empty(0, np.int32), *indices])

@@ -1,6 +1,7 @@
 """Merges a large table into a domain, a few users at a time, so that the service can go on writing."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from functools import partial
@@ -14,7 +15,6 @@ from sqlalchemy import Connection
 
 from cdlcca_store import codes, times
 from cdlcca_store.database import Database
-from cdlcca_store.database.pacing import PacedWriter
 from cdlcca_store.domains import Domain
 from cdlcca_store.ratings import merge, rows
 from cdlcca_store.ratings.merge import Entries
@@ -56,14 +56,15 @@ class Loader:
     def __init__(self, database: Database, domain: Domain, *, replacing: bool, dry_run: bool) -> None:
         self._database, self._domain = database, domain
         self._replacing, self._dry_run = replacing, dry_run
-        self._writer = PacedWriter(database)
         self._began = times.now()
         self._tally = Tally()
 
     def run(self, table: RatingTable, on_progress: Callable[[float], None]) -> Tally:
         done = 0
-        prepare = partial(_prepare, table, self._codes(table.items))
-        with map_ahead(prepare, _plan(table), threads=1) as steps:
+        with ThreadPoolExecutor(1) as aside:
+            plan = aside.submit(_plan, table)
+            prepare = partial(_prepare, table, self._codes(table.items))
+        with map_ahead(prepare, plan.result(), threads=1) as steps:
             for step in steps:
                 self._merge_in_parts(step)
                 done += len(step.arrivals)
@@ -74,7 +75,9 @@ class Loader:
         return self._tally
 
     def _transaction(self, users: Sequence[str] = ()) -> AbstractContextManager[Connection]:
-        return self._database.read() if self._dry_run else self._writer.write(*rows.user_locks(users))
+        return (
+            self._database.read() if self._dry_run else self._database.write_in_turn(*rows.user_locks(users))
+        )
 
     def _codes(self, items: pa.Array) -> NDArray[np.int32]:
         look_up = codes.find_codes if self._dry_run else codes.assign_codes
@@ -127,15 +130,14 @@ def _cuts(work: NDArray[np.int64], per_step: int) -> list[int]:
     return [0, *changes.tolist(), len(work)] if len(work) else []
 
 
-def _plan(table: RatingTable) -> Iterator[tuple[range, NDArray[np.intp]]]:
+def _plan(table: RatingTable) -> list[tuple[range, NDArray[np.intp]]]:
     """Runs of users, each with the places of their entries in order of arrival."""
     counts = np.bincount(table.entries.users, minlength=len(table.users))
     cuts = _cuts(counts + _ROW_COST, RATINGS_PER_STEP)
     steps = np.arange(len(cuts[1:]), dtype=np.min_scalar_type(len(cuts)))  # small keys get a radix sort
     order = np.argsort(np.repeat(steps, np.diff(cuts).astype(np.intp))[table.entries.users], kind="stable")
     starts = np.concatenate([[0], np.cumsum(counts)])
-    for first, last in pairwise(cuts):
-        yield range(first, last), order[starts[first] : starts[last]]
+    return [(range(first, last), order[starts[first] : starts[last]]) for first, last in pairwise(cuts)]
 
 
 def _prepare(
