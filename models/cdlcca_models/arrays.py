@@ -15,6 +15,7 @@ Mask = Annotated[NDArray[np.bool_], "boolean", 1]
 # What a kernel writes into. All its other arrays may be read-only, as those of a mapped model are.
 MatrixOut = Annotated[Matrix, "writable"]
 VectorOut = Annotated[Vector, "writable"]
+CodesOut = Annotated[Codes, "writable"]
 CodeTableOut = Annotated[CodeTable, "writable"]
 
 # For the k × k steps and for statistics, where float32 would lose small differences.

@@ -93,10 +93,6 @@ class Model:
             links = np.zeros_like(seen.values)
         return UserVectors(vectors, weights, seen.with_values(links), tastes, averages)
 
-    def uses(self, domain: str) -> bool:
-        """False for a source that was found to carry no signal."""
-        return bool(self.blend.gains[list(self.domains).index(domain)])
-
     def sources_used(self, users: UserVectors) -> list[str]:
         """The domains whose ratings moved the first user's scores."""
         return [domain for domain, weight in zip(self.domains, users.weights[0], strict=True) if weight]

@@ -4,9 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cdlcca_models.arrays import Codes, Positions, Vector
+from cdlcca_models.arrays import Codes, Positions, Vector, VectorOut
 from cdlcca_models.compiled import kernel
 from cdlcca_models.rows import Rows
+from cdlcca_models.threads import over_blocks
 
 
 @dataclass(frozen=True)
@@ -20,9 +21,15 @@ class Offsets:
 
     def split(self, ratings: Rows) -> tuple[Vector, Rows]:
         """Each user's offset, and what is left of each rating, for the rated items that have an offset."""
-        rows = ratings.indptr, ratings.items, ratings.values
-        users, indptr, items, rest = _split(*rows, self.mean, self.spread, self.items, self.user_ridge)
-        return users, Rows(indptr, items, rest)
+        users, rest = np.empty(len(ratings), np.float32), np.empty_like(ratings.values)
+        baseline = self.mean, self.spread, self.items, self.user_ridge
+
+        def block(first: int, stop: int) -> None:
+            indptr = ratings.indptr[first : stop + 1]
+            _split(indptr, ratings.items, ratings.values, *baseline, users[first:stop], rest)
+
+        over_blocks(block, ratings.indptr, cost=4)
+        return users, ratings.with_values(rest).rated()
 
 
 @kernel
@@ -34,22 +41,18 @@ def _split(
     spread: float,
     offsets: Vector,
     ridge: float,
-) -> tuple[Vector, Positions, Codes, Vector]:
-    users, ends = np.zeros(len(indptr) - 1, np.float32), np.zeros(len(indptr), np.int64)
-    kept, rest = np.empty(len(items), np.int32), np.empty(len(items), np.float32)
-    count = 0
+    users: VectorOut,
+    rest: VectorOut,
+) -> None:
+    unit = np.float32(1) / spread
     for user in range(len(users)):
-        total = 0.0
-        for entry in range(indptr[user], indptr[user + 1]):
-            if items[entry] < len(offsets):
-                value = (ratings[entry] - mean) / spread - offsets[items[entry]]
-                if not np.isnan(value):
-                    kept[count], rest[count] = items[entry], value
-                    total += value
-                    count += 1
-        ends[user + 1] = count
-        if count > ends[user]:
-            users[user] = total / (count - ends[user] + ridge)
-        for entry in range(ends[user], count):
-            rest[entry] -= users[user]
-    return users, ends, kept[:count], rest[:count]
+        total, count = np.float32(0), 0
+        for entry in range(np.uint64(indptr[user]), np.uint64(indptr[user + 1])):
+            item = np.uint32(items[entry])
+            rest[entry] = (ratings[entry] - mean) * unit - (offsets[item] if item < len(offsets) else np.nan)
+            if not np.isnan(rest[entry]):
+                total += rest[entry]
+                count += 1
+        offset = users[user] = np.float32(total / (count + ridge))
+        for entry in range(np.uint64(indptr[user]), np.uint64(indptr[user + 1])):
+            rest[entry] -= offset

@@ -11,10 +11,21 @@ from typing import Self
 import numpy as np
 
 from cdlcca_models import heap
-from cdlcca_models.arrays import NO_ITEM, Codes, CodeTable, Mask, Matrix, Positions, Vector
+from cdlcca_models.arrays import (
+    NO_ITEM,
+    Codes,
+    CodeTable,
+    CodeTableOut,
+    Mask,
+    Matrix,
+    MatrixOut,
+    Positions,
+    Vector,
+)
 from cdlcca_models.compiled import kernel, step
 from cdlcca_models.pairs import dense_at, sparse_at
 from cdlcca_models.rows import Rows
+from cdlcca_models.threads import over_rows
 
 _BLOCK = 32
 _SLACK = 1.0001  # keeps a bound above its score whatever float32 rounding does
@@ -32,7 +43,7 @@ class Ranker:
 
     @classmethod
     def build(cls, segments: list[Matrix], neighbours: Rows, known: Mask) -> Self:
-        norms = np.column_stack([np.linalg.norm(segment, axis=1) for segment in segments]) * _SLACK
+        norms = np.column_stack([np.einsum("ij,ij->i", each, each) for each in segments]) ** 0.5 * _SLACK
         promise = (norms / np.maximum(norms.sum(0), np.finfo(np.float32).tiny)).sum(1)
         order = np.argsort(-promise, kind="stable").astype(np.int32)
         order = order[known[order]]
@@ -49,12 +60,17 @@ class Ranker:
         """`seen` holds the items to leave out, and as its values the weight of each one's neighbours."""
         if len(allowed) != len(self.places):
             raise ValueError("The mask must have one entry for each of the model's items.")
-        links = self.neighbours
-        return _top(
-            *(vectors, seen.indptr, seen.items, seen.values, k, allowed),
-            *(self.decoder, self.edges, links.indptr, links.items, links.values),
-            *(self.order, self.places, self.norms, self.ceilings),
-        )
+        items, scores = np.empty((len(vectors), k), np.int32), np.empty((len(vectors), k), np.float32)
+        links = self.neighbours.indptr, self.neighbours.items, self.neighbours.values
+        index = self.order, self.places, self.norms, self.ceilings
+
+        def block(users: slice) -> None:
+            asked = vectors[users], seen.indptr[users.start :], seen.items, seen.values, allowed
+            _top(*asked, self.decoder, self.edges, *links, *index, items[users], scores[users])
+
+        if k:
+            over_rows(block, len(vectors), len(self.order))
+        return items, scores
 
 
 @step
@@ -83,7 +99,6 @@ def _top(  # noqa: C901 (Numba counts references to every array that a helper is
     seen_indptr: Positions,
     seen_items: Codes,
     seen_weights: Vector,
-    k: int,
     allowed: Mask,
     decoder: Matrix,
     edges: Positions,
@@ -94,12 +109,13 @@ def _top(  # noqa: C901 (Numba counts references to every array that a helper is
     places: Codes,
     norms: Matrix,
     ceilings: Matrix,
-) -> tuple[CodeTable, Matrix]:
-    all_items, all_scores = np.empty((len(vectors), k), np.int32), np.empty((len(vectors), k), np.float32)
+    all_items: CodeTableOut,
+    all_scores: MatrixOut,
+) -> None:
     lengths = np.empty(len(edges) - 1, np.float32)
     # By place: what neighbours add, or −∞ for a seen item. By block: the most that they add.
     extra, block_extra = np.empty(len(order), np.float32), np.empty(len(ceilings), np.float32)
-    for user in range(len(vectors) if k else 0):
+    for user in range(len(vectors)):
         vector, items, scores = vectors[user], all_items[user], all_scores[user]
         for segment in range(len(lengths)):
             lengths[segment] = np.sqrt((vector[edges[segment] : edges[segment + 1]] ** 2).sum())
@@ -126,4 +142,3 @@ def _top(  # noqa: C901 (Numba counts references to every array that a helper is
                     if score >= scores[0] and score > -np.inf:
                         heap.offer(items, scores, item, score)
         heap.sort(items, scores)
-    return all_items, all_scores

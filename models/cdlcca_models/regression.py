@@ -4,10 +4,12 @@ import numpy as np
 
 from cdlcca_models.arrays import Codes, Doubles, Matrix, MatrixOut, Positions, Vector
 from cdlcca_models.compiled import kernel, step
+from cdlcca_models.memory import AHEAD, prefetch
 from cdlcca_models.rows import Rows
 from cdlcca_models.threads import over_blocks
 
-_BATCH = 64  # entries gathered at a time, so that the sums run along contiguous memory
+_LANES = 16  # a batch is padded to whole SIMD steps
+_BATCH = 256  # entries gathered at a time, so that the sums run along contiguous memory
 
 
 def regress(observed: Rows, features: Matrix, ridges: Vector) -> Matrix:
@@ -24,13 +26,21 @@ def regress(observed: Rows, features: Matrix, ridges: Vector) -> Matrix:
 
 
 @step
-def _add_products(batch: Matrix, system: Doubles) -> None:
-    for one in range(len(batch)):
-        for other in range(one + 1):
-            total = np.float32(0)
-            for place in range(_BATCH):
-                total += batch[one, place] * batch[other, place]
-            system[one, other] += total
+def _add_products(batch: Matrix, length: int, system: Doubles) -> None:
+    """Of each pair of the batch's rows, four sums at a time."""
+    for one in range(len(system)):
+        for other in range(0, one + 1, 4):
+            a = b = c = d = np.float32(0)
+            for place in range(length):
+                value = batch[one, place]
+                a += value * batch[other, place]
+                b += value * batch[other + 1, place]
+                c += value * batch[other + 2, place]
+                d += value * batch[other + 3, place]
+            system[one, other] += a
+            system[one, other + 1] += b
+            system[one, other + 2] += c
+            system[one, other + 3] += d
 
 
 @step
@@ -56,19 +66,23 @@ def _regress(
     indptr: Positions, columns: Codes, values: Vector, features: Matrix, ridges: Vector, solutions: MatrixOut
 ) -> None:
     size = features.shape[1]
-    batch = np.empty((size + 1, _BATCH), np.float32)
-    system = np.empty((size + 1, size + 1))
+    batch = np.zeros((size + 4, _BATCH + _LANES), np.float32)
+    system = np.empty((size + 1, size + 4))
     for row in range(len(solutions)):
         if indptr[row] == indptr[row + 1]:
             continue
         system.fill(0)
         for first in range(indptr[row], indptr[row + 1], _BATCH):
-            batch.fill(0)
-            for place in range(min(_BATCH, indptr[row + 1] - first)):
+            count = min(_BATCH, indptr[row + 1] - first)
+            for place in range(count):
+                prefetch(features, columns[min(first + place + AHEAD, len(columns) - 1)])
+                column = np.uint64(columns[first + place])
                 for feature in range(size):
-                    batch[feature, place] = features[columns[first + place], feature]
+                    batch[feature, place] = features[column, feature]
                 batch[size, place] = values[first + place]
-            _add_products(batch, system)
+            length = -(-count // _LANES) * _LANES
+            batch[: size + 1, count:length] = 0
+            _add_products(batch, length, system)
         for feature in range(size):
             system[feature, feature] += ridges[feature]
         _solve_in_place(system)

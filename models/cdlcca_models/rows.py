@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from cdlcca_models.arrays import Codes, Mask, Matrix, MatrixOut, Positions, Vector
+from cdlcca_models.arrays import Codes, CodesOut, Mask, Matrix, MatrixOut, Positions, Vector, VectorOut
 from cdlcca_models.compiled import kernel
 from cdlcca_models.memory import AHEAD, prefetch, zeros
 from cdlcca_models.threads import over_blocks
@@ -47,16 +47,27 @@ class Rows:
 
     def take(self, rows: Positions) -> "Rows":
         """These rows, in this order."""
-        if len(rows) == len(self) and np.array_equal(rows, np.arange(len(self))):
-            return self
-        return Rows(*_take(self.indptr, self.items, self.values, np.ascontiguousarray(rows, np.int64)))
+        rows = np.ascontiguousarray(rows, np.int64)
+        indptr = np.r_[0, (self.indptr[1:][rows] - self.indptr[rows]).cumsum()]
+        if indptr[-1] == len(self.items) and np.array_equal(indptr[:-1], self.indptr[rows]):
+            return Rows(indptr, self.items, self.values)  # only empty rows are left out
+        taken = Rows(indptr, np.empty(indptr[-1], np.int32), np.empty(indptr[-1], np.float32))
+        _take(self.indptr[rows], self.items, self.values, indptr, taken.items, taken.values)
+        return taken
+
+    def without(self, rows: Positions) -> "Rows":
+        """With these rows emptied."""
+        sizes = self.sizes
+        sizes[rows] = 0
+        kept = self.take(np.flatnonzero(sizes))
+        return Rows(np.r_[0, sizes.cumsum()], kept.items, kept.values)
 
     def where(self, kept: Mask) -> "Rows":
         """The same rows, with only the entries that are kept."""
         return self if kept.all() else Rows(*_where(self.indptr, self.items, self.values, kept))
 
     def rated(self) -> "Rows":
-        return self.where(~np.isnan(self.values))
+        return self.where(~np.isnan(self.values)) if np.isnan(self.values.sum()) else self
 
     def times(self, dense: Matrix) -> Matrix:
         """X · dense."""
@@ -110,19 +121,17 @@ def _transpose_times(
 
 @kernel
 def _take(
-    indptr: Positions, items: Codes, values: Vector, rows: Positions
-) -> tuple[Positions, Codes, Vector]:
-    ends = np.zeros(len(rows) + 1, np.int64)
-    for place, row in enumerate(rows):
-        if not 0 <= row < len(indptr) - 1:
-            raise IndexError("There is no such row.")
-        ends[place + 1] = ends[place] + indptr[row + 1] - indptr[row]
-    new_items, new_values = np.empty(ends[-1], np.int32), np.empty(ends[-1], np.float32)
-    for place, row in enumerate(rows):
-        for offset in range(ends[place + 1] - ends[place]):
-            new_items[ends[place] + offset] = items[indptr[row] + offset]
-            new_values[ends[place] + offset] = values[indptr[row] + offset]
-    return ends, new_items, new_values
+    starts: Positions,
+    items: Codes,
+    values: Vector,
+    indptr: Positions,
+    new_items: CodesOut,
+    new_values: VectorOut,
+) -> None:
+    for row, start in enumerate(starts):
+        for place in range(np.uint64(indptr[row]), np.uint64(indptr[row + 1])):
+            entry = np.uint64(start - indptr[row]) + place
+            new_items[place], new_values[place] = items[entry], values[entry]
 
 
 @kernel

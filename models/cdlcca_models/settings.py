@@ -21,6 +21,10 @@ class Settings:
     own_components: int = _within(128, 0, 1024)
     own_ridge: float = _within(1.5, 1e-3, 1e4)
     sweeps: int = _within(4, 1, 1000)
+    sample_ratings: int = _within(
+        2_000_000, 1000, 10**12
+    )  # with over twice as many, `sweeps` are on a sample
+    final_sweeps: int = _within(1, 1, 1000)  # and these on all users
     neighbours: int = _within(30, 0, 1000)
     half_trust: float = _within(1.5, 0.01, 1000)
 

@@ -31,13 +31,13 @@ class TasteMap:
         return 2 + self.encoder.components + self.interests
 
     def features(self, ratings: Rows, interests: Matrix) -> Matrix:
-        """A constant, the user's offset in the source, the taste variates and the first interest variates."""
         offsets, residuals = self.offsets.split(ratings)
-        features = np.empty((len(ratings), self.width), np.float32)
-        features[:, 0], features[:, 1] = 1, offsets
-        features[:, 2 : self.width - self.interests] = self.encoder.encode(residuals)
-        features[:, self.width - self.interests :] = interests[:, : self.interests]
-        return features
+        return self.arrange(offsets, self.encoder.encode(residuals), interests)
+
+    def arrange(self, offsets: Vector, tastes: Matrix, interests: Matrix) -> Matrix:
+        """A constant, the user's offset in the source, the taste variates and the first interest variates."""
+        ones = np.ones((len(offsets), 1), np.float32)
+        return np.concatenate([ones, offsets[:, None], tastes, interests[:, : self.interests]], axis=1)
 
 
 @dataclass(frozen=True)

@@ -14,12 +14,11 @@ Result = TypeVar("Result")
 # Each block of a transposed product fills an items × k array of its own, which bounds the useful number.
 _MOST_BLOCKS = 16
 _LEAST_WORK_FOR_THREADS = 1_000_000  # multiplications; less is done before another thread has woken
-_DENSE_SPEED = 4  # times as many in the same time
 
 
 def over_rows(function: Callable[[slice], Result], count: int, cost: int) -> list[Result]:
     """`function(rows)` for equal runs of `count` dense rows, each row of about `cost` work."""
-    if count < 2 or count * cost < _LEAST_WORK_FOR_THREADS * _DENSE_SPEED:
+    if count < 2 or count * cost < _LEAST_WORK_FOR_THREADS:
         return [function(slice(0, count))]
     pool, blocks = _pool()
     cuts = [count * block // blocks for block in range(blocks + 1)]

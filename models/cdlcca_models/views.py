@@ -53,13 +53,14 @@ def _weigh(
     counts: VectorOut,
 ) -> None:
     for user in range(len(counts)):
-        count = 0
-        for entry in range(indptr[user], indptr[user + 1]):
-            weight = item_weights[items[entry]] if items[entry] < len(item_weights) else np.float32(0)
+        first, stop, count = np.uint64(indptr[user]), np.uint64(indptr[user + 1]), 0
+        for entry in range(first, stop):
+            item = np.uint32(items[entry])
+            weight = item_weights[item] if item < len(item_weights) else np.float32(0)
             liking = np.float32(0) if np.isnan(ratings[entry]) else ratings[entry] - mean
             entries[entry] = (base + slope * liking) * weight
             count += weight != 0
         counts[user] = count
         damping = np.float32(max(count + padding, 1) ** -user_power)
-        for entry in range(indptr[user], indptr[user + 1]):
+        for entry in range(first, stop):
             entries[entry] *= damping

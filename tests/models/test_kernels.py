@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 from cdlcca_models import NO_ITEM, Rows
-from cdlcca_models.fitting.columns import column_counts, transposed
+from cdlcca_models.fitting.columns import column_counts, column_sums, transposed
 from cdlcca_models.fitting.neighbours import fit_neighbours
 from cdlcca_models.pairs import dense_at, dense_on
 from cdlcca_models.ranking import Ranker
@@ -58,14 +58,18 @@ def test_regressions(shape):
 
 
 @given(shapes)
+@example((4000, 400, 0.4, 0))
 def test_selecting_and_transposing(shape):
     users, items, density, _ = shape
     rows = random_rows(users, items, density)
     dense, order = to_scipy(rows, items).toarray(), np.random.default_rng(0).permutation(users)[::2]
     assert_array_equal(to_scipy(rows.take(order), items).toarray(), dense[order])
     assert_array_equal(to_scipy(rows.where(rows.values > 2), items).toarray(), dense * (dense > 2))
+    emptied = dense * ~np.isin(np.arange(users), order)[:, None]
+    assert_array_equal(to_scipy(rows.without(order), items).toarray(), emptied)
     assert_array_equal(to_scipy(transposed(rows, items), users).toarray(), dense.T)
     assert_array_equal(column_counts(rows, items), (dense > 0).sum(0))
+    assert_array_equal(column_sums(rows, items), [dense.sum(0), (dense**2).sum(0)])
 
 
 def test_an_item_newer_than_the_model_is_ignored():

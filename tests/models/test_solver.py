@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from cdlcca_models.composite import CompositeMap
-from cdlcca_models.fitting import lcca
+from cdlcca_models.fitting import lcca, schedule
 from cdlcca_models.fitting.interest import fit_cross, fit_own
 from cdlcca_models.fitting.operand import Centred
 from cdlcca_models.settings import Settings
@@ -20,8 +20,8 @@ def plain(matrix):
     return View(1.0, 0.3, 3.5, 0.5, 0.0, np.ones(matrix.shape[1], np.float32)), to_rows(matrix)
 
 
-def solve(x, y, components, ridge, sweeps, **more):
-    return lcca.solve(Centred(*plain(x)), Centred(*plain(y)), components, ridge, sweeps, seed=0, **more)
+def solve(x, y, components, ridge, sweeps):
+    return lcca.solve(Centred(*plain(x)), Centred(*plain(y)), components, ridge, sweeps, seed=0)
 
 
 @pytest.mark.parametrize("ridge", [3.0, 1e-4])
@@ -47,9 +47,17 @@ def test_the_constraints_hold_after_any_number_of_sweeps():
 
 def test_a_warm_start_goes_on_from_where_a_fit_stopped():
     first = solve(BOOKS, MUSIC, 6, 3.0, sweeps=20)
-    again = solve(BOOKS, MUSIC, 6, 3.0, sweeps=2, start=first.target_weights)
-    assert again.correlations.sum() > 0.97 * first.correlations.sum()
-    assert again.correlations.sum() > solve(BOOKS, MUSIC, 6, 3.0, sweeps=2).correlations.sum()
+    x, y = Centred(*plain(BOOKS)), Centred(*plain(MUSIC))
+    again = lcca.refine(x, y, first.source_weights, first.target_weights, 3.0, sweeps=1)
+    assert again.correlations.sum() >= first.correlations.sum()
+
+
+def test_a_start_on_a_sample_ends_close_to_sweeps_on_everyone(monkeypatch):
+    monkeypatch.setattr(schedule, "_SAMPLE_ITEMS", 150)
+    x, y = (Centred(*plain(synthetic(name, users=5000))) for name in ("book", "music"))
+    whole, sampled = (schedule.solve(x, y, 7, 3.0, Settings(sample_ratings=n)) for n in (10**9, 15_000))
+    assert 0.95 < sampled.correlations.sum() / whole.correlations.sum() != 1
+    assert np.linalg.norm(sampled.source_weights, axis=1).all()
 
 
 def test_the_two_factors_multiply_out_to_equation_4():

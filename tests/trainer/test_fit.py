@@ -28,7 +28,7 @@ def judge(model, **known):
     users = model.encode({name: to_rows(matrix[TESTED]) for name, matrix in known.items()}, len(TESTED))
     truth = to_rows((MUSIC - known.get("music", 0))[TESTED])
     ranking = np.nanmean(ndcg(truth.where(truth.values >= 4), model.top(users, 10)[0]))
-    return ranking, np.sqrt(np.mean(rating_errors(model, users, truth).values ** 2))
+    return ranking, np.sqrt(np.mean(rating_errors(model, users.tastes, truth).values ** 2))
 
 
 @pytest.fixture(scope="module")
@@ -64,10 +64,18 @@ def test_a_source_of_shuffled_users_changes_nothing(from_books):
     noise = np.random.default_rng(0).permutation(synthetic("film", USERS))
     found = fitted(book=BOOKS, noise=noise)
     assert found.report["pairs"]["noise"]["verdict"] == "no signal"
-    assert not found.model.uses("noise")
-    assert_allclose(
-        judge(found.model, book=BOOKS, noise=noise), judge(from_books.model, book=BOOKS), rtol=0.003
-    )
+    assert list(found.model.domains) == ["book", "music"]
+    assert judge(found.model, book=BOOKS, noise=noise) == judge(from_books.model, book=BOOKS)
+
+
+def test_a_source_that_shows_only_how_harsh_people_are_helps_ratings_and_not_ranks():
+    random = np.random.default_rng(0)
+    harshness = random.normal(0, 1, (USERS, 1))
+    survey = np.clip(3 + harshness + random.normal(0, 1, (USERS, 6)), 1, 5)
+    music = np.clip(3 + harshness + random.normal(0, 0.5, MUSIC.shape), 1, 5) * (MUSIC > 0)
+    pair = fitted(music, survey=survey).report["pairs"]["survey"]
+    assert pair["verdict"] == "no clear gain"
+    assert pair["rmse"] < 0.7 * pair["item_mean_rmse"]
 
 
 def test_items_that_no_shared_user_rated_are_ranked_by_taste_too():
@@ -78,6 +86,19 @@ def test_items_that_no_shared_user_rated_are_ranked_by_taste_too():
     fans = to_rows(5 * (np.arange(48) % 8 == np.arange(8)[:, None]))
     scores = model.scores(model.encode({"book": fans}, 8), np.tile(np.arange(8, dtype=np.int32), (8, 1)))
     assert_array_equal(scores.argmax(0), np.arange(8))
+
+
+def test_held_out_users_too_few_for_another_fit_still_count(monkeypatch):
+    monkeypatch.setattr("cdlcca_trainer.holdout._ENOUGH_USERS", 60)
+    books, rest = domain("book", BOOKS), domain("music", MUSIC).without(TESTED)
+    (fold,) = hold_out([books], rest, seed=0)
+    music = np.column_stack([MUSIC, np.isin(np.arange(USERS), fold.users) * 5])
+
+    model = fitted(music, book=BOOKS).model
+
+    assert model.known[-1]
+    assert model.composite("book").decoder[-1].any()
+    assert not model.composite("music").encoder.weights[-1].any()  # so there was no second fit
 
 
 def test_the_same_data_and_seed_give_the_same_model(from_books, tmp_path):

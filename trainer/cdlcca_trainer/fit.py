@@ -1,7 +1,8 @@
 """From ratings in memory to a measured model: hold out, fit, choose the gains, measure, fit on everyone."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from threadpoolctl import threadpool_limits
 
@@ -9,15 +10,18 @@ from cdlcca_models import Model
 from cdlcca_models.arrays import Vector
 from cdlcca_models.fitting.domain import Domain
 from cdlcca_models.fitting.gains import Gains
-from cdlcca_models.fitting.interest import shared_users
 from cdlcca_models.fitting.parts import Parts, fit_parts
 from cdlcca_models.settings import Settings
 from cdlcca_trainer.holdout import Fold, hold_out
 from cdlcca_trainer.progress import Progress, part, silently
 from cdlcca_trainer.ranking_gains import choose_ranking_gains
 from cdlcca_trainer.rating_gains import choose_rating_gains
-from cdlcca_trainer.report import PairFigures, Report, measure
+from cdlcca_trainer.report import Report, make_report, with_silent_sources
 from cdlcca_trainer.shortlists import join, shortlist
+from cdlcca_trainer.signals import Signal, find_signal
+
+_NOT_WORTH_A_FIT = 0.05  # of a domain's users
+_TRIALS_END, _MEASURING_END = 0.7, 0.85  # for the progress bar
 
 
 @dataclass(frozen=True)
@@ -27,58 +31,70 @@ class Fitted:
     correlations: dict[str, Vector]  # by domain
 
 
-@threadpool_limits.wrap(limits=1, user_api="blas")  # see cdlcca_models.fitting.tall
 def fit(
     sources: Sequence[Domain], target: Domain, settings: Settings, progress: Progress = silently
 ) -> Fitted:
+    with threadpool_limits(1, "blas"):  # see cdlcca_models.fitting.tall
+        return _fit(sources, target, settings, progress)
+
+
+def _fit(sources: Sequence[Domain], target: Domain, settings: Settings, progress: Progress) -> Fitted:
     folds = hold_out(sources, target, settings.seed)
-    share = 1 / (len(folds) + 1)
+    trials = _fit_trials(sources, folds, settings, part(progress, 0, _TRIALS_END))
 
-    def fitting(stage: str, number: int) -> Callable[[float], None]:
-        within = part(progress, number * share, (number + 1) * share)
-        return lambda fraction: within(stage, fraction)
+    progress("Measuring", _TRIALS_END)
+    gains = Gains.default(len(sources), settings.half_trust)
+    models = [parts.model(gains) for parts in trials]
+    signals = [find_signal(source.name, models, folds) for source in sources]
+    if silent := {
+        each.name: signal.users for each, signal in zip(sources, signals, strict=True) if signal.is_absent
+    }:
+        # From the start, so that the model is exactly the one that those sources' absence would give.
+        del trials, models
+        others = [source for source in sources if source.name not in silent]
+        fitted = _fit(others, target, settings, part(progress, _TRIALS_END, 1))
+        return Fitted(
+            fitted.model, with_silent_sources(fitted.report, sources, target, silent), fitted.correlations
+        )
+    if folds:
+        gains = _choose_gains(gains, signals, trials, models, folds)
+    models = [parts.model(gains) for parts in trials]
+    report = make_report(sources, target, models, folds)
+    del models
 
-    # No fold starts from another: that one saw this one's held-out users.
-    trial_fits = [
-        fit_parts(sources, fold.target, settings, done=fitting("Fitting without held-out users", number))
-        for number, fold in enumerate(folds)
-    ]
-    progress("Choosing gains and measuring", 1 - share)
-    gains = _choose_gains(Gains.default(len(sources), settings.half_trust), trial_fits, folds)
-    report = _report(sources, target, [parts.model(gains) for parts in trial_fits], folds)
-
-    start = trial_fits[0] if folds else None
-    parts = fit_parts(sources, target, settings, start, fitting("Fitting on all users", len(folds)))
+    finishing = partial(part(progress, _MEASURING_END, 1), "Fitting on all users")
+    finishing(0)
+    if folds and len(folds[0].users) < _NOT_WORTH_A_FIT * min(
+        each.active.sum() for each in [*sources, target]
+    ):
+        parts = trials[0].with_users(target, folds[0].users, settings)
+    else:
+        parts = fit_parts(sources, target, settings, trials[0] if folds else None, finishing)
     model = parts.model(gains)
-    correlations = {
-        name: each.correlations for name, each in zip(model.domains, parts.interests, strict=True)
-    }
-    return Fitted(model, report, correlations)
+    correlations = (each.canonical.correlations for each in parts.interests)
+    return Fitted(model, report, dict(zip(model.domains, correlations, strict=True)))
 
 
-def _choose_gains(default: Gains, fits: Sequence[Parts], folds: Sequence[Fold]) -> Gains:
-    if not folds:
-        return default
-    models = [parts.model(default) for parts in fits]
-    cases = list(zip(fits, models, folds, strict=True))
+def _fit_trials(
+    sources: Sequence[Domain], folds: Sequence[Fold], settings: Settings, progress: Progress
+) -> list[Parts]:
+    """No fold starts from another, which saw its held-out users."""
+    trials = []
+    for number, fold in enumerate(folds):
+        done = partial(part(progress, number / len(folds), (number + 1) / len(folds)), "Fitting")
+        done(0)
+        trials.append(fit_parts(sources, fold.target, settings, done=done))
+    return trials
+
+
+def _choose_gains(
+    default: Gains,
+    signals: Sequence[Signal],
+    trials: Sequence[Parts],
+    models: Sequence[Model],
+    folds: Sequence[Fold],
+) -> Gains:
+    cases = list(zip(trials, models, folds, strict=True))
     cold = join([shortlist(parts, model, fold.cold) for parts, model, fold in cases])
     warm = join([shortlist(parts, model, fold.warm) for parts, model, fold in cases])
-    return choose_rating_gains(choose_ranking_gains(default, cold, warm), models, folds)
-
-
-def _report(
-    sources: Sequence[Domain], target: Domain, models: Sequence[Model], folds: Sequence[Fold]
-) -> Report:
-    cold, names = [fold.cold for fold in folds], [source.name for source in sources]
-    pairs = {
-        source.name: PairFigures(
-            shared_users=len(shared_users(source, target)), **measure(models, cold, [source.name])
-        )
-        for source in sources
-    }
-    return Report(
-        ratings={domain.name: len(domain.ratings.items) for domain in [*sources, target]},
-        pairs=pairs,
-        cold=measure(models, cold, names),
-        warm=measure(models, [fold.warm for fold in folds], [*names, target.name]),
-    )
+    return choose_rating_gains(choose_ranking_gains(default, signals, cold, warm), models, folds)

@@ -29,6 +29,10 @@ class Trial:
     def __len__(self) -> int:
         return len(self.truth)
 
+    def of(self, users: Positions) -> "Trial":
+        ratings = {domain: rows.take(users) for domain, rows in self.ratings.items()}
+        return Trial(ratings, self.truth.take(users), self.liked_from)
+
     @cached_property
     def liked(self) -> Rows:
         """The truth that a ranking is judged on. Seen and not rated counts as liked."""
@@ -38,7 +42,8 @@ class Trial:
 
 @dataclass(frozen=True)
 class Fold:
-    target: Domain  # without the held-out users
+    users: Positions
+    target: Domain  # without them
     cold: Trial  # none of their target ratings are known
     warm: Trial  # a fifth are
 
@@ -73,7 +78,7 @@ def _fold(sources: Sequence[Domain], target: Domain, users: Positions, random: n
     known = {source.name: source.ratings.take(users) for source in sources}
     liked_from = _liked_from(target, held)
     warm = Trial(known | {target.name: held.where(revealed)}, held.where(~revealed), liked_from)
-    return Fold(rest, Trial(known, held, liked_from), warm)
+    return Fold(users, rest, Trial(known, held, liked_from), warm)
 
 
 def _liked_from(target: Domain, held: Rows) -> float:

@@ -75,7 +75,8 @@ def _train(settings: Settings, work: dict[str, Any], progress: Callable[[str, fl
 
     try:
         with Store(settings) as store:
-            outcomes = train(store, Request(**{name: tuple(names) for name, names in work.items()}), progress)
+            request = Request(tuple(work.get("targets", ())), tuple(work.get("sources", ())))
+            outcomes = train(store, request, progress)
     except StoreError as error:
         return Ending(error=str(error), may_pass=isinstance(error, UnavailableError))
     except OSError as error:

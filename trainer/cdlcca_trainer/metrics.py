@@ -4,8 +4,8 @@ from typing import TypedDict
 
 import numpy as np
 
-from cdlcca_models import Model, Rows, UserVectors
-from cdlcca_models.arrays import CodeTable, Doubles, Mask
+from cdlcca_models import Model, Rows
+from cdlcca_models.arrays import CodeTable, Doubles, Mask, Matrix
 
 DEPTH = 10
 _DISCOUNTS = 1 / np.log2(np.arange(DEPTH) + 2)
@@ -35,11 +35,11 @@ def ndcg(liked: Rows, top: CodeTable) -> Doubles:
     return found
 
 
-def rating_errors(model: Model, users: UserVectors, truth: Rows) -> Rows:
+def rating_errors(model: Model, tastes: Matrix, truth: Rows) -> Rows:
     """The prediction less the truth, for each rated entry."""
     assert model.stars is not None
     rated = truth.rated()
-    return rated.with_values(model.stars.predict_on(users.tastes, rated) - rated.values)
+    return rated.with_values(model.stars.predict_on(tastes, rated) - rated.values)
 
 
 def relative_gain(values: Doubles, baseline: Doubles) -> Interval | None:

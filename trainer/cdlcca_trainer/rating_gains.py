@@ -35,7 +35,7 @@ def _source_gain(source: str, models: Sequence[Model], folds: Sequence[Fold]) ->
     for model, fold in zip(models, folds, strict=True):
         trial = fold.cold
         plain, moved = (
-            rating_errors(model, model.encode(trial.ratings, len(trial), only), trial.truth)
+            rating_errors(model, model.encode(trial.ratings, len(trial), only).tastes, trial.truth)
             for only in ((), (source,))
         )
         change = moved.values - plain.values

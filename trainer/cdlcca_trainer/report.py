@@ -1,6 +1,6 @@
 """How a model did on held-out users, beside its own popular list and the items' means."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Literal, TypedDict
 
 import numpy as np
@@ -8,7 +8,8 @@ from numpy.typing import ArrayLike
 
 from cdlcca_models import NO_ITEM, Model
 from cdlcca_models.arrays import Doubles
-from cdlcca_trainer.holdout import FEW_USERS, Trial
+from cdlcca_models.fitting.domain import Domain, shared_users
+from cdlcca_trainer.holdout import FEW_USERS, Fold, Trial
 from cdlcca_trainer.metrics import DEPTH, Interval, ndcg, rating_errors, relative_gain
 
 Verdict = Literal["helps", "no clear gain", "no signal", "worse than popularity", "too few to tell"]
@@ -40,26 +41,53 @@ class Report(TypedDict):
     warm: Figures  # and a fifth of the user's target ratings
 
 
-def measure(models: Sequence[Model], trials: Sequence[Trial], domains: Collection[str]) -> Figures:
+def make_report(
+    sources: Sequence[Domain], target: Domain, models: Sequence[Model], folds: Sequence[Fold]
+) -> Report:
+    """`models` are the folds' own."""
+    cold, names = [fold.cold for fold in folds], [source.name for source in sources]
+    alone = {name: _measure(models, cold, [name]) for name in names}
+    return Report(
+        ratings={domain.name: len(domain.ratings.items) for domain in [*sources, target]},
+        pairs={source.name: _pair(source, target, alone[source.name]) for source in sources},
+        cold=alone[names[0]] if len(names) == 1 else _measure(models, cold, names),
+        warm=_measure(models, [fold.warm for fold in folds], [*names, target.name]),
+    )
+
+
+def with_silent_sources(
+    report: Report, sources: Sequence[Domain], target: Domain, silent: Mapping[str, int]
+) -> Report:
+    """`silent` names the sources that were left out, each with the number of users who showed no signal."""
+    pairs, nothing = dict(report["pairs"]), _measure([], [], [])
+    for source in sources:
+        if source.name in silent:
+            figures: Figures = {**nothing, "users": silent[source.name], "verdict": "no signal"}
+            pairs[source.name] = _pair(source, target, figures)
+    return {**report, "pairs": dict(sorted(pairs.items()))}
+
+
+def _pair(source: Domain, target: Domain, figures: Figures) -> PairFigures:
+    return PairFigures(shared_users=len(shared_users(source, target)), **figures)
+
+
+def _measure(models: Sequence[Model], trials: Sequence[Trial], domains: Collection[str]) -> Figures:
     """On the users of each fold's trial who have ratings in `domains`, and from those ratings alone."""
     ours, popular, errors, plain_errors, coverages = [], [], [], [], []
-    for model, trial in zip(models, trials, strict=True):
-        counts = sum((trial.ratings[domain].sizes for domain in domains), np.zeros(len(trial), np.int64))
-        chosen = np.flatnonzero(counts)
-        ratings = {domain: rows.take(chosen) for domain, rows in trial.ratings.items()}
-        truth, liked = trial.truth.take(chosen), trial.liked.take(chosen)
-        users, nobodies = (model.encode(ratings, len(chosen), only) for only in (domains, ()))
-        top = model.top(users, DEPTH)[0]
-        ours.append(ndcg(liked, top)[liked.sizes > 0])
-        popular.append(ndcg(liked, model.top(nobodies, DEPTH)[0])[liked.sizes > 0])
-        if len(chosen):
-            coverages.append([len(np.unique(top[top != NO_ITEM])) / model.known.sum()])
+    for model, everyone in zip(models, trials, strict=True):
+        counts = sum((everyone.ratings[domain].sizes for domain in domains), np.zeros(len(everyone), int))
+        if not len(trial := everyone.of(np.flatnonzero(counts))):
+            continue
+        users, nobodies = (model.encode(trial.ratings, len(trial), only) for only in (domains, ()))
+        top, judged = model.top(users, DEPTH)[0], trial.liked.sizes > 0
+        ours.append(ndcg(trial.liked, top)[judged])
+        popular.append(ndcg(trial.liked, model.top(nobodies, DEPTH)[0])[judged])
+        coverages.append([len(np.unique(top[top != NO_ITEM])) / model.known.sum()])
         if model.stars:
-            errors.append(rating_errors(model, users, truth).values ** 2)
-            plain_errors.append(rating_errors(model, nobodies, truth).values ** 2)
+            errors.append(rating_errors(model, users.tastes, trial.truth).values ** 2)
+            plain_errors.append(rating_errors(model, nobodies.tastes, trial.truth).values ** 2)
 
     gain, count = relative_gain(_joined(ours), _joined(popular)), len(_joined(ours))
-    unused = not any(model.uses(domain) for model in models for domain in domains)
     return Figures(
         users=count,
         ndcg=_mean(ours),
@@ -68,16 +96,12 @@ def measure(models: Sequence[Model], trials: Sequence[Trial], domains: Collectio
         rmse=_mean(errors, power=0.5),
         item_mean_rmse=_mean(plain_errors, power=0.5),
         coverage=_mean(coverages),
-        verdict=_verdict(count, gain, unused),
+        verdict=_verdict(count, gain),
     )
 
 
-def _verdict(users: int, gain: Interval | None, unused: bool) -> Verdict:
-    if users < FEW_USERS:
-        return "too few to tell"
-    if unused:
-        return "no signal"
-    if gain is None:
+def _verdict(users: int, gain: Interval | None) -> Verdict:
+    if users < FEW_USERS or gain is None:
         return "too few to tell"
     if gain["low"] > 0:
         return "helps"

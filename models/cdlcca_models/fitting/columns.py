@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from cdlcca_models.arrays import Codes, Doubles, Positions, Vector
+from cdlcca_models.arrays import Codes, CodesOut, Doubles, Positions, Vector, VectorOut
 from cdlcca_models.compiled import kernel
 from cdlcca_models.rows import Rows
+from cdlcca_models.threads import over_blocks
 
 
 def column_counts(rows: Rows, width: int) -> Vector:
@@ -13,12 +14,32 @@ def column_counts(rows: Rows, width: int) -> Vector:
 
 def column_sums(rows: Rows, width: int) -> tuple[Doubles, Doubles]:
     """Each column's sum, and its sum of squares."""
-    return _column_sums(rows.items, rows.values, width)
+
+    def block(first: int, stop: int) -> Doubles:
+        entries = slice(rows.indptr[first], rows.indptr[stop])
+        return _column_sums(rows.items[entries], rows.values[entries], width)
+
+    sums, squares = np.sum(over_blocks(block, rows.indptr, cost=2), axis=0).T
+    return sums, squares
 
 
 def transposed(rows: Rows, width: int) -> Rows:
-    edges = _column_edges(rows.items, width)
-    return Rows(edges, *_transposed(rows.indptr, rows.items, rows.values, edges))
+    """Each block of rows fills its own part of every column."""
+
+    def count(first: int, stop: int) -> tuple[int, Positions]:
+        return first, np.diff(_column_edges(rows.items[rows.indptr[first] : rows.indptr[stop]], width))
+
+    firsts, counts = zip(*over_blocks(count, rows.indptr, cost=2), strict=True)
+    edges = np.r_[0, np.sum(counts, axis=0).cumsum()]
+    free = dict(zip(firsts, edges[:-1] + np.cumsum(counts, axis=0) - counts, strict=True))
+    result = Rows(edges, np.empty_like(rows.items), np.empty_like(rows.values))
+
+    def move(first: int, stop: int) -> None:
+        indptr = rows.indptr[first : stop + 1]
+        _move(indptr, rows.items, rows.values, first, free[first], result.items, result.values)
+
+    over_blocks(move, rows.indptr, cost=2)
+    return result
 
 
 @kernel
@@ -32,20 +53,27 @@ def _column_edges(items: Codes, width: int) -> Positions:
 
 
 @kernel
-def _column_sums(items: Codes, values: Vector, width: int) -> tuple[Doubles, Doubles]:
-    sums, squares = np.zeros(width), np.zeros(width)
+def _column_sums(items: Codes, values: Vector, width: int) -> Doubles:
+    sums = np.zeros((width, 2))
     for entry, item in enumerate(items):
-        sums[item] += values[entry]
-        squares[item] += np.float64(values[entry]) ** 2
-    return sums, squares
+        sums[item, 0] += values[entry]
+        sums[item, 1] += np.float64(values[entry]) ** 2
+    return sums
 
 
 @kernel
-def _transposed(indptr: Positions, items: Codes, values: Vector, edges: Positions) -> tuple[Codes, Vector]:
-    rows, moved, free = np.empty(len(items), np.int32), np.empty(len(items), np.float32), edges.copy()
+def _move(
+    indptr: Positions,
+    items: Codes,
+    values: Vector,
+    first: int,
+    starts: Positions,
+    rows: CodesOut,
+    moved: VectorOut,
+) -> None:
+    free = starts.copy()
     for row in range(len(indptr) - 1):
         for entry in range(indptr[row], indptr[row + 1]):
             place = free[items[entry]]
-            rows[place], moved[place] = row, values[entry]
+            rows[place], moved[place] = first + row, values[entry]
             free[items[entry]] = place + 1
-    return rows, moved

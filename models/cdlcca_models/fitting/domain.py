@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from cdlcca_models.arrays import Mask, Positions, Vector
 from cdlcca_models.fitting.columns import column_counts, column_sums
@@ -53,28 +54,31 @@ class Domain:
     def item_offsets(self) -> Vector:
         return np.nan_to_num(self.offsets.items)
 
-    def interest(
-        self, liking: float, user_power: float, item_power: float, usable: Mask | None = None
-    ) -> View:
+    def interest(self, liking: float, user_power: float, item_power: float, weights: ArrayLike = 1) -> View:
         """(1 + liking · z) · (user's count)^−user_power · (item's count)^−item_power, z the z-score."""
         mean, spread = self._moments
-        weights = np.maximum(self.raters, 1) ** np.float32(-item_power)
-        return View(
-            1.0, liking / spread, mean, user_power, 0.0, weights if usable is None else weights * usable
-        )
+        item_weights = np.multiply(weights, np.maximum(self.raters, 1) ** -item_power, dtype=np.float32)
+        return View(1.0, liking / spread, mean, user_power, 0.0, item_weights)
 
     def without(self, users: Positions) -> "Domain":
-        kept = np.ones(len(self.ratings), bool)
-        kept[users] = False
-        return replace(self, ratings=self.ratings.where(kept.repeat(self.ratings.sizes)))
+        return replace(self, ratings=self.ratings.without(users))
 
     @cached_property
     def _moments(self) -> tuple[float, float]:
         """The ratings' mean and spread."""
-        values = self.ratings.rated().values
-        if not len(values):
+        rated = self.ratings.rated()
+        if not len(rated.items):
             return sum(self.scale or (0, 0)) / 2, 1.0
-        return float(values.mean(dtype=np.float64)), float(values.std(dtype=np.float64)) or 1.0
+        mean, square = (float(each.sum()) / len(rated.items) for each in column_sums(rated, self.width))
+        return mean, (square - mean**2) ** 0.5 if square > mean**2 * (1 + 1e-12) else 1.0
+
+
+def shared_users(source: Domain, target: Domain) -> Positions:
+    return np.flatnonzero(source.active & target.active)
+
+
+def widely_rated(rows: Rows, width: int, least_raters: int) -> Mask:
+    return column_counts(rows, width) >= least_raters
 
 
 def _ridge(sums: np.ndarray, counts: np.ndarray, noise: float) -> float:

@@ -9,7 +9,8 @@ from typing import Protocol
 import numpy as np
 
 from cdlcca_models.arrays import Doubles, Matrix, Vector
-from cdlcca_models.fitting.tall import gram, turned
+from cdlcca_models.fitting.tall import add_scaled, dots, gram, turned
+from cdlcca_models.memory import zeros
 
 # Directions whose variance is below this share of the largest are float32 rounding, not data.
 _RANK_CUTOFF = 1e-6
@@ -41,79 +42,73 @@ class Canonical:
     source_variates: Matrix  # X·M·Wx
 
 
-def solve(
-    x: Operand, y: Operand, components: int, ridge: float, sweeps: int, seed: int, start: Matrix | None = None
-) -> Canonical:
-    """Finds up to `components` pairs: fewer, or none, where the data has a lower rank.
+def solve(x: Operand, y: Operand, components: int, ridge: float, sweeps: int, seed: int) -> Canonical:
+    """Finds up to `components` pairs: fewer, or none, where the data has a lower rank."""
+    start = _random_start(x, min(components, *x.shape, *y.shape), seed)
+    return refine(x, y, start, np.zeros((y.shape[1], 0), np.float32), ridge, sweeps)
 
-    `start` is the `target_weights` of a fit on nearly the same data.
-    """
-    source, target = _Side(x, ridge), _Side(y, ridge)
-    if start is None:
-        start = _random_start(y, min(components, *x.shape, *y.shape), seed)
-    target.begin(start)
+
+def refine(x: Operand, y: Operand, a: Matrix, b: Matrix, ridge: float, sweeps: int) -> Canonical:
+    """Goes on from the weights `a` and `b`."""
+    source, target = _Side(x, a, ridge), _Side(y, b, ridge)
     for _ in range(sweeps):
-        source.chase(target.variates)
         target.chase(source.variates)
+        source.chase(target.variates)
 
     # The paper's small CCA. Both bases are white, so it is one SVD.
     left, correlations, right = np.linalg.svd(gram(source.variates, target.variates), full_matrices=False)
     kept = correlations > _NOTHING
-    source.turn(left[:, kept])
-    target.turn(right[kept].T)
-    signs = _signs(source.variates)
+    variates = turned(source.variates, left[:, kept])
+    signs = _signs(variates)
+    variates *= signs
     return Canonical(
-        source.weights * signs,
-        target.weights * signs,
+        turned(source.weights, left[:, kept] * signs),
+        turned(target.weights, right[kept].T * signs),
         correlations[kept].astype(np.float32),
-        source.variates * signs,
+        variates,
     )
 
 
 class _Side:
-    """One view's basis, with weights and variates kept in step: variates = X · weights."""
+    """One view's white basis, with weights and variates kept in step: variates = X · weights."""
 
-    def __init__(self, operand: Operand, ridge: float) -> None:
+    def __init__(self, operand: Operand, weights: Matrix, ridge: float) -> None:
         self._operand, self._ridge = operand, ridge
         self._jacobi = 1 / (operand.column_squares[:, None] + np.float32(ridge))
-        self.variates, self.weights = (np.zeros((size, 0), np.float32) for size in operand.shape)
-
-    def begin(self, weights: Matrix) -> None:
-        self.weights, self.variates = weights, self._operand.times(weights)
+        self.weights, self.variates = weights, operand.times(weights)
         self._whiten()
-
-    def turn(self, rotation: Doubles) -> None:
-        self.weights, self.variates = turned(self.weights, rotation), turned(self.variates, rotation)
 
     def chase(self, goal: Matrix) -> None:
         """Moves towards the ridge regression of `goal` on X, where the paper calls LING.
 
         First the best fit inside the present subspace, then one preconditioned gradient step.
         """
-        self.turn(gram(self.variates, goal))
+        self._turn(gram(self.variates, goal))
         gradient = self._operand.transpose_times(goal - self.variates)
-        gradient -= self._ridge * self.weights
-        direction = self._jacobi * gradient
+        add_scaled(gradient, self.weights, np.float32(-self._ridge))
+        direction = zeros(*gradient.shape)
+        add_scaled(direction, gradient, self._jacobi)
         moved = self._operand.times(direction)
-        curvature = _dots(moved, moved) + self._ridge * _dots(direction, direction)
-        length = _dots(gradient, direction) / np.maximum(curvature, np.finfo(np.float32).tiny)
-        direction *= length
-        moved *= length
-        self.weights += direction
-        self.variates += moved
+        curvature = dots(moved, moved) + self._ridge * dots(direction, direction)
+        length = (dots(gradient, direction) / np.maximum(curvature, _NOTHING**4)).astype(np.float32)
+        add_scaled(self.weights, direction, length)
+        add_scaled(self.variates, moved, length)
         self._whiten()
 
     def _whiten(self) -> None:
         """The paper's QR step, under the ridge's inner product."""
-        self.turn(
+        self._turn(
             _whitener(gram(self.variates, self.variates) + self._ridge * gram(self.weights, self.weights))
         )
 
+    def _turn(self, rotation: Doubles) -> None:
+        self.weights, self.variates = turned(self.weights, rotation), turned(self.variates, rotation)
 
-def _random_start(y: Operand, components: int, seed: int) -> Matrix:
-    """Drawn for users, not items, so that it lies in Y's row space whatever the order of the items."""
-    noise = np.random.default_rng(seed).standard_normal((y.shape[0], components), np.float32)
-    start = y.transpose_times(noise)
+
+def _random_start(x: Operand, components: int, seed: int) -> Matrix:
+    """Drawn for users, not items, so that it lies in X's row space whatever the order of the items."""
+    noise = np.random.default_rng(seed).standard_normal((x.shape[0], components), np.float32)
+    start = x.transpose_times(noise)
     return turned(start, _whitener(gram(start, start)))
 
 
@@ -128,8 +123,3 @@ def _whitener(covariance: Doubles) -> Doubles:
 def _signs(variates: Matrix) -> Vector:
     """An SVD leaves each sign open. Turn every variate so that its longer tail is the positive one."""
     return np.where(variates.max(0, initial=0) >= -variates.min(0, initial=0), 1, -1).astype(np.float32)
-
-
-def _dots(left: Matrix, right: Matrix) -> Vector:
-    dots: Vector = np.einsum("ij,ij->j", left, right)
-    return dots

@@ -12,8 +12,8 @@ from cdlcca_models.settings import Settings
 from cdlcca_models.threads import over_blocks
 
 # A user with n ratings makes n² pairs. The heaviest users are left out to keep the work linear.
-_FREE_PAIRS = 100_000_000
-_PAIRS_A_RATING = 30
+_LEAST_PAIRS = 100_000_000
+_PAIRS_A_RATING = 5
 # A link from i to j is their weighted count of common raters over nᵢ^0.7 · nⱼ^0.3.
 _SYMMETRY = 0.3
 
@@ -45,7 +45,9 @@ def fit_neighbours(target: Domain, settings: Settings) -> Rows:
 
 def _affordable_users(sizes: Positions) -> Positions:
     lightest = np.argsort(sizes, kind="stable")
-    return np.sort(lightest[np.cumsum(sizes[lightest] ** 2) <= _FREE_PAIRS + _PAIRS_A_RATING * sizes.sum()])
+    return np.sort(
+        lightest[np.cumsum(sizes[lightest] ** 2) <= max(_LEAST_PAIRS, _PAIRS_A_RATING * sizes.sum())]
+    )
 
 
 @kernel

@@ -5,12 +5,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from cdlcca_models.arrays import Matrix
+from cdlcca_models.arrays import Matrix, Positions
 from cdlcca_models.fitting.domain import Domain
 from cdlcca_models.fitting.gains import Gains
-from cdlcca_models.fitting.interest import InterestFit, fit_cross, fit_own, fit_priors
+from cdlcca_models.fitting.interest import InterestFit, fit_cross, fit_own
 from cdlcca_models.fitting.neighbours import fit_neighbours
-from cdlcca_models.fitting.taste import TasteFit, fit_factors, fit_taste
+from cdlcca_models.fitting.popularity import fit_priors
+from cdlcca_models.fitting.taste import TasteFit, TasteFitter
 from cdlcca_models.model import Model
 from cdlcca_models.ranking import Ranker
 from cdlcca_models.rows import Rows
@@ -26,7 +27,15 @@ class Parts:
     interests: list[InterestFit]  # each source's, then the own map
     neighbours: Rows
     tastes: list[TasteFit]  # each source's; none for a target with no scale
-    own_loadings: Matrix
+    factors: Matrix
+
+    def with_users(self, target: Domain, users: Positions, settings: Settings) -> "Parts":
+        """Takes in users too few to be worth another fit: into the priors, the offsets and the decoders."""
+        maps = zip(self.interests, [*self.sources, target], strict=True)
+        interests = [fit.with_users(source, target, users, settings) for fit, source in maps]
+        return replace(
+            self, target=target, priors=fit_priors(self.sources, target, settings), interests=interests
+        )
 
     def model(self, gains: Gains, name: str = "") -> Model:
         domains, target = [*self.sources, self.target], self.target
@@ -50,7 +59,8 @@ class Parts:
         target = self.target
         if target.scale is None:
             return None
-        loadings = np.hstack([self.own_loadings[:, :0], *(fit.loadings for fit in self.tastes)])
+        own_loadings = np.column_stack([np.ones_like(target.raters), target.item_offsets, self.factors])
+        loadings = np.hstack([own_loadings[:, :0], *(fit.loadings for fit in self.tastes)])
         shares = target.raters / target.raters.sum()
         return Stars(
             *target.scale,
@@ -58,9 +68,9 @@ class Parts:
             {source.name: fit.map for source, fit in zip(self.sources, self.tastes, strict=True)},
             gains.taste_blend,
             loadings,
-            self.own_loadings,
+            own_loadings,
             gains.own_ridges,
-            np.concatenate([shares @ loadings, shares @ self.own_loadings]),
+            np.concatenate([shares @ loadings, shares @ own_loadings]),
         )
 
 
@@ -73,18 +83,18 @@ def fit_parts(
 ) -> Parts:
     """`start` is a fit on nearly the same users, from which the solver needs fewer sweeps."""
     *cross_starts, own_start = start.interests if start else [None] * (len(sources) + 1)
-    steps = len(sources) + 3
+    steps = len(sources) + 4
+    interests: list[InterestFit] = []
     own = fit_own(target, settings, own_start)
-    done(2 / steps)
-    interests, tastes, shared = [], [], np.zeros_like(target.active)
     for source, cross_start in zip(sources, cross_starts, strict=True):
-        interests.append(fit_cross(source, target, own, settings, cross_start))
-        if target.scale:
-            tastes.append(fit_taste(source, target, interests[-1].encoder, settings))
-        shared |= source.active & target.active
         done((2 + len(interests)) / steps)
-    priors = fit_priors(target, np.flatnonzero(shared), settings)
-    own_loadings = fit_factors(target, settings) if target.scale else np.empty((0, 0), np.float32)
-    neighbours = fit_neighbours(target, settings)
-    done(1)
-    return Parts(sources, target, priors, [*interests, own[0]], neighbours, tastes, own_loadings)
+        interests.append(fit_cross(source, target, own, settings, cross_start))
+    done(1 - 2 / steps)
+    tastes, factors = [], np.empty((target.width, 0), np.float32)
+    if target.scale:
+        fitter = TasteFitter(target, settings)
+        variates = (fit.canonical.source_variates for fit in interests)
+        tastes, factors = list(map(fitter.fit_map, sources, variates)), fitter.fit_factors()
+    done(1 - 1 / steps)
+    priors, neighbours = fit_priors(sources, target, settings), fit_neighbours(target, settings)
+    return Parts(sources, target, priors, [*interests, own], neighbours, tastes, factors)
