@@ -62,11 +62,13 @@ class Ranker:
             raise ValueError("The mask must have one entry for each of the model's items.")
         items, scores = np.empty((len(vectors), k), np.int32), np.empty((len(vectors), k), np.float32)
         links = self.neighbours.indptr, self.neighbours.items, self.neighbours.values
-        index = self.order, self.places, self.norms, self.ceilings
+        model = *links, self.decoder, self.edges, self.order, self.places, self.norms, self.ceilings
 
         def block(users: slice) -> None:
-            asked = vectors[users], seen.indptr[users.start :], seen.items, seen.values, allowed
-            _top(*asked, self.decoder, self.edges, *links, *index, items[users], scores[users])
+            indptr = seen.indptr[users.start :]
+            _top(
+                vectors[users], indptr, seen.items, seen.values, allowed, *model, items[users], scores[users]
+            )
 
         if k:
             over_rows(block, len(vectors), len(self.order))
@@ -100,11 +102,11 @@ def _top(  # noqa: C901 (Numba counts references to every array that a helper is
     seen_items: Codes,
     seen_weights: Vector,
     allowed: Mask,
-    decoder: Matrix,
-    edges: Positions,
     link_indptr: Positions,
     link_items: Codes,
     link_values: Vector,
+    decoder: Matrix,
+    edges: Positions,
     order: Codes,
     places: Codes,
     norms: Matrix,
