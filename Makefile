@@ -2,13 +2,19 @@ PYTHON ?= python3
 PORT ?= 8000
 BIN := .venv/bin
 
-.PHONY: demo test lint install lock
+.PHONY: demo test drill soak lint install lock
 
 demo: install
 	$(BIN)/cdlcca demo --port $(PORT)
 
 test: install
 	$(BIN)/pytest
+
+drill: install
+	$(BIN)/pytest -s tests/drills/faults.py
+
+soak: install
+	$(BIN)/pytest -s tests/drills/soak.py
 
 lint: install
 	$(BIN)/ruff check

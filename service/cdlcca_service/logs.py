@@ -1,7 +1,9 @@
 """Logs go to standard error: a JSON object a line, or plain lines on a terminal."""
 
 import logging
+import os
 import sys
+from contextlib import suppress
 from typing import Any
 
 import orjson
@@ -20,7 +22,7 @@ def configure_logs() -> None:
     structlog.configure(
         [*stamped, *rendered],
         wrapper_class=structlog.make_filtering_bound_logger(logging.INFO),
-        logger_factory=structlog.WriteLoggerFactory(sys.stderr),
+        logger_factory=_StandardError,
         cache_logger_on_first_use=True,
     )
     libraries = logging.StreamHandler()
@@ -31,6 +33,16 @@ def configure_logs() -> None:
         )
     )
     logging.basicConfig(handlers=[libraries], level=logging.WARNING, force=True)
+
+
+class _StandardError:
+    """One write a line, so that workers' lines do not mix. A full disk loses the line, and harms nothing."""
+
+    def _write(self, line: str) -> None:
+        with suppress(OSError):
+            os.write(2, f"{line}\n".encode(errors="backslashreplace"))
+
+    info = warning = error = _write
 
 
 def _dumps(event: object, **options: Any) -> str:

@@ -44,6 +44,7 @@ def run_workers(settings: Settings, bound: socket.socket, count: int, on_ready: 
         factory=True,
         workers=count,
         lifespan="on",
+        http="cdlcca_service.web.protocol:BoundedProtocol",
         ws="none",
         log_config=None,
         access_log=False,  # it would log queries, which hold user ids
@@ -65,6 +66,8 @@ class _Supervisor(Multiprocess):
     def __init__(self, config: Config, bound: socket.socket, on_ready: Callable[[], None]) -> None:
         super().__init__(config, [bound])
         self._on_ready: Callable[[], None] | None = on_ready
+        if sys.stderr.isatty():  # there SIGHUP means that the terminal has closed, and not "reload"
+            signal.signal(signal.SIGHUP, lambda *_: self.should_exit.set())
 
     def keep_subprocess_alive(self) -> None:
         for worker in self.processes:

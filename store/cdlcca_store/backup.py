@@ -41,6 +41,10 @@ _ARROW_TYPES = {
 
 def back_up(store: Store, path: Path, progress: Progress) -> None:
     """Sees one moment, beside a running service. It waits for an import, which is whole only at its end."""
+    if path.is_file() and path.stat().st_size and not store.domains.all():
+        raise ConflictError(
+            f"The database is empty, so {path} was left as it is. Check CDLCCA_HOME and CDLCCA_DATABASE_URL."
+        )
     database = store.database
     with (
         database.hold(IMPORT_LOCK, shared=True, on_wait=partial(progress, "Waiting for an import", 0)),

@@ -1,6 +1,9 @@
 """Whatever is wrong with a request, the answer is a problem that names it, and nothing is stored."""
 
+import json
 import re
+import socket
+from http.client import HTTPResponse
 
 import pytest
 
@@ -108,6 +111,22 @@ def test_a_body_over_the_limit_is_refused_with_or_without_a_length(api):
     assert api.post("/ratings", content=padded, headers=JSON).json() == {"stored": 0}
     for content in (padded + b" ", iter([padded, b" "])):
         assert "8 MB" in detail_of(api.post("/ratings", content=content, headers=kept_alive), 413)
+
+
+@pytest.mark.parametrize(
+    ("sent", "status"),
+    [
+        (b"hello\r\n\r\n", 400),
+        (b"GET /recommend?user=" + b"a" * 2**16 + b" HTTP/1.1\r\n\r\n", 414),
+        (b"GET /healthz HTTP/1.1\r\nCookie: ".ljust(2**20 + 1, b"a"), 431),
+    ],
+    ids=["not HTTP", "long URL", "endless header"],
+)
+def test_what_is_no_request_gets_a_problem_too(api, sent, status):
+    with socket.create_connection(("127.0.0.1", api.port), 60) as client, HTTPResponse(client) as reply:
+        client.sendall(sent)
+        reply.begin()
+        assert (reply.status, json.load(reply)["status"]) == (status, status)
 
 
 def test_every_route_is_closed_but_the_open_ones(api):

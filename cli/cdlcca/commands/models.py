@@ -46,9 +46,7 @@ def activate(
 
 @app.command()
 def prune(
-    keep: Annotated[
-        int, typer.Option(min=1, metavar="N", help="How many of each target's newest to keep.")
-    ] = 1,
+    keep: Annotated[int, typer.Option(min=1, metavar="N", help="How many of each target's newest to keep.")],
 ) -> None:
     """Remove old models. The active one always stays, and so does the good one before it."""
     from cdlcca_store import Store

@@ -7,6 +7,7 @@ returns (an old entry, a restored one, another deployment's, garbage) fails that
 import time
 from collections.abc import Callable, Iterable, Mapping
 from hashlib import blake2b
+from importlib.metadata import version
 from typing import Any
 
 import structlog
@@ -30,9 +31,12 @@ class VectorCache:
             self._redis = Redis.from_url(
                 url, socket_timeout=_TIMEOUT_SECONDS, socket_connect_timeout=_TIMEOUT_SECONDS
             )
-        except ValueError:
+            self._redis.connection_pool.connection_kwargs["decode_responses"] = False
+            self._redis.connection_pool.make_connection()  # opens nothing, but tries the URL's options
+        except (ValueError, TypeError):
             raise InvalidError("CDLCCA_REDIS_URL is not valid: write redis://HOST:PORT/0.") from None
-        self._secret = secret.encode()
+        # Another release may lay its vectors out otherwise, and runs beside this one during an upgrade.
+        self._secret = blake2b(f"{secret} {version('cdlcca')}".encode()).digest()
         self._paused_until = 0.0
 
     def get(self, user: str, model: Model, tokens: Mapping[int, int]) -> UserVectors | None:
@@ -52,23 +56,36 @@ class VectorCache:
 
     def forget(self, user: str, targets: Iterable[str]) -> None:
         """For privacy alone. If Redis is away, the entries expire."""
-        self._ask(self._redis.delete, *(self._key(user, target) for target in targets))
+        for target in targets:
+            self._ask(self._redis.delete, self._key(user, target))
 
     def close(self) -> None:
         self._redis.close()
 
     def _ask(self, command: Callable[..., Any], *words: object) -> Any:
-        """None if Redis fails. It is then left alone for a while, so that few requests pay the time-out."""
-        if time.monotonic() < self._paused_until:
-            return None
+        """None if Redis fails. One call then tries it now and again, so few requests pay the time-out."""
+        if was_away := self._paused_until:
+            if time.monotonic() < self._paused_until:
+                return None
+            self._pause()
         try:
-            return command(*words)
+            reply = command(*words)
+        except ResponseError:  # a refusal, as when it is full, takes no time
+            metrics.CACHE_ERRORS.inc()
+            reply = None
         except RedisError as error:
             metrics.CACHE_ERRORS.inc()
-            if not isinstance(error, ResponseError):  # a refusal, as when it is full, takes no time
-                self._paused_until = time.monotonic() + _PAUSE_SECONDS
+            self._pause()
+            if not was_away:
                 _log.warning("going on without Redis", reason=str(error))
             return None
+        if was_away:
+            self._paused_until = 0.0
+            _log.info("Redis is back")
+        return reply
+
+    def _pause(self) -> None:
+        self._paused_until = time.monotonic() + _PAUSE_SECONDS
 
     def _key(self, user: str, target: str) -> str:
         return f"cdlcca:{self._digest(f'{target} {user}'.encode()).hex()}"

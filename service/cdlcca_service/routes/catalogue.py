@@ -14,15 +14,17 @@ router = APIRouter(tags=["Domains and items"])
 
 _ITEMS_EXAMPLE = {"items": [{"domain": "music", "item": "m17", "title": "Low Tide", "categories": ["jazz"]}]}
 
+Ends = Annotated[list[Number], Field(min_length=2, max_length=2)]
+
 
 class NewScale(Form):
-    scale: tuple[Number, Number] | None
+    scale: Ends | None
     """The lowest and the highest rating; null for implicit feedback."""
 
 
 class ScaledDomain(BaseModel):
     name: str
-    scale: tuple[float, float] | None
+    scale: Ends | None
 
 
 class DomainFacts(ScaledDomain):
@@ -87,5 +89,5 @@ async def update_items(
     return Stored(stored=await service.change(lambda: service.store.items.update(updates)))
 
 
-def _ends(domain: Domain) -> tuple[float, float] | None:
-    return (domain.scale.low, domain.scale.high) if domain.scale else None
+def _ends(domain: Domain) -> Ends | None:
+    return [domain.scale.low, domain.scale.high] if domain.scale else None

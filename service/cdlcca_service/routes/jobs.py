@@ -65,4 +65,5 @@ def list_jobs(service: TheService) -> Jobs:
 @router.get("/admin/jobs/{job}")
 def get_job(job: str, service: TheService) -> JobState:
     """A job's state, its progress from 0 to 1, and the models that it made."""
+    service.store.jobs.recover()  # there may be no trainer left to notice that one has died
     return JobState.of(service.store.jobs.get(job))

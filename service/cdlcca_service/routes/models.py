@@ -10,7 +10,6 @@ from cdlcca_service.fields import Count, Flag, Form
 from cdlcca_service.recommending.models import activate
 from cdlcca_service.service import TheService
 from cdlcca_store import ModelRecord
-from cdlcca_store.registry import KEPT_VERSIONS
 
 router = APIRouter(tags=["Models"])
 
@@ -42,7 +41,7 @@ class Activation(Form):
 
 
 class Pruning(Form):
-    keep: Count = KEPT_VERSIONS
+    keep: Count
     """How many of each target's newest models to keep."""
 
 
@@ -64,6 +63,6 @@ async def activate_model(model: str, service: TheService, how: Activation | None
 
 
 @router.post("/admin/models/prune")
-def prune_models(service: TheService, how: Pruning | None = None) -> Pruned:
+def prune_models(how: Pruning, service: TheService) -> Pruned:
     """Removes old models. The active one always stays, and so does the good one before it."""
-    return Pruned(removed=service.store.registry.prune((how or Pruning()).keep))
+    return Pruned(removed=service.store.registry.prune(how.keep))

@@ -11,6 +11,7 @@ _MEANINGS = {
     404: "There is no such domain, item, job or model.",
     409: "What is stored does not allow it, as when the target has no model yet.",
     413: "The body is over 8 MB.",
+    414: "The URL is over 64 KB.",
     422: "A value is not valid, or a name is unknown.",
     503: "The database or a model is not available; try again.",
 }
@@ -33,5 +34,5 @@ def describe_gate(document: dict[str, Any]) -> None:
 def _errors(path: str, has_body: bool) -> list[int]:
     if path in OPEN_PATHS:
         return [422, 503]
-    conditional = {403: path.startswith(ADMIN_PREFIX), 413: has_body}
+    conditional = {403: path.startswith(ADMIN_PREFIX), 413: has_body, 414: not has_body}
     return [status for status in _MEANINGS if conditional.get(status, True)]

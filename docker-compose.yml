@@ -1,0 +1,59 @@
+# echo "POSTGRES_PASSWORD=$(openssl rand -hex 24)" > .env
+# docker compose up --detach --wait
+# docker compose exec service cdlcca keys
+
+x-cdlcca: &cdlcca
+  build: .
+  restart: unless-stopped
+  init: true
+  read_only: true
+  cap_drop: [ALL]
+  security_opt: ["no-new-privileges:true"]
+  stop_grace_period: 30s
+  tmpfs: [/tmp]
+  volumes: ["home:/data"]
+  environment:
+    CDLCCA_DATABASE_URL: postgresql://cdlcca@postgres:5432/cdlcca
+    PGPASSWORD: &password ${POSTGRES_PASSWORD:?put a password for PostgreSQL in .env, as the top of docker-compose.yml shows}
+    CDLCCA_REDIS_URL: redis://redis:6379/0
+    CDLCCA_API_KEY: ${CDLCCA_API_KEY:-}
+    CDLCCA_ADMIN_KEY: ${CDLCCA_ADMIN_KEY:-}
+    CDLCCA_RETRAIN_CRON: ${CDLCCA_RETRAIN_CRON:-0 3 * * *}
+  depends_on:
+    postgres: {condition: service_healthy}
+  logging:
+    driver: local  # which rotates; the service logs every request
+
+services:
+  service:
+    <<: *cdlcca
+    command: [serve, --host, 0.0.0.0, --workers, "2", --no-trainer]
+    ports: ["127.0.0.1:${CDLCCA_PORT:-8000}:8000"]
+
+  trainer:
+    <<: *cdlcca
+    command: [worker]
+    healthcheck: {disable: true}  # the image's check is for the service
+
+  postgres:
+    image: postgres:17-bookworm
+    restart: unless-stopped
+    environment:
+      POSTGRES_USER: cdlcca
+      POSTGRES_PASSWORD: *password
+    volumes: ["database:/var/lib/postgresql/data"]
+    healthcheck:
+      # Over TCP, because the server that sets up a new database listens only on a socket.
+      test: [CMD, pg_isready, --host, 127.0.0.1, --username, cdlcca]
+      interval: 2s
+      start_period: 60s
+
+  redis:
+    image: redis:7.4-alpine
+    restart: unless-stopped
+    # A cache alone: nothing is saved, and the oldest entries make room.
+    command: [redis-server, --save, "", --maxmemory, 256mb, --maxmemory-policy, allkeys-lru]
+
+volumes:
+  home:
+  database:

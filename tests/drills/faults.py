@@ -1,0 +1,163 @@
+"""`make drill`: two replicas on PostgreSQL and Redis meet one fault after another, under steady traffic."""
+
+import os
+import signal
+import subprocess
+from contextlib import ExitStack, closing, suppress
+from pathlib import Path
+from types import SimpleNamespace
+
+import psycopg
+import pytest
+from redis import Redis
+
+from tests.drills.traffic import CLIENTS, Traffic
+from tests.support.servers import PostgresServer, RedisServer, wait_for
+from tests.support.service import Process, keyed, serving
+
+
+@pytest.fixture
+def small_disk(tmp_path):
+    """A real file system of 16 MB. It is mounted in a namespace of its own, which needs no privilege."""
+    (point := tmp_path / "disk").mkdir()
+    mount = 'mount -t tmpfs -o size=16m models "$0" && echo mounted && cat'
+    command = ["unshare", "--map-root-user", "--mount", "sh", "-c", mount, point]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as holder:
+        assert holder.stdout.readline() == b"mounted\n"
+        yield Path(f"/proc/{holder.pid}/root{point}")
+
+
+@pytest.fixture
+def site(deploy, small_disk, tmp_path):
+    with ExitStack() as stack:
+        start = stack.enter_context
+        postgres, redis = start(PostgresServer()), start(RedisServer(tmp_path))
+        shared = {"database_url": postgres.url(), "redis_url": redis.url, "models_url": small_disk}
+        trainer = start(Process(deploy(tmp_path / "trainer", **shared), "worker"))
+        replicas = [
+            start(serving(keyed(tmp_path / name, **shared), "--no-trainer", workers=2)) for name in "ab"
+        ]
+        yield SimpleNamespace(
+            postgres=postgres,
+            redis=redis,
+            disk=small_disk,
+            trainer=trainer,
+            replicas=replicas,
+            api=replicas[0],
+            traffic=Traffic([api.port for api in replicas], pause=0.05),
+        )
+
+
+def test_the_service_holds_through_every_fault(site):
+    with site.traffic.flowing() as traffic:
+        for fault in FAULTS:
+            await_cache_hits(site)
+            excused = fault(site) or []
+            traffic.go_on()
+            assert traffic.take_failures() == [], fault.__name__
+            assert all(api("GET /readyz") for api in site.replicas)
+            print(f"{fault.__name__:32} {sum(traffic.requests):6,} requests so far, {len(excused)} failed")
+    for number, acknowledged in enumerate(traffic.acknowledged):
+        stored = site.api("GET /ratings", user=f"client {number}")["ratings"]
+        assert {row["item"]: row["rating"] for row in stored} == acknowledged
+    for api in site.replicas:
+        assert api.process.events("bug") == []
+
+
+def freeze_redis(site):
+    site.redis.process.send_signal(signal.SIGSTOP)
+    site.traffic.go_on()
+    site.redis.process.send_signal(signal.SIGCONT)
+
+
+def kill_redis_and_restore_old_data(site):
+    with closing(Redis.from_url(site.redis.url)) as redis:
+        redis.save()
+    site.traffic.go_on()
+    site.redis.stop()
+    site.traffic.go_on()
+    site.redis.start()
+
+
+def fill_redis(site):
+    errors = site.api.metric("cdlcca_cache_errors_total")
+    with closing(Redis.from_url(site.redis.url)) as redis:
+        redis.config_set("maxmemory", 1)
+        site.traffic.go_on()
+        assert site.api.metric("cdlcca_cache_errors_total") > errors
+        redis.config_set("maxmemory", 0)
+
+
+def restart_postgres(site):
+    site.postgres.stop()
+    wait_for(lambda: len(site.traffic.failures) > 10 * CLIENTS)
+    for api in site.replicas:
+        assert "database" in api.refusal(503, "GET /readyz")
+        assert api("GET /healthz")
+        assert "cdlcca_database_up 0" in api.get("/metrics").text
+    site.postgres.start()
+    site.traffic.go_on(1)
+    failures = site.traffic.take_failures()
+    assert all(each.kind == "503" and "database" in each.detail for each in failures)
+    return failures
+
+
+def kill_a_worker(site):
+    os.kill(site.api.process.events("worker started")[0]["pid"], signal.SIGKILL)
+    wait_for(lambda: len(site.api.process.events("worker started")) == 3, 120)
+    failures = site.traffic.take_failures()
+    assert [each.kind for each in failures] in [["lost"] * count for count in range(CLIENTS + 1)]
+    return failures
+
+
+def kill_the_trainer_as_it_publishes(site):
+    before = set(site.disk.iterdir())
+    with psycopg.connect(site.postgres.url()) as connection:
+        connection.execute("LOCK models IN SHARE MODE")  # the files can be written, but not their row
+        job = site.api("POST /admin/retrain", {"target": "music"})["job"]
+        (orphan,) = wait_for(lambda: set(site.disk.glob("music-*")) - before, 240)
+        os.kill(site.trainer.events("job started")[-1]["pid"], signal.SIGKILL)
+    (model,) = site.api.outcome(job)["models"]
+    await_model(site, model)
+    assert set(site.disk.iterdir()) - before == {site.disk / model} != {orphan}
+
+
+def fill_the_model_disk(site):
+    model, before = site.api.model(), set(site.disk.iterdir())
+    with suppress(OSError):
+        (site.disk / "ballast").write_bytes(bytes(16 * 2**20))
+    job = site.api.retrain(target="music")
+    assert (job["state"], "space" in job["error"]) == ("failed", True), job
+    (site.disk / "ballast").unlink()
+    assert set(site.disk.iterdir()) == before
+    await_model(site, model)
+
+
+def retrain_and_roll_back(site):
+    before = site.api("GET /recommend", user="user0", target="music")
+    (model,) = site.api.retrain(target="music")["models"]
+    await_model(site, model)
+    site.api(f"POST /admin/models/{before['model']}/activate")
+    await_model(site, before["model"])
+    assert all(api("GET /recommend", user="user0", target="music") == before for api in site.replicas)
+
+
+def await_model(site, model):
+    wait_for(lambda: {api.model() for api in site.replicas * 8} == {model})
+
+
+def await_cache_hits(site):
+    hits = site.api.metric("cdlcca_cache_hits_total")
+    wait_for(lambda: site.api.metric("cdlcca_cache_hits_total") > hits + 20, 120)
+
+
+FAULTS = [
+    freeze_redis,
+    kill_redis_and_restore_old_data,
+    fill_redis,
+    restart_postgres,
+    kill_a_worker,
+    kill_the_trainer_as_it_publishes,
+    fill_the_model_disk,
+    retrain_and_roll_back,
+]

@@ -1,0 +1,1 @@
+from tests.support.service import deploy, trained_backup  # noqa: F401

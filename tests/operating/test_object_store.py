@@ -1,0 +1,74 @@
+"""Replicas that share nothing but PostgreSQL and a bucket, here on moto's S3 server."""
+
+import os
+import subprocess
+import sys
+
+import boto3
+import pytest
+
+from tests.support.servers import free_port, is_listening, wait_for
+from tests.support.service import keyed, open_store, serving
+from tests.support.tastes import plant
+
+
+@pytest.fixture
+def bucket(monkeypatch):
+    port = free_port()
+    for name in [name for name in os.environ if name.startswith(("AWS_", "FSSPEC_"))]:
+        monkeypatch.delenv(name)  # a developer's own account must stay out of reach
+    for name, value in {
+        "AWS_ENDPOINT_URL": f"http://127.0.0.1:{port}",
+        "AWS_ACCESS_KEY_ID": "none",
+        "AWS_SECRET_ACCESS_KEY": "none",
+        "AWS_DEFAULT_REGION": "us-east-1",
+        "AWS_EC2_METADATA_DISABLED": "true",
+        "AWS_CONFIG_FILE": os.devnull,
+        "AWS_SHARED_CREDENTIALS_FILE": os.devnull,
+        "AWS_MAX_ATTEMPTS": "1",
+        "no_proxy": "127.0.0.1",
+    }.items():
+        monkeypatch.setenv(name, value)
+    command = [sys.executable, "-m", "moto.server", "--host", "127.0.0.1", "--port", str(port)]
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as server:
+        try:
+            wait_for(lambda: is_listening(port), 120)
+            bucket = boto3.Session().resource("s3").create_bucket(Bucket="shop")
+            yield bucket
+            bucket.meta.client.close()
+        finally:
+            server.kill()
+
+
+def test_models_reach_a_replica_through_a_bucket(bucket, postgres, tmp_path):
+    def stored_models():
+        return {each.key.split("/")[1] for each in bucket.objects.all()}
+
+    with postgres.empty_database() as url:
+        shared = {"database_url": url, "models_url": "s3://shop/models"}
+        trainer, replica = keyed(tmp_path / "trainer", **shared), keyed(tmp_path / "replica", **shared)
+        with open_store(trainer) as store:
+            plant(store)
+        trainer("train", "--target", "music")
+        with serving(replica, workers=2) as api:
+            first = api.model()
+            assert stored_models() == {first}
+            assert not (trainer.folder / "home/models").exists()
+
+            (second,) = api.retrain(target="music")["models"]
+            (third,) = api.retrain(target="music")["models"]
+            wait_for(lambda: {api.model() for _ in range(8)} == {third})
+            assert api("POST /admin/models/prune", {"keep": 1}) == {"removed": [first]}
+            assert stored_models() == {second, third}
+
+            bucket.Object(f"models/{second}/manifest.json").delete()
+            assert "manifest" in keyed(tmp_path / "new", **shared).refusal("models", "activate", second)
+
+        lost = keyed(tmp_path / "lost", **shared | {"models_url": "s3://no-such-bucket"})
+        assert "object store" in lost.refusal("train", "--target", "book")
+
+
+def test_an_unknown_kind_of_url_is_named(deploy, tmp_path):
+    cdlcca = deploy(tmp_path)
+    cdlcca.env["CDLCCA_MODELS_URL"] = "s4://shop/models"
+    assert "CDLCCA_MODELS_URL" in cdlcca.refusal("serve", "--port", free_port())
