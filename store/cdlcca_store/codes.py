@@ -25,15 +25,15 @@ def all_names(connection: Connection, domain_id: int, first: int = 0) -> list[st
 def find_names(
     database: Database, connection: Connection, domain_id: int, codes: Sequence[int]
 ) -> dict[int, str]:
-    wanted = (_items.c.domain_id == domain_id) & database.among(_items.c.code, codes)
-    return dict(connection.execute(select(_items.c.code, _items.c.name).where(wanted)).all())
+    sql = f"SELECT code, name FROM items WHERE domain_id = {domain_id:d} AND code"
+    return dict(database.fetch_in(connection, sql, codes))
 
 
 def find_codes(
     database: Database, connection: Connection, domain_id: int, names: Sequence[str]
 ) -> dict[str, int]:
-    wanted = (_items.c.domain_id == domain_id) & database.among(_items.c.name, names)
-    return dict(connection.execute(select(_items.c.name, _items.c.code).where(wanted)).all())
+    sql = f"SELECT name, code FROM items WHERE domain_id = {domain_id:d} AND name"
+    return dict(database.fetch_in(connection, sql, names))
 
 
 def assign_codes(

@@ -1,3 +1,4 @@
+import csv
 import gzip
 import io
 import zipfile
@@ -125,3 +126,20 @@ def test_any_text_gives_clean_ids_or_a_message(read, header, scraps, columns):
     assert all(
         name and name == name.strip() and not set(name) & set("\0\t\n\r") for row in rows for name in row[:2]
     )
+
+
+cells = st.text(' a,\t"\n', max_size=6)
+
+
+@settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(st.sampled_from(",\t"), st.lists(st.tuples(cells, cells), max_size=30))
+@example("\t", [('a"a\na', "")])
+@pytest.mark.usefixtures("small_blocks")
+def test_lines_are_counted_as_the_csv_module_writes_them(refusal, separator, remarks):
+    writer = csv.writer(buffer := io.StringIO(), delimiter=separator, lineterminator="\n")
+    writer.writerow(["before", "user", "item", "rating", "after"])
+    for before, after in remarks:  # between tabs, a field with both a tab and a line break is taken for rows
+        writer.writerow([before.replace("\t", ""), "ann", "a", 3, after.replace("\t", "")])
+    line = buffer.getvalue().count("\n") + 1
+    writer.writerow(["", "bob", "b", "bad", ""])
+    assert f"A row is bad, so nothing was stored.\n  line {line}: The rating" in refusal(buffer.getvalue())

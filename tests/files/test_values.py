@@ -31,6 +31,10 @@ def test_a_rating_that_is_none(refusal, cell):
     assert "line 3: The rating" in refusal(with_ratings(3, cell), Scale(1, 5))
 
 
+def test_a_long_run_of_digits_is_refused_without_backtracking(refusal):
+    assert "not a number" in refusal(with_ratings("1" * 500_000 + "x"))
+
+
 def test_a_comma_that_could_mark_thousands(read, refusal):
     assert read(with_ratings("1,250"), Scale(1, 5))[0][2] == 1.25
     assert "thousands" in refusal(with_ratings("1,250"), Scale(0, 10_000))

@@ -1,7 +1,5 @@
 """`cdlcca domains`."""
 
-from typing import Annotated
-
 import typer
 
 from cdlcca.terminal import say, show_table
@@ -32,7 +30,7 @@ def list_domains() -> None:
 
 
 @app.command()
-def delete(domain: Annotated[str, typer.Argument(metavar="DOMAIN")]) -> None:
+def delete(domain: str) -> None:
     """Delete a domain for good, with its ratings, its items and the models that predict it."""
     from cdlcca_store import Store
 

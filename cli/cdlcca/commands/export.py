@@ -10,7 +10,7 @@ from cdlcca.terminal import progress, say
 
 
 def export(
-    domain: Annotated[str, typer.Argument(metavar="DOMAIN")],
+    domain: str,
     out: Annotated[
         Path | None,
         typer.Option(metavar="FILE", help="A .csv, .csv.gz or .parquet file, in place of standard output."),

@@ -11,7 +11,7 @@ from cdlcca.terminal import progress, say
 if TYPE_CHECKING:
     from cdlcca_store.importing import ImportReport
 
-Domain = Annotated[str, typer.Argument(metavar="DOMAIN", help="The catalogue's name, such as book.")]
+Domain = Annotated[str, typer.Argument(help="The catalogue's name, such as book.")]
 Encoding = Annotated[
     str | None, typer.Option(metavar="NAME", help="For text that is not UTF-8, such as cp1252.")
 ]
@@ -26,7 +26,7 @@ def import_ratings(
     domain: Domain,
     files: Annotated[
         list[Path],
-        typer.Argument(metavar="FILE...", help="CSV or other delimited text, JSON Lines, Parquet or xlsx."),
+        typer.Argument(help="CSV or other delimited text, JSON Lines, Parquet or xlsx."),
     ],
     columns: Annotated[
         str | None,
@@ -75,9 +75,7 @@ def import_ratings(
 
 def import_items(
     domain: Domain,
-    file: Annotated[
-        Path, typer.Argument(metavar="FILE", help="A table of item, title, categories and hidden.")
-    ],
+    file: Annotated[Path, typer.Argument(help="A table of item, title, categories and hidden.")],
     columns: Annotated[
         str | None,
         typer.Option(

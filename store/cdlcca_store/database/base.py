@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Engine, exc
+from sqlalchemy import Connection, Engine, exc
 
 from cdlcca_store.errors import UnavailableError
 
@@ -44,8 +44,8 @@ class Database(ABC):
         """One query straight on the driver, for the paths where microseconds count."""
 
     @abstractmethod
-    def among(self, column: ColumnElement[Any], values: Sequence[str | int]) -> ColumnElement[bool]:
-        """`column IN values` as one parameter, so that the list may have any length."""
+    def fetch_in(self, connection: Connection, sql: str, values: Sequence[str | int]) -> Sequence[Any]:
+        """The rows of `{sql} IN values`, for a list of any length. Plain SQL spares a write half its time."""
 
     @abstractmethod
     def scrub(self) -> None:

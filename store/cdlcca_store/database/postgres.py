@@ -6,7 +6,7 @@ from contextlib import closing, contextmanager, suppress
 from typing import Any, cast
 
 import psycopg
-from sqlalchemy import ARRAY, ColumnElement, Connection, any_, create_engine, exc, literal, make_url
+from sqlalchemy import Connection, create_engine, exc, make_url
 
 from cdlcca_store.database.base import Database, outages_explained, unavailable
 from cdlcca_store.errors import InvalidError
@@ -79,8 +79,8 @@ class Postgres(Database):
             except psycopg.OperationalError as error:
                 raise unavailable(error) from error
 
-    def among(self, column: ColumnElement[Any], values: Sequence[str | int]) -> ColumnElement[bool]:
-        return column == any_(literal(list(values), ARRAY(type(column.type)())))
+    def fetch_in(self, connection: Connection, sql: str, values: Sequence[str | int]) -> Sequence[Any]:
+        return connection.exec_driver_sql(f"{sql} = ANY(%s)", (list(values),)).all()
 
     def scrub(self) -> None:
         """Autovacuum does this in its own time."""

@@ -12,7 +12,7 @@ from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, QueuePool, create_engine, func, select
+from sqlalchemy import Connection, QueuePool, create_engine
 
 from cdlcca_store.database.base import Database, outages_explained, unavailable
 
@@ -90,11 +90,15 @@ class Sqlite(Database):
                 return reader.execute(sql, parameters).fetchall()
             finally:
                 self._idle_readers.append(reader)
-        except sqlite3.OperationalError as error:
+        except sqlite3.ProgrammingError:
+            raise
+        except sqlite3.DatabaseError as error:
             raise unavailable(error) from error
 
-    def among(self, column: ColumnElement[Any], values: Sequence[str | int]) -> ColumnElement[bool]:
-        return column.in_(select(func.json_each(json.dumps(values)).table_valued("value")))
+    def fetch_in(self, connection: Connection, sql: str, values: Sequence[str | int]) -> Sequence[Any]:
+        return connection.exec_driver_sql(
+            f"{sql} IN (SELECT value FROM json_each(?))", (json.dumps(values),)
+        ).all()
 
     def scrub(self) -> None:
         # Old pages stay in the WAL until it is cut. Waiting for a long reader would stall every writer.

@@ -25,7 +25,7 @@ NO_VALUE = frozenset({"", "na", "n/a", "null", "none", "\\n"})
 Value = TypeVar("Value")
 
 _EXACT_DIGITS = 15  # of a whole number in a spreadsheet's cell or a float
-_NUMBER = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?", re.ASCII)
+_NUMBER = re.compile(r"[+-]?(\d+([.,]\d*)?|[.,]\d+)(e[+-]?\d+)?", re.ASCII)
 _MAYBE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
 
 

@@ -4,8 +4,8 @@ import codecs
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property, partial
-from itertools import accumulate, chain
+from functools import partial
+from itertools import chain, pairwise
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -14,7 +14,8 @@ import pyarrow.csv
 from cdlcca_store.errors import InvalidError
 from cdlcca_store.files.layout import HEAD_ROWS, MAX_COLUMNS, Columns, Layout
 from cdlcca_store.files.quoting import Quoting, Settled
-from cdlcca_store.files.table import Chunk, Fault, Part, Table
+from cdlcca_store.files.records import Records
+from cdlcca_store.files.table import Chunk, Part, Table
 from cdlcca_store.files.text import Block, count_lines
 
 # In the order that settles a tie: a comma may be a decimal mark, and `|` part of an id.
@@ -74,7 +75,9 @@ def open_delimited(first: Block, rest: Iterator[Block], columns: Columns) -> Tab
 
 def _head(dialect: _Dialect, data: bytes) -> _Head:
     top = b"".join(line + b"\n" for line in data.split(b"\n", 10 * HEAD_ROWS)[:-1])
-    records = dialect.quoting.records(dialect.settle(top, 1, is_last=True).data)[:HEAD_ROWS]
+    top = dialect.settle(top, 1, is_last=True).data
+    ends = dialect.quoting.marks(top, b"\n")[:HEAD_ROWS] + 1
+    records = [top[start:end] for start, end in pairwise([0, *ends])]
     rows = [[cell.decode() for cell in dialect.quoting.fields(record)] for record in records]
     return _Head(dialect, records, rows)
 
@@ -96,50 +99,19 @@ def _parts(
         )
 
 
-class _Records:
-    """The rows that Arrow reads from some text, with their lines. Worked out only when a row is bad."""
-
-    def __init__(self, data: bytes, first_line: int, quoting: Quoting) -> None:
-        self._data, self._first_line, self._quoting = data, first_line, quoting
-
-    @cached_property
-    def numbered(self) -> list[tuple[int, bytes]]:
-        records = self._quoting.records(self._data)
-        lines = accumulate((record.count(b"\n") for record in records), initial=self._first_line)
-        return [pair for pair in zip(lines, records, strict=False) if pair[1] != b"\n"]
-
-    def line(self, row: int) -> int:
-        return self.numbered[row][0]
-
-    def is_blank(self, row: int) -> bool:
-        return not self.numbered[row][1].decode().strip(f'{self._quoting.separator.decode()}" \t\n\xa0\x1a')
-
-    def drop_wider_than(self, width: int) -> list[Fault]:
-        kept, faults = [], []
-        for row, (line, record) in enumerate(self.numbered):
-            if (
-                record.count(self._quoting.separator) < width
-                or (count := len(self._quoting.fields(record))) <= width
-            ):
-                kept.append((line, record))
-            elif not self.is_blank(row):
-                faults.append(Fault(line, f"The row has {count} fields, and the table has {width} columns."))
-        self.numbered = kept
-        return faults
-
-
 def _parse(
     settled: Settled, first_line: int, dialect: _Dialect, layout: Layout, header: bytes | None
 ) -> Chunk:
     data, faults = settled.data, settled.faults
     if header:  # files that were joined end to end repeat it
         data = data.replace(b"\n%b\n" % header, b"\n\n")
-    records = _Records(data, first_line, dialect.quoting)
+    records = Records(data, first_line, dialect.quoting)
     try:
         table = _read(data, dialect, layout)
     except pa.ArrowInvalid:
-        faults = faults + records.drop_wider_than(layout.width)
-        table = _read(b"".join(record for _, record in records.numbered), dialect, layout, in_one_piece=True)
+        data, too_wide = records.without_wider_than(layout.width)
+        records, faults = Records(data, first_line, dialect.quoting), faults + too_wide
+        table = _read(data, dialect, layout, in_one_piece=True)
     columns = {role: table[str(position)].combine_chunks() for role, position in layout.positions.items()}
     if dialect.character != dialect.separator and b'"' in data:
         columns = {

@@ -31,9 +31,7 @@ def open_json_lines(first: Block, rest: Iterator[Block], columns: Columns) -> Ta
     sample = [[str(record.get(key, "")) for key in keys] for record in head[:HEAD_ROWS]]
     layout = columns.of_names(keys, sample=sample)
     key_of = {role: keys[position] for role, position in layout.positions.items()}
-    # Arrow passes over keys that it was not told of, so it may help only once every role has its key.
-    schema = _schema(key_of, head) if len(key_of) == len(columns.roles) else None
-    parse = partial(_parse, key_of=key_of, schema=schema, columns=columns)
+    parse = partial(_parse, key_of=key_of, schema=_schema(key_of, head), columns=columns)
     return Table(
         "JSON Lines",
         "line",
@@ -72,7 +70,9 @@ def _schema(key_of: dict[Role, str], head: list[dict[str, Any]]) -> pa.Schema | 
 
 
 def _parse(block: Block, key_of: dict[Role, str], schema: pa.Schema | None, columns: Columns) -> Chunk:
-    if schema and (table := _read_alike(block.data, schema)):
+    # While a role has no key, one that Arrow was not told of may be the missing one.
+    other_keys = "ignore" if len(key_of) == len(columns.roles) else "error"
+    if schema and (table := _read_alike(block.data, schema, other_keys)):
         arrays = {role: table[key].combine_chunks() for role, key in key_of.items()}
         return Chunk(arrays, lambda row: block.first_line + row)
 
@@ -97,7 +97,7 @@ def _parse(block: Block, key_of: dict[Role, str], schema: pa.Schema | None, colu
     return chunk
 
 
-def _read_alike(data: bytes, schema: pa.Schema) -> pa.Table | None:
+def _read_alike(data: bytes, schema: pa.Schema, other_keys: str) -> pa.Table | None:
     """The quick way, for a block in which every line is an object with values of the expected types."""
     lines = count_lines(data)
     if not data.startswith(b"{") or data.count(b"\n{") != lines - 1:
@@ -106,7 +106,7 @@ def _read_alike(data: bytes, schema: pa.Schema) -> pa.Table | None:
         table = pyarrow.json.read_json(
             pa.BufferReader(data),
             pyarrow.json.ReadOptions(use_threads=False),
-            pyarrow.json.ParseOptions(explicit_schema=schema, unexpected_field_behavior="ignore"),
+            pyarrow.json.ParseOptions(explicit_schema=schema, unexpected_field_behavior=other_keys),
         )
         if len(table) == lines:
             return table

@@ -24,7 +24,7 @@ _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _OTHER_ARCHIVES = re.compile(
     rb"BZh\d1AY|\xfd7zXZ|\x28\xb5\x2f\xfd|7z\xbc\xaf|Rar!\x1a|.{257}ustar[\0 ]", re.DOTALL
 )
-_JSON_OBJECT = re.compile(rb"""\s*((//|```).*\s*)?\{\s*["'}]""")
+_JSON_OBJECT = re.compile(rb"""\s*((//|```).*\n\s*)?\{\s*["'}]""")
 _JSON_ARRAY = re.compile(rb"\s*\[\s*[\[{\]]")
 
 

@@ -6,13 +6,16 @@ Arrow is lenient: a quote that never closes takes the following rows into one fi
 import re
 from dataclasses import dataclass, field
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from cdlcca_store.files.table import Fault
 from cdlcca_store.files.text import MAX_LINE_BYTES
 
-_RECORDS_AT_ONCE = 1000  # bounds the memory that `re` keeps for backtracking
+_BROKEN = "A quote opens a field, and does not close at the field's end."
+_RECORDS_AT_ONCE = 100  # bounds the memory that `re` keeps for backtracking
 
 
 @dataclass
@@ -28,26 +31,24 @@ class Quoting:
     def __init__(self, separator: bytes, *, is_optional: bool) -> None:
         """Where quoting `is_optional`, as between tabs, a quote that does not fit the rules is plain text."""
         self.separator = separator
-        sep = b"\\x%02x" % ord(separator)
-        inside = rb'[^"]*(?:""[^"]*)*'
-        if (
-            is_optional
-        ):  # a field with both line breaks and separators is really rows between two stray quotes
-            inside = rb'(?:[^"\n]*(?:""[^"\n]*)*|[^"\n%b]*(?:""[^"\n%b]*)*\n[^"%b]*(?:""[^"%b]*)*)' % (
-                (sep,) * 4
-            )
-        bare = rb' *(?:[^" \n%b][^\n%b]*)?' % (sep, sep)
-        one = rb'(?:"%b"|%b)' % (inside, bare)
-        record, end = rb"%b(?:%b%b)*\n" % (one, sep, one), rb"(?=[\n%b])" % sep
-        self._whole = (rb"\A(?:%b[\n%b])*\z" % (one, sep)).decode()
-        self._field = re.compile(rb"(%b)[\n%b]" % (one, sep))
-        self._record = re.compile(record)
-        self._records = re.compile(rb"(?:%b){1,%d}" % (record, _RECORDS_AT_ONCE))
-        self._unclosed = re.compile(rb' *"%b\Z' % inside)
-        self._loose = re.compile(
-            rb' *"(?P<padded>%b)" *%b| *"(?P<escaped>[^"\\\n]*(?:\\.[^"\\\n]*)*)" *%b|(?P<bare>%b)%b'
-            % (inside, end, end, rb"[^\n%b]*" % sep if is_optional else bare, end)
-        )
+        sep = f"\\x{ord(separator):02x}"
+        inside = _quoted_text()
+        if is_optional:  # a field with both line breaks and separators is rows between two stray quotes
+            inside = "(?:{}|{}\n{})".format(*map(_quoted_text, ["\n", "\n" + sep, sep]))
+        bare = f' *(?:[^" \n{sep}][^\n{sep}]*)?'
+        strict = f'(?:"{inside}"|{bare})'
+        # Arrow's RE2 checks a whole block at once. It never backtracks, so it has no possessive `*+`.
+        self._whole = rf"\A(?:{strict}[\n{sep}])*\z".replace("*+", "*")
+        self._field = _compile(f"({strict})[\n{sep}]")
+        self._records = _compile(f"(?:{strict}(?:{sep}{strict})*\n){{1,{_RECORDS_AT_ONCE}}}")
+        self._quoted = _compile(f'"(?<![^\n{sep}]"){_quoted_text()}"')
+        self._unclosed = _compile(rf' *"{inside}\Z')
+        loose_forms = [
+            f' *"(?P<padded>{inside})" *',
+            r' *"(?P<escaped>[^"\\\n]*+(?:\\.[^"\\\n]*+)*)" *',  # \" for a quote, as MySQL writes it
+            f"(?P<bare>[^\n{sep}]*)" if is_optional else f"(?P<bare>{bare})",
+        ]
+        self._loose = _compile(f"(?:{'|'.join(loose_forms)})(?=[\n{sep}])")
 
     def settle(self, data: bytes, first_line: int, *, is_last: bool) -> Settled:
         """Mends loose quoting, and blanks each line that is past mending."""
@@ -57,7 +58,11 @@ class Quoting:
         faults: list[Fault] = []
         position, line = 0, first_line
         while position < len(data):
-            if sound := self._records.match(data, position):
+            quote = data.find(b'"', position)
+            end = data.rfind(b"\n", position, len(data) if quote < 0 else quote) + 1
+            if end:  # lines with no quote
+                part = data[position:end]
+            elif sound := self._records.match(data, position):
                 part, end = sound[0], sound.end()
             else:
                 may_go_on = not is_last and len(data) - position <= MAX_LINE_BYTES
@@ -66,16 +71,18 @@ class Quoting:
                     break
                 part, end = mended
                 if not part:
-                    faults.append(
-                        Fault(line, "A quote opens a field, and does not close at the field's end.")
-                    )
+                    faults.append(Fault(line, _BROKEN))
             parts.append(part or b"\n")
             position, line = end, line + parts[-1].count(b"\n")
         return Settled(b"".join(parts), data[position:], faults)
 
-    def records(self, settled: bytes) -> list[bytes]:
-        """Each with its line feed."""
-        return self._record.findall(settled) if b'"' in settled else settled.splitlines(keepends=True)
+    def marks(self, settled: bytes, character: bytes) -> NDArray[np.intp]:
+        """Where a line feed or a separator stands outside quotes."""
+        places = np.flatnonzero(np.frombuffer(settled, np.uint8) == ord(character))
+        edges = np.fromiter(
+            (edge for match in self._quoted.finditer(settled) for edge in match.span()), np.intp
+        )
+        return places.compress(np.searchsorted(edges, places, side="right") % 2 == 0)
 
     def fields(self, record: bytes) -> list[bytes]:
         if b'"' not in record:
@@ -90,11 +97,18 @@ class Quoting:
             loose = self._loose.match(data, position)
             if loose is None:
                 return b"", data.index(b"\n", start) + 1
-            text = loose["padded"] or (
-                loose["bare"] or (loose["escaped"] or b"").replace(b'\\"', b'"')
-            ).replace(b'"', b'""')
-            fields.append(b'"%b"' % text)
+            literal = loose["bare"] or (loose["escaped"] or b"").replace(b'\\"', b'"')
+            fields.append(b'"%b"' % (loose["padded"] or literal.replace(b'"', b'""')))
             position = loose.end() + 1
             if data[loose.end()] == ord("\n"):
                 return self.separator.join(fields) + b"\n", position
         return None
+
+
+def _quoted_text(without: str = "") -> str:
+    """What may stand between a field's quotes: anything, with its own quotes doubled."""
+    return f'[^"{without}]*+(?:""[^"{without}]*+)*'
+
+
+def _compile(pattern: str) -> re.Pattern[bytes]:
+    return re.compile(pattern.encode())

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
-from sqlalchemy import Connection, func, select, true
+from sqlalchemy import Connection, select
 
 from cdlcca_store import codes
 from cdlcca_store.database import schema
@@ -68,13 +68,11 @@ class Ratings(LiveRatings):
 
     def count_known(self, users: Sequence[str], domain: Domain | None = None) -> int:
         """How many of the users have a rating in the domain, or in any."""
-        query = select(func.count(rows.USER_ID.distinct())).where(
-            self._database.among(rows.USER_ID, users),
-            _ratings.c.size > 0,
-            _ratings.c.domain_id == domain.id if domain else true(),
-        )
         with self._database.read() as connection:
-            return connection.execute(query).scalar_one()
+            if domain:
+                return len(rows.find_sizes(self._database, connection, domain.id, users))
+            sql = "SELECT DISTINCT user_id FROM ratings WHERE size > 0 AND user_id"
+            return len(self._database.fetch_in(connection, sql, users))
 
     @contextmanager
     def scan(self, domain: Domain) -> Iterator[Scan]:

@@ -99,8 +99,7 @@ class Loader:
     def _merge_in_parts(self, step: _Step) -> None:
         """A few new rows can touch users who have a great many stored, so that is weighed too."""
         with self._database.read() as connection:
-            chosen = self._database.among(rows.USER_ID, step.users)
-            sizes = rows.read_sizes(connection, self._domain.id, chosen)
+            sizes = rows.find_sizes(self._database, connection, self._domain.id, step.users)
         work = np.array([sizes.get(user, -_ROW_COST) + _ROW_COST for user in step.users], dtype=np.int64)
         for first, last in pairwise(_cuts(work, 2 * RATINGS_PER_STEP)):
             self._merge(step.part(first, last))

@@ -9,18 +9,18 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sqlalchemy import ColumnElement, Connection, select
+from sqlalchemy import Connection
 
-from cdlcca_store.database import Database, schema
+from cdlcca_store.database import Database
 from cdlcca_store.ratings.merge import Entries
 from cdlcca_store.times import UNDATED
 
 CODE, VALUE, TIME = np.dtype("<i4"), np.dtype("<f4"), np.dtype("<i8")
-USER_ID = schema.ratings.c.user_id
 
 _USER_LOCKS = 64  # users share locks, because PostgreSQL has room for only so many
-_ratings = schema.ratings
-_WRITTEN = ("token", "size", "item_codes", "item_values", "item_times", "deleted_codes", "deleted_times")
+_ARRAYS = ("item_codes", "item_values", "item_times", "deleted_codes", "deleted_times")
+_WRITTEN = ("token", "size", *_ARRAYS)
+_SIZES = "SELECT user_id, size FROM ratings WHERE size > 0 AND domain_id"
 _INTO = f"ratings (user_id, domain_id, {', '.join(_WRITTEN)})"
 _OR_REPLACE = "ON CONFLICT (user_id, domain_id) DO UPDATE SET " + ", ".join(
     f"{column} = excluded.{column}" for column in _WRITTEN
@@ -50,29 +50,30 @@ def read_user_deletions(
     database: Database, connection: Connection, users: Sequence[str]
 ) -> NDArray[np.int64]:
     """When each user was last deleted; `UNDATED` for never."""
-    table = schema.deleted_users
     if not connection.exec_driver_sql("SELECT 1 FROM deleted_users LIMIT 1").first():
         return np.full(len(users), UNDATED)
     digests = [user_digest(user) for user in users]
-    found: dict[str, int] = dict(
-        connection.execute(
-            select(table.c.digest, table.c.time).where(database.among(table.c.digest, digests))
-        ).all()
+    found = dict(
+        database.fetch_in(connection, "SELECT digest, time FROM deleted_users WHERE digest", digests)
     )
     return np.array([found.get(digest, UNDATED) for digest in digests], dtype=np.int64)
 
 
-def read_sizes(connection: Connection, domain_id: int, *conditions: ColumnElement[bool]) -> dict[str, int]:
+def read_sizes(connection: Connection, domain_id: int) -> dict[str, int]:
     """How many ratings each user has, for those who have any, in order of user."""
-    query = select(USER_ID, _ratings.c.size).where(_ratings.c.domain_id == domain_id, _ratings.c.size > 0)
-    return dict(connection.execute(query.where(*conditions).order_by(USER_ID)).all())
+    return dict(connection.exec_driver_sql(f"{_SIZES} = {domain_id:d} ORDER BY user_id").all())
+
+
+def find_sizes(
+    database: Database, connection: Connection, domain_id: int, users: Sequence[str]
+) -> dict[str, int]:
+    """As `read_sizes`, for some users."""
+    return dict(database.fetch_in(connection, f"{_SIZES} = {domain_id:d} AND user_id", users))
 
 
 def read_rows(database: Database, connection: Connection, domain_id: int, users: Sequence[str]) -> UserRows:
-    query = select(*_ratings.c["user_id", *_WRITTEN[2:]]).where(
-        _ratings.c.domain_id == domain_id, database.among(_ratings.c.user_id, users)
-    )
-    by_user = {row[0]: row for row in connection.execute(query).all()}
+    sql = f"SELECT user_id, {', '.join(_ARRAYS)} FROM ratings WHERE domain_id = {domain_id:d} AND user_id"
+    by_user = {row[0]: row for row in database.fetch_in(connection, sql, users)}
     owners = np.array([index for index, user in enumerate(users) if user in by_user], dtype=np.int32)
     rows = [by_user[user] for user in users if user in by_user]
     _, codes, values, times, deleted_codes, deleted_times = zip(*rows, strict=True) if rows else [()] * 6
