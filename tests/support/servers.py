@@ -60,15 +60,15 @@ class RedisServer:
 
 
 class PostgresServer:
-    def __init__(self):
+    def __init__(self, durable=False):
         initdb = max(Path("/usr/lib/postgresql").glob("*/bin/initdb"), default=shutil.which("initdb"))
         if not initdb:
             pytest.skip("PostgreSQL is missing: apt install postgresql, or brew install postgresql")
-        self.programs, self.port = Path(initdb).parent, free_port()
+        self.programs, self.port, self.durable = Path(initdb).parent, free_port(), durable
         self.owner = "nobody" if os.geteuid() == 0 else None  # PostgreSQL will not run as root
 
     def start(self):
-        options = f"-h 127.0.0.1 -p {self.port} -k '' -c fsync=off"
+        options = f"-h 127.0.0.1 -p {self.port} -k '' -c fsync={self.durable}"
         self._run("pg_ctl", "start", "--wait", "--log", "server.log", "--options", options)
 
     def stop(self):

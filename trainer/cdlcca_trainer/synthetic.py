@@ -36,15 +36,15 @@ class Population:
         self._keenness = random.normal(size=size)
         self._generosity = random.normal(0, 0.4, size)
 
-    def rate(self, domain: str, items: int, ratings: int, reach: float = 1.0) -> Sample:
-        """About `ratings` ratings, from the share `reach` of the users."""
+    def rate(self, domain: str, items: int, ratings: int, reach: float = 1.0, flat: bool = False) -> Sample:
+        """About `ratings` ratings, from the share `reach` of the users. If `flat`, no item is popular."""
         random = np.random.default_rng([self._seed, zlib.crc32(domain.encode())])
         activity = np.exp(0.7 * self._keenness + random.normal(0, 0.7, self.size))
         present = random.random(self.size) < reach
         wanted = np.minimum(1 + activity / activity[present].sum() * ratings, items / 3) * present
         # More picks than ratings, because a user's repeats of one item count once.
         users = np.repeat(np.arange(self.size), (wanted * (1 + 0.07 * np.log1p(wanted))).astype(np.int64))
-        pairs = np.sort(users * items + self._pick(users, items, random))
+        pairs = np.sort(users * items + self._pick(users, items, flat, random))
         pairs = pairs[np.diff(pairs, prepend=-1) > 0]
         users, picked = np.divmod(pairs[random.random(len(pairs)) * len(pairs) < ratings], items)
 
@@ -55,7 +55,7 @@ class Population:
         stars += random.normal(0, 0.6, len(stars))
         return Sample(users, picked, np.clip(stars.round(), SCALE.low, SCALE.high).astype(np.float32))
 
-    def _pick(self, users: Integers, items: int, random: np.random.Generator) -> Integers:
+    def _pick(self, users: Integers, items: int, flat: bool, random: np.random.Generator) -> Integers:
         count = len(GENRES) * _NICHES
         choice = np.searchsorted(np.cumsum(_FAVOURITE_SHARES), random.random(len(users)))
         favourite = self._niches[users, np.minimum(choice, len(_FAVOURITE_SHARES) - 1)]
@@ -63,7 +63,8 @@ class Population:
         # Half the picks stray to another niche of the same genre.
         strays = random.integers(_NICHES, size=len(users)) * random.integers(2, size=len(users))
         niche = (niche + len(GENRES) * strays) % count
-        rank = (items / count + 1) ** random.random(len(users)) - 1  # Zipf's law
+        draws = random.random(len(users))
+        rank = items / count * draws if flat else (items / count + 1) ** draws - 1  # Zipf's law
         picked: Integers = (rank.astype(np.int64) * count + niche) % items
         return picked
 
