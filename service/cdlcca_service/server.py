@@ -1,5 +1,6 @@
 """The parent process: it binds the port, starts the workers, and replaces any that dies."""
 
+import gc
 import multiprocessing
 import os
 import signal
@@ -99,6 +100,9 @@ def _start_worker(settings: Settings) -> ASGIApp:
         _log.error("worker cannot start", reason=str(error), exc_info=not isinstance(error, StoreError))
         sys.exit(STARTUP_FAILURE)
     threadpool_limits(1)  # the workers already fill the cores
+    gc.freeze()  # or each full collection would walk every module and catalogue, while requests wait
+    # A request lets go of the GIL several times, and each time waits this long behind a busy thread.
+    sys.setswitchinterval(0.0005)
     _log.info("worker started", pid=os.getpid())
     return app
 

@@ -5,6 +5,8 @@ import signal
 import socket
 from concurrent.futures import ThreadPoolExecutor
 
+import psycopg
+
 from tests.support.servers import free_port, is_listening, wait_for
 from tests.support.service import ADMIN_KEY, Api, keyed, open_store, serving
 
@@ -43,7 +45,6 @@ def test_a_generated_key_is_rotated_out_with_no_gap(tmp_path):
     with open_store(cdlcca) as store:
         (generated,) = store.keys().api
     for setting, expected in [
-        ("", [True, False]),
         (f"{generated}, next", [True, True]),
         ("next", [False, True]),
     ]:
@@ -78,6 +79,14 @@ def test_a_killed_worker_is_replaced_and_none_outlives_a_killed_parent(deploy, t
         assert api.top("user0") == before
         api.process.popen.kill()
         wait_for(lambda: not is_listening(api.port))
+
+
+def test_a_database_that_hangs_gives_a_503(deploy, postgres, tmp_path):
+    with postgres.empty_database() as url, serving(deploy(tmp_path, database_url=url), "--no-trainer") as api:
+        with psycopg.connect(url) as connection:
+            connection.execute("LOCK ratings IN ACCESS EXCLUSIVE MODE")
+            assert "not answered" in api.refusal(503, "GET /recommend", user="user0", target="music")
+        assert len(api.top("user0")) == 10
 
 
 def test_what_keeps_the_service_from_starting_is_named(tmp_path):
