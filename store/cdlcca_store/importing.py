@@ -72,7 +72,10 @@ def import_ratings(
 
 def import_columns(store: Store, name: str, columns: Any, scale: Scale | None) -> Tally:
     """From memory: `user`, `item` and perhaps `rating` and `timestamp`, in a dict or a data frame."""
-    return import_ratings(store, name, [columns], scale, ReadOptions(columns="user=user,item=item")).tally
+    table = pa.table(columns)
+    return import_ratings(
+        store, name, [table], scale, ReadOptions(columns=",".join(table.column_names))
+    ).tally
 
 
 def _check_fit(read: RatingsRead, before: Domain | None, scale: ScaleChoice, replace: bool) -> None:

@@ -64,5 +64,11 @@ def test_the_first_row_of_data_is_found(read, content, first):
     assert read(content)[0] == first
 
 
+def test_naming_some_columns_does_not_silence_doubts_about_the_rest(read, refusal):
+    content = "Membre,Livre,Note\nann,b1,4\n"
+    assert "rating='Note'" in refusal(content, columns="user=Membre,item=Livre")
+    assert read(content, columns="user=Membre,item=Livre,rating=-") == [("ann", "b1", None, None)]
+
+
 def test_data_above_a_header_is_not_dropped(refusal):
     assert "above the header" in refusal("ann,b1,4\nuser,item,rating\nbob,b2,3\n")

@@ -164,6 +164,14 @@ def test_parquet_values_that_are_no_ids(refusal, value):
     assert "user id" in (message := refusal(parquet(user=[value], item=["a"]))) or "UTF-8" in message
 
 
+def test_parquet_with_half_floats_and_nanoseconds(read):
+    rating, time = (
+        pa.array([2.5]).cast(pa.float16()),
+        pa.array([UNIX * 10**9 + 1], pa.timestamp("ns", "+02:00")),
+    )
+    assert read(parquet(user=["0042"], item=["NA"], rating=rating, time=time)) == DATED[:1]
+
+
 def test_a_workbook_with_two_tables_needs_a_choice(read, refusal):
     content = workbook(Old=[["user", "item"], ["a", "b"]], New=[["user", "item"], [12, 3.0]])
     assert "--sheet" in refusal(content)

@@ -53,7 +53,7 @@ def test_the_values_set_the_scale(put, cells, scale):
     [
         ((0, 8), "--scale 1:10 if 0"),
         ((0, 1), "--scale none"),
-        ((3, 44), "44 on line 3"),
+        ((3, 44), "'44' on line 3"),
         ((-9, 9), "LOW:HIGH"),
     ],
 )

@@ -13,7 +13,7 @@ from cdlcca_store.errors import InvalidError, quoted
 from cdlcca_store.files.cells import Problem, read_ids, read_numbers
 from cdlcca_store.files.dates import DateOrder
 from cdlcca_store.files.opening import ReadOptions
-from cdlcca_store.files.roles import ITEM, RATING, TIMESTAMP, USER
+from cdlcca_store.files.roles import ITEM, RATING, TIMESTAMP, USER, Role
 from cdlcca_store.files.table import BadRows, Chunk, Part, Table, check_row_count
 from cdlcca_store.files.timestamps import Times, read_times
 from cdlcca_store.ratings.merge import Entries
@@ -26,6 +26,10 @@ ScaleChoice = Scale | None | Literal["auto"]
 
 USUAL_SCALES = Scale(1, 5), Scale(0.5, 5), Scale(1, 10)
 
+_LOWEST_USUAL, _HIGHEST_USUAL = (
+    min(each.low for each in USUAL_SCALES),
+    max(each.high for each in USUAL_SCALES),
+)
 _THREADS = min(os.cpu_count() or 1, 4)
 
 
@@ -101,29 +105,23 @@ class Checker:
         return result
 
     def _check(self, chunk: Chunk, order: DateOrder | None) -> _Checked | _Undecided:
-        def date_at(row: int) -> str:
-            return (
-                f"{quoted(chunk.columns[TIMESTAMP][row].as_py())} on {self._table.unit} {chunk.number(row)}"
-            )
+        def cell_at(role: Role, row: int) -> str:
+            return f"{quoted(chunk.columns[role][row].as_py())} on {self._table.unit} {chunk.number(row)}"
 
         dated = TIMESTAMP in chunk.columns
         times = read_times(chunk.columns[TIMESTAMP], order) if dated else Times(np.full(len(chunk), UNDATED))
         if times.undecided is not None:
-            return _Undecided(chunk, date_at(times.undecided))
+            return _Undecided(chunk, cell_at(TIMESTAMP, times.undecided))
         users, user_of, bad_users = read_ids(chunk.columns[USER], USER, guarded=self._table.is_delimited)
         items, item_of, bad_items = read_ids(chunk.columns[ITEM], ITEM, guarded=self._table.is_delimited)
         values, bad_values = self._values(chunk)
         good, bad = chunk.sift([bad_users, bad_items, *bad_values, *times.problems])
         entries = Entries(user_of, item_of, values, times.values)
-        oddity = None
-        if (
-            self._scale == "auto"
-            and (odd := good & ((values < USUAL_SCALES[1].low) | (values > USUAL_SCALES[2].high))).any()
-        ):
-            row = int(odd.argmax())
-            oddity = f"{values[row]:g} on {self._table.unit} {chunk.number(row)}"
-        proofs = {shown: date_at(row) for shown, row in times.evidence.items()}
-        return _Checked(Piece(users, items, entries if good.all() else entries[good]), bad, proofs, oddity)
+        piece = Piece(users, items, entries if good.all() else entries[good])
+        proofs = {shown: cell_at(TIMESTAMP, row) for shown, row in times.evidence.items()}
+        odd = good & ((values < _LOWEST_USUAL) | (values > _HIGHEST_USUAL))
+        oddity = cell_at(RATING, int(odd.argmax())) if self._scale == "auto" and odd.any() else None
+        return _Checked(piece, bad, proofs, oddity)
 
     def _values(self, chunk: Chunk) -> tuple[NDArray[np.float32], list[Problem]]:
         if RATING not in chunk.columns or self._scale is None:

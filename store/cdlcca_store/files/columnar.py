@@ -66,11 +66,17 @@ def _chunk(batch: pa.RecordBatch, layout: Layout, first_row: int) -> Chunk:
 
 
 def _plain(column: pa.Array) -> pa.Array:
-    """Folds Arrow's many ways to hold text into one."""
+    """Folds Arrow's many types into the few that the checks know."""
     if pa.types.is_dictionary(column.type):
         column = column.dictionary_decode()
+    if pa.types.is_timestamp(column.type):
+        return column.cast(pa.timestamp("us", column.type.tz), safe=False)
+    if pa.types.is_float16(column.type):
+        return column.cast(pa.float32())
     if column.type == pa.uuid():
         return pa.array([value and str(value) for value in column.to_pylist()], pa.string())
+    if isinstance(column, pa.ExtensionArray):
+        column = column.storage
     if column.type in (pa.string_view(), pa.binary(), pa.large_binary(), pa.string(), pa.large_string()):
         try:
             column = column.cast(pa.string())

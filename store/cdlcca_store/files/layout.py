@@ -29,6 +29,12 @@ class Layout:
     """How many rows come before the data."""
     sample: Rows = ()
     """The first rows of data."""
+    given: frozenset[Role] = frozenset()
+    """The roles that `--columns` settled, which are not to be doubted."""
+
+    def cells(self, position: int) -> list[str]:
+        """The sample's cells in one column, less the empty ones."""
+        return _filled([_cell(row, position) for row in self.sample])
 
     def label(self, position: int) -> str:
         named = position < len(self.header) and self.header[position].strip()
@@ -61,6 +67,7 @@ class Columns:
                 raise InvalidError(f"--columns must say which column is the {missing[0]}.")
         if len(set(given)) < len(given):
             raise InvalidError("--columns gives a role twice.")
+        self._given = frozenset(roles if self._order else self._names)
 
     @property
     def is_ordered(self) -> bool:
@@ -94,7 +101,9 @@ class Columns:
     def of_names(self, names: Sequence[str], start: int = 0, sample: Rows = ()) -> Layout:
         """The layout under a header, or of a format in which every column has a name."""
         if self._order:
-            return Layout(self._in_order(self._order, range(len(names))), names, len(names), start, sample)
+            return Layout(
+                self._in_order(self._order, range(len(names))), names, len(names), start, sample, self._given
+            )
         found = self.matches(names)
         if lacking := self._lacking(found):
             role = lacking[0]
@@ -107,7 +116,7 @@ class Columns:
         spelt = [name.strip() for name in names]
         if twice := [spelt[position] for position in found.values() if spelt.count(spelt[position]) > 1]:
             raise self._unclear(f"Two columns are named {quoted(twice[0])}", names)
-        return Layout(found, names, len(names), start, sample)
+        return Layout(found, names, len(names), start, sample, self._given)
 
     def of_rows(self, rows: Rows) -> Layout:
         """The layout of a grid, which may or may not have a header."""
@@ -126,13 +135,17 @@ class Columns:
     def _without_header(self, rows: Rows) -> Layout:
         width, used = _extent(rows)
         if self._order:
-            return Layout(self._in_order(self._order, range(used.start, width)), (), width, 0, rows)
+            return Layout(
+                self._in_order(self._order, range(used.start, width)), (), width, 0, rows, self._given
+            )
         if not sum(role.is_id for role in self.roles) <= len(used) <= len(self.roles):
             raise self._unclear(
                 "The file has no header that says which column is which", rows[_first_full(rows)]
             )
         # A column that starts out empty may be filled further down.
-        return Layout(dict(zip(self.roles, range(used.start, width), strict=False)), (), width, 0, rows)
+        return Layout(
+            dict(zip(self.roles, range(used.start, width), strict=False)), (), width, 0, rows, self._given
+        )
 
     def _is_unknown_header(self, row: Sequence[str], below: Rows) -> bool:
         cells = _filled(row)
@@ -179,6 +192,10 @@ class Columns:
         )
 
 
+def _cell(row: Sequence[str], position: int) -> str:
+    return row[position].strip() if position < len(row) else ""
+
+
 def _filled(row: Sequence[str]) -> list[str]:
     return [cell.strip() for cell in row if cell.strip()]
 
@@ -203,14 +220,12 @@ def _is_word(cell: str) -> bool:
 
 def _has_digits_below(below: Rows, positions: range) -> bool:
     return len(below) > 1 and any(
-        sum(bool(_DIGIT.search("".join(row[position : position + 1]))) for row in below) >= 0.7 * len(below)
+        sum(bool(_DIGIT.search(_cell(row, position))) for row in below) >= 0.7 * len(below)
         for position in positions
     )
 
 
 def _is_data(row: Sequence[str], layout: Layout) -> bool:
-    cells = {
-        role: "".join(row[position : position + 1]).strip() for role, position in layout.positions.items()
-    }
+    cells = {role: _cell(row, position) for role, position in layout.positions.items()}
     numbers = [cell for role, cell in cells.items() if role.is_numeric]
     return bool(numbers) and all(cells.values()) and all(_DIGIT.match(cell) for cell in numbers)

@@ -32,24 +32,22 @@ class KnownIds(NamedTuple):
 
 def check_for_unnamed_ratings(layout: Layout) -> None:
     """A column of stars under a name that we do not know must not be dropped without a word."""
-    if RATING in layout.positions:
+    if RATING in layout.positions or RATING in layout.given:
         return
     for position in layout.unused():
-        cells = [cell for row in layout.sample if (cell := "".join(row[position : position + 1]).strip())]
-        stars = [cell for cell in cells if _STAR_LIKE.fullmatch(cell)]
-        if (
-            len(stars) > 0.9 * len(cells)
-            and set(stars) - {"0", "1"}
-            and not _NOT_RATINGS.search(plain(layout.header[position]))
-        ):
+        cells = layout.cells(position)
+        is_graded = _mostly(_STAR_LIKE, cells) and not set(cells) <= {"0", "1"}
+        if is_graded and not _NOT_RATINGS.search(plain(layout.header[position])):
             name = layout.label(position)
             raise InvalidError(
                 f"No column is known to hold the rating, but {name} looks as if it might. "
-                f"Give --columns rating={name} if it does, or --columns rating=- if not."
+                f"Give --columns rating={name} if it does, or rating=- if not."
             )
 
 
 def check_not_swapped(layout: Layout, pieces: Sequence[Piece], known: KnownIds | None) -> None:
+    if {USER, ITEM} & layout.given:
+        return
     users, items = _sample([piece.users for piece in pieces]), _sample([piece.items for piece in pieces])
     if not layout.header and _mostly(_AMAZON_PRODUCT, users) and _mostly(_AMAZON_REVIEWER, items):
         sign = "its users look like Amazon's products, and its items like Amazon's reviewers"
@@ -70,15 +68,16 @@ def check_not_swapped(layout: Layout, pieces: Sequence[Piece], known: KnownIds |
 
 def check_ids_are_intact(layout: Layout, pieces: Sequence[Piece]) -> None:
     """Ids that were once taken for numbers: Excel's 9.78031E+12 makes one of many, and 12.0 is not 12."""
-    if _is_our_export(layout):
+    if layout.given == set(RATING_ROLES) or _is_our_export(layout):
         return
     for parts in ([piece.users for piece in pieces], [piece.items for piece in pieces]):
         sample = _sample(parts)
-        if sample and _mostly(_WITH_POINT, sample):
+        rounded = pa.chunked_array(
+            [names.filter(pc.match_substring_regex(names, _ROUNDED)) for names in parts], pa.string()
+        )
+        if _mostly(_WITH_POINT, sample):
             harm = f"Ids such as {min(sample)} look like whole numbers that were saved with a decimal point"
-        elif rounded := next(
-            filter(len, (each.filter(pc.match_substring_regex(each, _ROUNDED)) for each in parts)), None
-        ):
+        elif len(rounded):
             harm = f"The id {rounded[0]} looks like a long number that a spreadsheet has rounded"
         else:
             continue
@@ -89,9 +88,8 @@ def check_ids_are_intact(layout: Layout, pieces: Sequence[Piece]) -> None:
 
 
 def _is_our_export(layout: Layout) -> bool:
-    return list(layout.header) == [role.name for role in RATING_ROLES] and all(
-        row[-1][-1:] in ("", "Z") for row in layout.sample
-    )
+    names = [role.name for role in RATING_ROLES]
+    return list(layout.header) == names and all(time.endswith("Z") for time in layout.cells(len(names) - 1))
 
 
 def _order(layout: Layout, *, swapped: bool = False) -> str:

@@ -51,16 +51,16 @@ def read_ratings(
     for source in sources:
         name = name_of(source)
         with open_table(source, RATING_ROLES, options) as table:
-            if options.columns is None and scale is not None:
+            if scale is not None:
                 check_for_unnamed_ratings(table.layout)
             checker = Checker(table, scale, options)
             found = checker.run(partial(on_progress, f"Reading {name}"))
-            if options.columns is None:
-                check_not_swapped(table.layout, found, known)
-                check_ids_are_intact(table.layout, found)
+            check_not_swapped(table.layout, found, known)
+            check_ids_are_intact(table.layout, found)
         pieces += found
         files.append(Understanding(name, table, sum(len(piece.entries) for piece in found), checker.bad))
         oddity = oddity or (checker.oddity and f"{checker.oddity} of {name}")
+    pa.default_memory_pool().release_unused()  # what the parsing threads used, before NumPy asks for more
     ratings = _join(pieces)
     return RatingsRead(
         ratings, _usual_scale(ratings.entries.values, oddity) if scale == "auto" else scale, files
