@@ -3,13 +3,17 @@
 import asyncio
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import Annotated, TypeVar
 
 from fastapi import Depends, Request
 from fastapi.concurrency import run_in_threadpool
 
+from cdlcca_service.gathering import Gatherer
 from cdlcca_service.recommending.advisor import Advisor
+from cdlcca_service.recommending.answers import Recommendations
 from cdlcca_service.recommending.cache import VectorCache
+from cdlcca_service.recommending.questions import RecommendQuery
 from cdlcca_service.watcher import Watcher
 from cdlcca_store import ConflictError, InvalidError, NotFoundError, Store, UnavailableError
 
@@ -26,6 +30,12 @@ class Service:
         # Reads have threads of their own, so that slow writes cannot hold them up.
         self._readers = ThreadPoolExecutor(_READERS, "cdlcca-reads")
         self._reads_can_wait = store.database.reads_can_wait or cache is not None
+        self._gatherer = Gatherer[RecommendQuery, Recommendations](
+            partial(self.ask, Advisor.recommend_to_each)
+        )
+
+    async def recommend(self, asked: RecommendQuery) -> Recommendations:
+        return await self._gatherer.ask(asked.model_dump_json(exclude={"user"}), asked)
 
     async def ask(self, method: Callable[[Advisor, Question], Result], question: Question) -> Result:
         lineup = self.watcher.lineup

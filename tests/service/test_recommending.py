@@ -1,3 +1,5 @@
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 
 from tests.support.tastes import items
@@ -33,6 +35,19 @@ def test_pages_and_filters_are_cuts_of_one_list(api, user):
     assert api.top(user, candidates=[whole[30], "unheard of", whole[2]]) == [whole[2], whole[30]]
     assert api.top(user, candidates=whole[5:9], exclude=whole[5], offset=1) == whole[7:9]
     assert api("POST /recommend", {"user": user, "target": "music", "candidates": []})["items"] == []
+
+
+def test_requests_that_arrive_together_get_the_answers_that_they_get_alone(api):
+    options = [{}, {"k": 3}, {"source": "book"}, {"personal": False}, {"target": "book"}, {"target": "musik"}]
+    users = ["stranger", *(f"user{number}" for number in range(20, 27))]
+    queries = [{"user": user, "target": "music"} | option for user in users for option in options]
+
+    def answer(query):
+        return api.get("/recommend", params=query).json()
+
+    with ThreadPoolExecutor(24) as pool:
+        together = list(pool.map(answer, queries * 3))
+    assert together == [answer(query) for query in queries] * 3
 
 
 def test_the_control_arm_is_the_popular_list_less_what_the_user_has(api):

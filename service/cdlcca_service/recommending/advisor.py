@@ -8,7 +8,7 @@ from cdlcca_models import UserVectors
 from cdlcca_service.recommending import answers, questions
 from cdlcca_service.recommending.cache import VectorCache
 from cdlcca_service.recommending.lineup import Lineup
-from cdlcca_service.recommending.profiles import as_rows, laid_over
+from cdlcca_service.recommending.profiles import as_rows, laid_over, tokens_in
 from cdlcca_service.recommending.recommender import Recommender
 from cdlcca_store import NotFoundError, Store
 from cdlcca_store.errors import quoted
@@ -21,11 +21,17 @@ class Advisor:
     store: Store
     cache: VectorCache | None
 
-    def recommend(self, asked: questions.RecommendQuery | questions.RecommendBody) -> answers.Recommendations:
+    def recommend(self, asked: questions.RecommendBody) -> answers.Recommendations:
         recommender = self.lineup.recommender(asked.target)
-        only = self._sources(asked.source)
-        user = self._vectors(recommender, asked, only if asked.personal else set())
-        return {**_envelope(recommender, asked.user, user), "items": _listing(recommender, user, asked)}
+        user = self._vectors(recommender, asked, self._sources(asked.source, asked.personal))
+        return _recommendations(recommender, [asked.user], [user], asked)[0]
+
+    def recommend_to_each(self, alike: Sequence[questions.RecommendQuery]) -> list[answers.Recommendations]:
+        """For questions that differ in nothing but the user."""
+        asked, users = alike[0], [each.user for each in alike]
+        recommender = self.lineup.recommender(asked.target)
+        vectors = self._stored_vectors(recommender, users, self._sources(asked.source, asked.personal))
+        return _recommendations(recommender, users, [vectors[user] for user in users], asked)
 
     def predict(self, asked: questions.PredictBody) -> answers.Predictions:
         recommender = self.lineup.recommender(asked.target)
@@ -45,10 +51,8 @@ class Advisor:
         return {**_envelope(recommender, asked.user, user), "items": items}
 
     def similar(self, asked: questions.SimilarQuery) -> answers.SimilarItems:
-        domain, target = (
-            self.lineup.domain(asked.domain),
-            asked.domain if asked.target is None else asked.target,
-        )
+        domain = self.lineup.domain(asked.domain)
+        target = domain.name if asked.target is None else asked.target
         recommender, code = self.lineup.recommender(target), self._code(asked.domain, asked.item)
         model = recommender.model
         fan = model.like(domain.name, code) if model.domains.get(domain.name) == domain.id else None
@@ -60,7 +64,7 @@ class Advisor:
             "target": target,
             "model": model.name,
             "basis": "popular" if fan is None else "similar",
-            "items": _listing(recommender, recommender.encode({}) if fan is None else fan, asked),
+            "items": _listings(recommender, [recommender.encode({}) if fan is None else fan], asked)[0],
         }
 
     def explain(self, asked: questions.ExplainQuery) -> answers.Explanation:
@@ -92,32 +96,33 @@ class Advisor:
         }
 
     def _vectors(
-        self,
-        recommender: Recommender,
-        asked: questions.AboutStoredUser | questions.AboutAnyUser,
-        only: set[str] | None,
+        self, recommender: Recommender, asked: questions.AboutAnyUser, only: set[str] | None
     ) -> UserVectors:
-        given = asked.ratings if isinstance(asked, questions.AboutAnyUser) else ()
-        if self.cache and asked.user and not given and only is None:
-            return self._through_cache(self.cache, recommender, asked.user)
-        ratings = as_rows(self.store.ratings.profiles(asked.user)) if asked.user else {}
-        return recommender.encode(laid_over(ratings, given, self.lineup) if given else ratings, only=only)
+        if asked.user and not asked.ratings:
+            return self._stored_vectors(recommender, [asked.user], only)[asked.user]
+        stored = as_rows(self.store.ratings.profiles(asked.user)) if asked.user else {}
+        return recommender.encode(laid_over(stored, asked.ratings, self.lineup), only=only)
 
-    def _through_cache(self, cache: VectorCache, recommender: Recommender, user: str) -> UserVectors:
-        tokens = self.store.ratings.tokens(user)
-        if not tokens:
-            return recommender.encode({})
-        vectors = cache.get(user, recommender.model, tokens)
-        if vectors is None:
-            profiles = self.store.ratings.profiles(user)
-            vectors = recommender.encode(as_rows(profiles))
+    def _stored_vectors(
+        self, recommender: Recommender, users: Sequence[str], only: set[str] | None
+    ) -> dict[str, UserVectors]:
+        """The cache holds what all of a user's ratings give, and nothing for a user who has none."""
+        cache, vectors = self.cache if only is None else None, {}
+        if cache:
+            current = self.store.ratings.tokens_of(users)
+            vectors = cache.get(recommender.model, {user: found for user, found in current.items() if found})
+        profiles = self.store.ratings.profiles_of([user for user in users if user not in vectors])
+        vectors |= {user: recommender.encode(as_rows(rows), only=only) for user, rows in profiles.items()}
+        if cache and profiles:
             cache.put(
-                user, recommender.model, {number: row.token for number, row in profiles.items()}, vectors
+                recommender.model, {user: tokens_in(rows) for user, rows in profiles.items() if rows}, vectors
             )
         return vectors
 
-    def _sources(self, names: Sequence[str]) -> set[str] | None:
-        return {self.lineup.domain(name).name for name in names} if names else None
+    def _sources(self, names: Sequence[str], personal: bool = True) -> set[str] | None:
+        """The domains whose ratings may count, or None for all."""
+        named = {self.lineup.domain(name).name for name in names}
+        return (named or None) if personal else set()
 
     def _code(self, domain: str, item: str) -> int:
         code = self.lineup.catalogues[domain].code_of.get(item)
@@ -135,12 +140,29 @@ def _envelope(recommender: Recommender, user: str | None, vectors: UserVectors) 
     return {"user": user, "target": model.target, "model": model.name, "basis": basis, "sources": sources}
 
 
-def _listing(recommender: Recommender, user: UserVectors, asked: questions.Listing) -> list[answers.Entry]:
+def _recommendations(
+    recommender: Recommender,
+    users: Sequence[str | None],
+    vectors: list[UserVectors],
+    asked: questions.Listing,
+) -> list[answers.Recommendations]:
+    return [
+        {**_envelope(recommender, user, theirs), "items": items}
+        for user, theirs, items in zip(users, vectors, _listings(recommender, vectors, asked), strict=True)
+    ]
+
+
+def _listings(
+    recommender: Recommender, users: list[UserVectors], asked: questions.Listing
+) -> list[list[answers.Entry]]:
     allowed = recommender.allowed(asked.exclude, asked.category, asked.candidates)
-    page = recommender.rank(user, allowed, asked.k, asked.offset)
+    pages = [recommender.rank(user, allowed, asked.k, asked.offset) for user in users]
     names, title = recommender.catalogue.names, recommender.catalogue.titles.get
     return [
-        {"item": names[code], "score": score, "rating": rating, "title": title(code)}
-        for code, score, rating in zip(page.items[0].tolist(), page.scores[0], page.ratings[0], strict=True)
-        if code >= 0
+        [
+            {"item": names[code], "score": score, "rating": rating, "title": title(code)}
+            for code, score, rating in zip(items[0].tolist(), scores[0], ratings[0], strict=True)
+            if code >= 0
+        ]
+        for items, scores, ratings in pages
     ]

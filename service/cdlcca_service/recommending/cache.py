@@ -19,6 +19,8 @@ from cdlcca_store import InvalidError
 
 EXPIRY_SECONDS = 3600
 
+Tokens = Mapping[int, int]  # of one user's rows, by domain id
+
 _TIMEOUT_SECONDS = 0.05
 _PAUSE_SECONDS = 2.0
 _DIGEST_SIZE = 16
@@ -39,20 +41,25 @@ class VectorCache:
         self._secret = blake2b(f"{secret} {version('cdlcca')}".encode()).digest()
         self._paused_until = 0.0
 
-    def get(self, user: str, model: Model, tokens: Mapping[int, int]) -> UserVectors | None:
-        entry = self._ask(self._redis.get, self._key(user, model.target)) or b""
-        signature, vectors = entry[:_DIGEST_SIZE], entry[_DIGEST_SIZE:]
-        if entry and signature == self._signature(model, tokens, vectors):
-            metrics.CACHE_HITS.inc()
-            return UserVectors.from_bytes(vectors)
-        metrics.CACHE_MISSES.inc()
-        return None
+    def get(self, model: Model, tokens: Mapping[str, Tokens]) -> dict[str, UserVectors]:
+        """The vectors of those users whose entries are current."""
+        keys, found = [self._key(user, model.target) for user in tokens], {}
+        entries = self._ask(self._redis.mget, keys) if keys else None
+        for user, entry in zip(tokens, entries or (), strict=False):
+            if entry and entry == self._signed(model, tokens[user], entry[_DIGEST_SIZE:]):
+                found[user] = UserVectors.from_bytes(entry[_DIGEST_SIZE:])
+        metrics.CACHE_HITS.inc(len(found))
+        metrics.CACHE_MISSES.inc(len(tokens) - len(found))
+        return found
 
-    def put(self, user: str, model: Model, tokens: Mapping[int, int], vectors: UserVectors) -> None:
+    def put(self, model: Model, tokens: Mapping[str, Tokens], vectors: Mapping[str, UserVectors]) -> None:
         """The tokens must come from the same read as the ratings behind the vectors."""
-        packed = vectors.to_bytes()
-        entry = self._signature(model, tokens, packed) + packed
-        self._ask(self._redis.set, self._key(user, model.target), entry, EXPIRY_SECONDS)
+        with self._redis.pipeline(transaction=False) as writes:
+            for user, theirs in tokens.items():
+                entry = self._signed(model, theirs, vectors[user].to_bytes())
+                writes.set(self._key(user, model.target), entry, ex=EXPIRY_SECONDS)
+            if tokens:
+                self._ask(writes.execute)
 
     def forget(self, user: str, targets: Iterable[str]) -> None:
         """For privacy alone. If Redis is away, the entries expire."""
@@ -90,8 +97,8 @@ class VectorCache:
     def _key(self, user: str, target: str) -> str:
         return f"cdlcca:{self._digest(f'{target} {user}'.encode()).hex()}"
 
-    def _signature(self, model: Model, tokens: Mapping[int, int], vectors: bytes) -> bytes:
-        return self._digest(f"{model.name} {sorted(tokens.items())}".encode() + vectors)
+    def _signed(self, model: Model, tokens: Tokens, vectors: bytes) -> bytes:
+        return self._digest(f"{model.name} {sorted(tokens.items())}".encode() + vectors) + vectors
 
     def _digest(self, message: bytes) -> bytes:
         return blake2b(message, digest_size=_DIGEST_SIZE, key=self._secret).digest()

@@ -16,6 +16,10 @@ def as_rows(profiles: Mapping[int, Profile]) -> dict[int, Rows]:
     return {number: Rows.single(profile.items, profile.values) for number, profile in profiles.items()}
 
 
+def tokens_in(profiles: Mapping[int, Profile]) -> dict[int, int]:
+    return {number: profile.token for number, profile in profiles.items()}
+
+
 def laid_over(stored: Mapping[int, Rows], given: Sequence[GivenRating], lineup: Lineup) -> dict[int, Rows]:
     """The ratings that the user would have if those given were stored now."""
     merged = dict(stored)

@@ -21,7 +21,7 @@ async def recommend(asked: Annotated[questions.RecommendQuery, Query()], service
 
     A user with no useful ratings gets the popular list. Listed items that the model lacks come last.
     """
-    return Json(await service.ask(Advisor.recommend, asked))
+    return Json(await service.recommend(asked))
 
 
 @router.post("/recommend", response_model=answers.Recommendations)

@@ -1,10 +1,10 @@
 """Ratings as the service meets them: a request's worth at a time."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from datetime import datetime
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -43,20 +43,27 @@ class Profile(NamedTuple):
 class LiveRatings:
     def __init__(self, database: Database) -> None:
         self._database = database
-        rows_of_user = f"FROM ratings WHERE user_id = {database.placeholder} AND size > 0"
-        self._profiles_sql = f"SELECT domain_id, token, item_codes, item_values {rows_of_user}"
-        self._tokens_sql = f"SELECT domain_id, token {rows_of_user}"
 
     def profiles(self, user: str) -> dict[int, Profile]:
-        """By domain id, in one query. The id must have been through `clean_id`."""
-        return {
-            domain_id: Profile(token, np.frombuffer(items, CODE), np.frombuffer(values, VALUE))
-            for domain_id, token, items, values in self._database.fetch(self._profiles_sql, (user,))
-        }
+        """By domain id. The id must have been through `clean_id`."""
+        return self.profiles_of([user])[user]
 
     def tokens(self, user: str) -> dict[int, int]:
         """The tokens of `profiles`, without the arrays."""
-        return dict(self._database.fetch(self._tokens_sql, (user,)))
+        return self.tokens_of([user])[user]
+
+    def profiles_of(self, users: Sequence[str]) -> dict[str, dict[int, Profile]]:
+        """For a few users, in one query."""
+        found: dict[str, dict[int, Profile]] = {user: {} for user in users}
+        for user, domain_id, token, items, values in self._fetch("token, item_codes, item_values", users):
+            found[user][domain_id] = Profile(token, np.frombuffer(items, CODE), np.frombuffer(values, VALUE))
+        return found
+
+    def tokens_of(self, users: Sequence[str]) -> dict[str, dict[int, int]]:
+        found: dict[str, dict[int, int]] = {user: {} for user in users}
+        for user, domain_id, token in self._fetch("token", users):
+            found[user][domain_id] = token
+        return found
 
     def of_user(self, user: str, domain: str | None = None) -> list[Rating]:
         """Sorted by domain and item."""
@@ -124,6 +131,11 @@ class LiveRatings:
                 "ON CONFLICT (digest) DO UPDATE SET time = excluded.time",
             )
         self._database.scrub()
+
+    def _fetch(self, columns: str, users: Sequence[str]) -> list[Any]:
+        marks = ", ".join([self._database.placeholder] * len(users))
+        sql = f"SELECT user_id, domain_id, {columns} FROM ratings WHERE user_id IN ({marks}) AND size > 0"
+        return self._database.fetch(sql, users) if users else []
 
     def _merge(self, connection: Connection, domain: Domain, ratings: list[Rating]) -> None:
         index_of = {user: index for index, user in enumerate(dict.fromkeys(each.user for each in ratings))}
