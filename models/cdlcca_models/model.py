@@ -9,7 +9,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from cdlcca_models import files
-from cdlcca_models.arrays import NO_ITEM, CodeTable, Mask, Matrix
+from cdlcca_models.arrays import CodeTable, Mask, Matrix
 from cdlcca_models.blend import Blend
 from cdlcca_models.composite import CompositeMap, Encoder
 from cdlcca_models.ranking import Ranker
@@ -57,7 +57,7 @@ class Model:
     @cached_property
     def known(self) -> Mask:
         """Which items the model has: those that somebody had rated."""
-        return np.not_equal(self.ranker.places, NO_ITEM)
+        return np.less(self.ranker.places, self.ranker.count)
 
     def is_finite(self) -> bool:
         arrays = [self.ranker.decoder, self.ranker.neighbours.values, self.blend.gains, self.blend.crowding]
@@ -67,7 +67,9 @@ class Model:
         return all(np.isfinite(array).all() for array in arrays)
 
     def composite(self, domain: str) -> CompositeMap:
-        return CompositeMap(self.encoders[domain], self.ranker.decoder[:, self._columns[domain]])
+        return CompositeMap(
+            self.encoders[domain], self.ranker.decoder[self.ranker.places, self._columns[domain]]
+        )
 
     def encode(
         self, ratings: Mapping[str, Rows], count: int = 1, only: Collection[str] | None = None
@@ -131,17 +133,18 @@ class Model:
     ) -> Explanation:
         """One user's score for one known item, split exactly among their ratings: the map is linear."""
         users = self.encode(ratings, only=only)
-        baseline, because = float(self.ranker.decoder[item, 0]), []
+        place = self.ranker.places[item]
+        baseline, because = float(self.ranker.decoder[place, 0]), []
         weights = dict(zip(self.domains, users.weights[0].tolist(), strict=True))
         for domain in self.sources_used(users):
-            composite, rows = self.composite(domain), ratings[domain]
-            encoder, decoded = composite.encoder, weights[domain] * composite.decoder[item]
+            encoder, rows = self.encoders[domain], ratings[domain]
+            decoded = weights[domain] * self.ranker.decoder[place, self._columns[domain]]
             entries = encoder.view.weigh(rows)[0].values
             usable = np.flatnonzero(entries)
             parts = entries[usable] * (encoder.weights[rows.items[usable]] @ decoded)
             if domain == self.target:
                 links = self.ranker.neighbours.take(rows.items[usable].astype(np.int64))
-                to_item = np.bincount(links.owners, links.values * (links.items == item), len(usable))
+                to_item = np.bincount(links.owners, links.values * (links.items == place), len(usable))
                 parts += users.seen.values[usable] * to_item
             baseline -= float(encoder.centre @ decoded)
             found = zip(

@@ -33,11 +33,9 @@ def regress(rows, features, ridges):
     return np.reshape(solutions, (len(rows), len(ridges)))
 
 
-def all_scores(ranker, vectors, seen):
-    size = len(ranker.decoder)
-    return vectors.astype(float) @ ranker.decoder.T + (
-        to_scipy(seen, size) @ to_scipy(ranker.neighbours, size)
-    )
+def all_scores(decoder, neighbours, vectors, seen):
+    size = len(decoder)
+    return vectors.astype(float) @ decoder.T + to_scipy(seen, size) @ to_scipy(neighbours, size)
 
 
 def centred(view, rows):

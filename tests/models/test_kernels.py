@@ -95,18 +95,20 @@ def test_the_top_is_that_of_a_full_sort(size, k, seed, tied):
     random = np.random.default_rng(seed)
     lengths = np.float32(1) / random.permutation(np.arange(1, size + 1, dtype=np.float32))[:, None]
     segments = [normal(size, width, seed=seed + width) * lengths for width in (1, 0, 5, 3)]
-    vectors, known, allowed = normal(6, 9, seed=seed), random.random(size) < 0.9, random.random(size) < 0.8
+    vectors, known, allowed = normal(20, 9, seed=seed), random.random(size) < 0.9, random.random(size) < 0.8
     vectors[::2, 1:6], known[0] = 0, True
-    links, seen = random_rows(size, size, 0.02, seed), random_rows(6, size, 0.1, seed)
+    links, seen = random_rows(size, size, 0.02, seed), random_rows(20, size, 0.1, seed)
     links, seen = links.where(known[links.items]), seen.where(known[seen.items])
     if tied:
         segments, vectors = [(8 * segment).round() for segment in segments], vectors.round()
-    ranker = Ranker.build(segments, links.with_values(links.values / 64), known)
-    seen = seen.with_values(seen.values - 2)
+    links, seen = links.with_values(links.values / 64), seen.with_values(seen.values - 2)
+    ranker = Ranker.build(segments, links, known)
 
     items, scores = ranker.top(vectors, seen, k, allowed)
 
-    expected = np.where(known & allowed, reference.all_scores(ranker, vectors, seen), -np.inf)
+    expected = np.where(
+        known & allowed, reference.all_scores(np.hstack(segments), links, vectors, seen), -np.inf
+    )
     expected[seen.owners, seen.items] = -np.inf
     expected = np.pad(expected, [(0, 0), (0, k)], constant_values=-np.inf)
     best = np.argsort(-expected, axis=1, kind="stable")[:, :k]

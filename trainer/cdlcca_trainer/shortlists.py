@@ -1,6 +1,7 @@
 """What every candidate prior and decoder says of each held-out user's likeliest items."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -33,9 +34,8 @@ class Shortlists(NamedTuple):
 def shortlist(parts: Parts, model: Model, trial: Trial) -> Shortlists:
     """`model` is `parts` under default gains. Users who liked nothing are left out."""
     trial = trial.of(np.flatnonzero(trial.liked.sizes))
-    likeliest = np.zeros(model.size, bool)
-    likeliest[model.ranker.order[:_CATALOGUE]] = True
-    items = model.top(model.encode(trial.ratings, len(trial)), min(_LENGTH, model.size), likeliest)[0]
+    commonest = replace(model, ranker=replace(model.ranker, count=min(model.ranker.count, _CATALOGUE)))
+    items = commonest.top(model.encode(trial.ratings, len(trial)), min(_LENGTH, model.size))[0]
     listed = (items != NO_ITEM).astype(np.float32)
 
     def centred(candidates: Sequence[Matrix]) -> Matrix:

@@ -52,57 +52,55 @@ def refine(x: Operand, y: Operand, a: Matrix, b: Matrix, ridge: float, sweeps: i
     """Goes on from the weights `a` and `b`."""
     source, target = _Side(x, a, ridge), _Side(y, b, ridge)
     for _ in range(sweeps):
-        target.chase(source.variates)
-        source.chase(target.variates)
+        target.chase(source)
+        source.chase(target)
 
-    # The paper's small CCA. Both bases are white, so it is one SVD.
-    left, correlations, right = np.linalg.svd(gram(source.variates, target.variates), full_matrices=False)
+    # The paper's small CCA. Between white bases, it is one SVD.
+    between = source.whitener.T @ gram(source.variates, target.variates) @ target.whitener
+    left, correlations, right = np.linalg.svd(between, full_matrices=False)
     kept = correlations > _NOTHING
-    variates = turned(source.variates, left[:, kept])
+    wx, wy = source.whitener @ left[:, kept], target.whitener @ right[kept].T
+    variates = turned(source.variates, wx)
     signs = _signs(variates)
     variates *= signs
-    return Canonical(
-        turned(source.weights, left[:, kept] * signs),
-        turned(target.weights, right[kept].T * signs),
-        correlations[kept].astype(np.float32),
-        variates,
-    )
+    weights = turned(source.weights, wx * signs), turned(target.weights, wy * signs)
+    return Canonical(*weights, correlations[kept].astype(np.float32), variates)
 
 
 class _Side:
-    """One view's white basis, with weights and variates kept in step: variates = X · weights."""
+    """One view's basis: variates = X · weights, and variates · whitener is white."""
 
     def __init__(self, operand: Operand, weights: Matrix, ridge: float) -> None:
         self._operand, self._ridge = operand, ridge
         self._jacobi = 1 / (operand.column_squares[:, None] + np.float32(ridge))
-        self.weights, self.variates = weights, operand.times(weights)
-        self._whiten()
+        self._settle(weights, operand.times(weights))
 
-    def chase(self, goal: Matrix) -> None:
-        """Moves towards the ridge regression of `goal` on X, where the paper calls LING.
+    def chase(self, other: "_Side") -> None:
+        """Moves towards the ridge regression of the other's white basis on X, where the paper calls LING.
 
         First the best fit inside the present subspace, then one preconditioned gradient step.
         """
-        self._turn(gram(self.variates, goal))
-        gradient = self._operand.transpose_times(goal - self.variates)
-        add_scaled(gradient, self.weights, np.float32(-self._ridge))
+        miss = turned(other.variates, other.whitener)
+        best = self.whitener @ self.whitener.T @ gram(self.variates, miss)
+        weights, variates = turned(self.weights, best), turned(self.variates, best)
+        del self.weights, self.variates
+        add_scaled(miss, variates, np.float32(-1))
+        gradient = self._operand.transpose_times(miss)
+        del miss
+        add_scaled(gradient, weights, np.float32(-self._ridge))
         direction = zeros(*gradient.shape)
         add_scaled(direction, gradient, self._jacobi)
         moved = self._operand.times(direction)
         curvature = dots(moved, moved) + self._ridge * dots(direction, direction)
         length = (dots(gradient, direction) / np.maximum(curvature, _NOTHING**4)).astype(np.float32)
-        add_scaled(self.weights, direction, length)
-        add_scaled(self.variates, moved, length)
-        self._whiten()
+        add_scaled(weights, direction, length)
+        add_scaled(variates, moved, length)
+        self._settle(weights, variates)
 
-    def _whiten(self) -> None:
-        """The paper's QR step, under the ridge's inner product."""
-        self._turn(
-            _whitener(gram(self.variates, self.variates) + self._ridge * gram(self.weights, self.weights))
-        )
-
-    def _turn(self, rotation: Doubles) -> None:
-        self.weights, self.variates = turned(self.weights, rotation), turned(self.variates, rotation)
+    def _settle(self, weights: Matrix, variates: Matrix) -> None:
+        """The paper's QR step, under the ridge's inner product. Only its k × k factor is kept."""
+        self.weights, self.variates = weights, variates
+        self.whitener = _whitener(gram(variates, variates) + self._ridge * gram(weights, weights))
 
 
 def _random_start(x: Operand, components: int, seed: int) -> Matrix:

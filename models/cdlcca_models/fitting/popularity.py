@@ -23,15 +23,16 @@ def fit_priors(sources: Sequence[Domain], target: Domain, settings: Settings) ->
 
     The shared users' mean row of Y, the same walked, the same leaning to well-liked items, and everyone's.
     """
-
-    def mean_row(users: Positions) -> Matrix:
-        weights = np.full((len(users), 1), 1 / max(len(users), 1), np.float32)
-        return picks(target, users, settings).transpose_times(weights, target.width)
-
     users = np.flatnonzero(target.active)
-    shared = users[np.any([source.active[users] for source in sources], axis=0)] if sources else users
-    everyone = mean_row(users)
-    plain = mean_row(shared) if 0 < len(shared) < len(users) else everyone
+    shared = np.any([source.active[users] for source in sources], axis=0)
+    groups = np.ones((len(users), 2), np.float32)
+    if shared.any():
+        groups[:, 0] = shared
+    entries = picks(target, users, settings)
+    mass = (entries.sizes ** (1 - settings.decoder_user_power)).astype(np.float32)
+    plain, everyone = np.hsplit(
+        entries.transpose_times(groups * mass.mean() / (mass @ groups), target.width), 2
+    )
     return np.hstack([plain, walk(target, plain), plain * np.exp(target.item_offsets)[:, None], everyone])
 
 

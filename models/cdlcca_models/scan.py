@@ -1,0 +1,92 @@
+"""The loop behind `Ranker.top`. Its arguments are the fields of a `Ranker`, which explains them."""
+
+import numpy as np
+
+from cdlcca_models import heap
+from cdlcca_models.arrays import Codes, CodeTableOut, Mask, Matrix, MatrixOut, Positions, Vector
+from cdlcca_models.compiled import kernel, step
+
+BLOCK = 32
+
+
+@step
+def _measure(vector: Vector, edges: Positions, lengths: Vector) -> int:
+    """Fills in each segment's length, and returns the column after which the vector is all zeros."""
+    width = 0
+    for segment in range(len(lengths)):
+        total = np.float32(0)
+        for column in range(edges[segment], edges[segment + 1]):
+            total += vector[column] ** 2
+        lengths[segment] = np.sqrt(total)
+        width = edges[segment + 1] if total else width
+    return width
+
+
+@step
+def _dot(left: Vector, right: Matrix, row: int, width: int) -> np.float32:
+    total = np.float32(0)
+    for column in range(width):
+        total += left[column] * right[row, column]
+    return total
+
+
+@kernel
+def scan(  # noqa: C901 (a helper would need nearly all of these arguments)
+    vectors: Matrix,
+    head: Matrix,  # vectors · decoder for the first places
+    seen_indptr: Positions,
+    seen_items: Codes,
+    seen_weights: Vector,
+    allowed: Mask,
+    link_indptr: Positions,
+    link_places: Codes,
+    link_values: Vector,
+    order: Codes,
+    places: Codes,
+    count: int,
+    decoder: Matrix,
+    edges: Positions,
+    norms: Matrix,
+    ceilings: Matrix,
+    all_items: CodeTableOut,
+    all_scores: MatrixOut,
+) -> int:
+    """Returns how many scores it needed."""
+    lengths, scored = np.empty(len(ceilings), np.float32), 0
+    extra = np.empty(len(order), np.float32)  # by place: what neighbours add, or −∞ for a seen item
+    reach = np.empty(ceilings.shape[1], np.float32)  # by block: the most that a score can be
+    for user in range(len(vectors)):
+        vector, items, scores = vectors[user], all_items[user], all_scores[user]
+        width = _measure(vector, edges, lengths)
+
+        extra.fill(0)
+        reach.fill(0)
+        for entry in range(seen_indptr[user], seen_indptr[user + 1]):
+            item, weight = seen_items[entry], seen_weights[entry]
+            if item < len(places):
+                extra[places[item]] = -np.inf
+                for link in range(np.uint64(link_indptr[item]), np.uint64(link_indptr[item + 1])):
+                    linked = np.uint32(link_places[link])
+                    extra[linked] += weight * link_values[link]
+                    reach[linked // BLOCK] = max(reach[linked // BLOCK], extra[linked])
+        for segment, length in enumerate(lengths):
+            for block in range(len(reach)):
+                reach[block] += length * ceilings[segment, block]
+
+        heap.clear(items, scores)
+        floor = np.finfo(np.float32).min
+        for block in range(-(-count // BLOCK)):
+            if reach[block] < floor:
+                continue
+            for place in range(block * BLOCK, min((block + 1) * BLOCK, count)):
+                if (
+                    _dot(lengths, norms, place, len(lengths)) + extra[place] >= floor
+                    and allowed[order[place]]
+                ):
+                    scored += 1
+                    dot = head[user, place] if place < head.shape[1] else _dot(vector, decoder, place, width)
+                    if dot + extra[place] >= floor:
+                        heap.offer(items, scores, order[place], dot + extra[place])
+                        floor = max(floor, scores[0])
+        heap.sort(items, scores)
+    return scored
