@@ -2,38 +2,46 @@ PYTHON ?= python3
 PORT ?= 8000
 BIN := .venv/bin
 
-.PHONY: demo test drill soak lint install lock
+.PHONY: demo install test lint drill soak bench lock
 
 demo: install
 	$(BIN)/cdlcca demo --port $(PORT)
 
-test: install
+install: .venv/installed
+
+test: .venv/installed-dev
 	$(BIN)/pytest
 
-drill: install
-	$(BIN)/pytest -s tests/drills/faults.py
-
-soak: install
-	$(BIN)/pytest -s tests/drills/soak.py
-
-lint: install
+lint: .venv/installed-dev
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-install: .venv/installed
+drill: .venv/installed-dev
+	$(BIN)/pytest -s tests/drills/faults.py
 
-.venv/installed: pyproject.toml requirements.txt requirements-dev.txt
-	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or newer is needed: name one with PYTHON=")'
+soak: .venv/installed-dev
+	$(BIN)/pytest -s tests/drills/soak.py
+
+# For example: make bench ARGS="train serve --size 0.1"
+bench: .venv/installed-bench
+	$(BIN)/python -m benchmarks $(ARGS)
+
+.venv/installed: pyproject.toml requirements.txt
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or newer is needed: name one with PYTHON=" or 0)'
+	@echo "Installing into .venv, which takes a minute or two."
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --requirement requirements-dev.txt
-	$(BIN)/pip install --quiet --no-deps --editable .
-	touch $@
+	$(BIN)/pip install --quiet --constraint requirements.txt --editable .
+	@touch $@
+
+.venv/installed-%: requirements-%.txt .venv/installed
+	$(BIN)/pip install --quiet --requirement $<
+	@touch $@
 
 # Needs uv. Pins hold names and versions only, so they work with any package index.
+PIN := uv pip compile pyproject.toml --quiet --universal --python-version 3.11 --all-extras --no-header --no-annotate
 lock:
-	uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate pyproject.toml --all-extras \
-		-o requirements.txt
-	uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate pyproject.toml --all-extras \
-		--group dev --constraint requirements.txt -o requirements-dev.txt
+	$(PIN) -o requirements.txt
+	$(PIN) --group dev --constraint requirements.txt -o requirements-dev.txt
+	$(PIN) --group dev --group bench --constraint requirements-dev.txt -o requirements-bench.txt

@@ -1,0 +1,1 @@
+"""Times cdlcca beside its peers, in one run, on synthetic ratings. `make bench` runs it."""

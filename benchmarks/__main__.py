@@ -1,0 +1,48 @@
+"""Times cdlcca beside its peers on synthetic ratings. Run it on a machine that is otherwise idle."""
+
+import argparse
+import os
+import platform
+import tempfile
+from pathlib import Path
+
+from joblib import cpu_count
+
+from benchmarks import calls, importing, serving, training
+from benchmarks.workbench import Workbench
+
+PARTS = {
+    "train": training.beside_implicit,
+    "growth": training.growth,
+    "four": training.four_domains,
+    "serve": serving.beside_implicit,
+    "retrain": serving.while_retraining,
+    "calls": calls.every_call,
+    "import": importing.beside_pandas,
+}
+
+
+def main():
+    parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
+    parser.add_argument("parts", nargs="*", metavar="PART", help=f"any of {', '.join(PARTS)}; by default all")
+    parser.add_argument("--size", type=float, default=1.0, help="as a share of the paper's (default 1)")
+    parser.add_argument(
+        "--keep", type=Path, metavar="FOLDER", help="keep data and models here for later runs"
+    )
+    options = parser.parse_args()
+    if unknown := set(options.parts) - set(PARTS):
+        parser.error(f"there is no part {min(unknown)}")
+    for name in [name for name in os.environ if name.startswith("CDLCCA_")]:
+        del os.environ[name]  # never a real deployment
+
+    print(f"{cpu_count()} cores, {platform.platform()}, Python {platform.python_version()}")
+    with tempfile.TemporaryDirectory() as scratch:
+        bench = Workbench((options.keep or Path(scratch)).absolute(), options.size)
+        bench.root.mkdir(parents=True, exist_ok=True)
+        for name in options.parts or PARTS:
+            print(f"\n{name}", flush=True)
+            PARTS[name](bench)
+
+
+if __name__ == "__main__":
+    main()

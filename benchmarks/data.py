@@ -1,0 +1,52 @@
+"""Synthetic ratings of the sizes in the paper, as Parquet files."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from cdlcca_trainer.synthetic import Population
+
+
+class Size(NamedTuple):
+    users: int
+    items: int
+    ratings: int
+
+
+# The paper's Table 3 and Table 1.
+PAIR = {"book": Size(186_877, 155_765, 9_000_000), "movie": Size(186_877, 85_892, 22_700_000)}
+FOUR = {
+    "book": Size(362_448, 167_384, 13_438_520),
+    "game": Size(72_307, 12_768, 1_324_945),
+    "movie": Size(426_897, 90_793, 28_281_946),
+    "perfume": Size(19_717, 3_640, 253_948),
+}
+TESTED_USERS = 2000  # for each domain, cold, and as many warm
+
+
+def write(folder: Path, sizes: dict[str, Size], share: float, flat: bool) -> None:
+    """For each domain, `NAME.parquet`, and the ratings kept from it in `NAME-cold` and `NAME-warm`."""
+    population = Population(int(max(size.users for size in sizes.values()) * share))
+    group = np.arange(population.size) // min(TESTED_USERS, population.size // (20 * len(sizes)))
+    random = np.random.default_rng(0)
+    for number, (domain, size) in enumerate(sizes.items()):
+        items, reach = int(size.items * share), size.users * share / population.size
+        sample = population.rate(domain, items, int(size.ratings * share), reach, flat=flat)
+        # Real ids say nothing of popularity.
+        columns = {
+            "user": sample.users,
+            "item": random.permutation(items)[sample.items],
+            "rating": sample.ratings,
+        }
+        cold = group[sample.users] == 2 * number
+        warm = (group[sample.users] == 2 * number + 1) & (random.random(len(cold)) > 0.2)
+        for suffix, rows in {"": ~(cold | warm), "-cold": cold, "-warm": warm}.items():
+            pq.write_table(pa.table(columns).filter(rows), folder / f"{domain}{suffix}.parquet")
+
+
+def read(path: Path) -> dict[str, np.ndarray]:
+    table = pq.read_table(path)
+    return {name: table[name].to_numpy() for name in table.column_names}

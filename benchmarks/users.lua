@@ -1,0 +1,23 @@
+-- For wrk: asks for random users' movies. Arguments: the first user, one past the last, and a pause in ms.
+local first, stop
+
+function init(arguments)
+  first, stop = tonumber(arguments[1]), tonumber(arguments[2])
+  pause = tonumber(arguments[3])
+  if pause == 0 then delay = nil end
+end
+
+function delay()
+  return pause
+end
+
+function request()
+  return wrk.format("GET", wrk.path .. "?target=movie&user=" .. math.random(first, stop - 1))
+end
+
+function done(summary, latency)
+  local errors = summary.errors
+  local failed = errors.connect + errors.read + errors.write + errors.status + errors.timeout
+  local rate = summary.requests / summary.duration * 1e6
+  print(string.format('{"rate": %f, "p99_ms": %f, "failed": %d}', rate, latency:percentile(99) / 1000, failed))
+end
