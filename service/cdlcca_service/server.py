@@ -30,10 +30,10 @@ def bind(host: str, port: int) -> socket.socket:
     bound.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
     try:
         bound.bind((host, port))
-    except OSError as error:
+    except (OSError, TypeError) as error:  # the second for a host that is no name at all
         bound.close()
         raise InvalidError(
-            f"Cannot listen on {host}:{port}: {error.strerror}. Choose another --host or --port."
+            f"Cannot listen on {host}:{port} ({error}): choose another --host or --port."
         ) from None
     return bound
 
@@ -75,7 +75,10 @@ class _Supervisor(Multiprocess):
             worker.child_conn.close()  # or a ping to a worker that has just died would wait out its time
         super().keep_subprocess_alive()
         if self._on_ready and all(worker.is_ready() for worker in self.processes):
-            _log.info("serving", address=f"http://{':'.join(map(str, self.sockets[0].getsockname()[:2]))}")
+            host, port, *_ = self.sockets[0].getsockname()
+            _log.info(
+                "serving", address=f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+            )
             self._on_ready()
             self._on_ready = None
 

@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import psycopg
 
+from cdlcca_store.domains import IMPORT_LOCK
 from tests.support.servers import free_port, is_listening, wait_for
 from tests.support.service import ADMIN_KEY, Api, keyed, open_store, serving
 
@@ -79,6 +80,17 @@ def test_a_killed_worker_is_replaced_and_none_outlives_a_killed_parent(deploy, t
         assert api.top("user0") == before
         api.process.popen.kill()
         wait_for(lambda: not is_listening(api.port))
+
+
+def test_ctrl_c_during_training_stops_cleanly_and_keeps_the_job(deploy, tmp_path):
+    cdlcca = deploy(tmp_path)
+    with open_store(cdlcca) as store, store.database.hold(IMPORT_LOCK), serving(cdlcca) as api:
+        job = api("POST /admin/retrain")["job"]
+        wait_for(lambda: api.process.events("job started"))
+        os.killpg(api.process.popen.pid, signal.SIGINT)  # as a terminal does
+        assert api.process.popen.wait(60) == 0
+        assert (store.jobs.get(job).state, store.jobs.get(job).attempt) == ("queued", 0)
+        assert "Traceback" not in api.process.log()
 
 
 def test_a_database_that_hangs_gives_a_503(deploy, postgres, tmp_path):

@@ -7,6 +7,7 @@ import threading
 import traceback
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from multiprocessing import resource_tracker
 from multiprocessing.connection import Connection
 from typing import Any, Self
 
@@ -30,6 +31,9 @@ class JobProcess:
         context = multiprocessing.get_context("spawn")
         self._news, sender = context.Pipe(duplex=False)
         self._process = context.Process(target=_main, args=(settings, work, sender))
+        # The child inherits this thread's mask, and so leaves Ctrl-C to its parent from its first instant.
+        resource_tracker.ensure_running()  # first, since starting the tracker clears the mask
+        signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
         with sender:
             self._process.start()
         self.pid = self._process.pid
@@ -57,7 +61,6 @@ class JobProcess:
 
 
 def _main(settings: Settings, work: dict[str, Any], parent: Connection) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches the parent too, which decides
     threading.Thread(target=_die_with_parent, daemon=True).start()
     sending = threading.Lock()
 
