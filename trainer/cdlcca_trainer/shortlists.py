@@ -15,6 +15,7 @@ from cdlcca_trainer.metrics import hits
 
 _LENGTH = 200
 _CATALOGUE = 8000  # bounds skip few items for so long a list, so the rarest are left out
+_DEPTH_POWER = 1.0  # a pick is rarer further down the list, and so is its variance: weigh by the inverse
 _PICKS_POWER = 0.35  # how far a user with many liked items is kept from outweighing the rest
 
 
@@ -36,13 +37,13 @@ def shortlist(parts: Parts, model: Model, trial: Trial) -> Shortlists:
     trial = trial.of(np.flatnonzero(trial.liked.sizes))
     commonest = replace(model, ranker=replace(model.ranker, count=min(model.ranker.count, _CATALOGUE)))
     items = commonest.top(model.encode(trial.ratings, len(trial)), min(_LENGTH, model.size))[0]
-    listed = (items != NO_ITEM).astype(np.float32)
+    weights = (items != NO_ITEM) * (np.arange(items.shape[1], dtype=np.float32) + 10) ** _DEPTH_POWER
+    shares, roots = weights / np.maximum(weights.sum(1, keepdims=True), 1), np.sqrt(weights)
 
     def centred(candidates: Sequence[Matrix]) -> Matrix:
         stacked: Matrix = np.stack(candidates, dtype=np.float32)
-        stacked *= listed
-        stacked -= stacked.sum(-1, keepdims=True) / np.maximum(listed.sum(-1, keepdims=True), 1)
-        stacked *= listed
+        stacked -= np.einsum("cui,ui->cu", stacked, shares)[..., None]
+        stacked *= roots
         return stacked
 
     lifts, counts = [], []
