@@ -25,6 +25,8 @@ class Blend:
 
     def weights(self, counts: Matrix) -> Matrix:
         """Users × domains, as `counts` is."""
-        crowded = 1 + np.sqrt(counts) @ self.crowding / np.sqrt(counts + self.half_trust)
+        # Not `@`, which rounds a user's row differently alone and in a batch.
+        others = (np.sqrt(counts)[:, :, None] * self.crowding).sum(1)
+        crowded = 1 + others / np.sqrt(counts + self.half_trust)
         weights: Matrix = self.gains * self.trust(counts) / crowded
         return weights

@@ -16,6 +16,7 @@ import numpy as np
 
 FORMAT = 1
 MANIFEST = "manifest.json"
+_WORTH_MAPPING = 16_384  # bytes; each map keeps a file open
 
 Stored = TypeVar("Stored")
 
@@ -58,7 +59,8 @@ def read(kind: type[Stored], folder: Path) -> Stored:
         if get_origin(hint) is Annotated:
             if Path(value).name != value or _checksum(folder / value) != manifest["files"][value]:
                 raise DamagedModelError(f"The model's file {value} does not match its checksum.")
-            return np.asarray(np.load(folder / value, mmap_mode="r", allow_pickle=False))
+            large = (folder / value).stat().st_size > _WORTH_MAPPING
+            return np.asarray(np.load(folder / value, mmap_mode="r" if large else None, allow_pickle=False))
         if get_origin(hint) is dict:
             return {key: load(get_args(hint)[1], part) for key, part in value.items()}
         if isinstance(hint, type) and is_dataclass(hint):

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import compress
 from pathlib import Path
 from typing import NamedTuple, Self
 
@@ -95,9 +96,9 @@ class Model:
             links = np.zeros_like(seen.values)
         return UserVectors(vectors, weights, seen.with_values(links), tastes, averages)
 
-    def sources_used(self, users: UserVectors) -> list[str]:
-        """The domains whose ratings moved the first user's scores."""
-        return [domain for domain, weight in zip(self.domains, users.weights[0], strict=True) if weight]
+    def sources_used(self, users: UserVectors) -> list[list[str]]:
+        """For each user, the domains whose ratings moved the scores."""
+        return [list(compress(self.domains, weights)) for weights in users.weights.tolist()]
 
     def top(self, users: UserVectors, k: int, allowed: Mask | None = None) -> tuple[CodeTable, Matrix]:
         """The exact best items that each user has not seen, and their scores; NO_ITEM where too few are."""
@@ -136,7 +137,7 @@ class Model:
         place = self.ranker.places[item]
         baseline, because = float(self.ranker.decoder[place, 0]), []
         weights = dict(zip(self.domains, users.weights[0].tolist(), strict=True))
-        for domain in self.sources_used(users):
+        for domain in self.sources_used(users)[0]:
             encoder, rows = self.encoders[domain], ratings[domain]
             decoded = weights[domain] * self.ranker.decoder[place, self._columns[domain]]
             entries = encoder.view.weigh(rows)[0].values

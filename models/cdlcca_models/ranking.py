@@ -13,10 +13,9 @@ import numpy as np
 from cdlcca_models.arrays import Codes, CodeTable, Mask, Matrix, Positions
 from cdlcca_models.pairs import dense_at, sparse_at
 from cdlcca_models.rows import Rows
-from cdlcca_models.scan import BLOCK, scan
+from cdlcca_models.scan import BLOCK, ROUNDING, scan
 from cdlcca_models.threads import over_rows
 
-_SLACK = 1.0001  # keeps a bound above its score whatever float32 rounding does
 _FIRST_RUN, _RUN = 8, 128  # users
 
 
@@ -35,7 +34,9 @@ class Ranker:
 
     @classmethod
     def build(cls, segments: list[Matrix], neighbours: Rows, known: Mask) -> Self:
-        norms = np.column_stack([np.einsum("ij,ij->i", each, each) for each in segments]) ** 0.5 * _SLACK
+        norms = np.column_stack([np.einsum("ij,ij->i", each, each) for each in segments]) ** 0.5 * (
+            1 + ROUNDING
+        )
         promise = (norms / np.maximum(norms.sum(0), np.finfo(np.float32).tiny)).sum(1)
         order = np.argsort(np.where(known, -promise, np.inf), kind="stable").astype(np.int32)
         places = np.empty_like(order)

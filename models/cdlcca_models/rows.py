@@ -1,6 +1,8 @@
 """Sparse rows, the one form in which ratings reach the mathematics."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import accumulate
 from typing import Self
 
 import numpy as np
@@ -27,6 +29,13 @@ class Rows:
         return cls(np.array([0, len(items)], np.int64), items, values)
 
     @classmethod
+    def stack(cls, rows: Sequence[tuple[Codes, Vector]]) -> Self:
+        """From each row's items and values."""
+        items, values = zip(*rows, strict=True)
+        indptr = np.array([0, *accumulate(map(len, items))], np.int64)
+        return cls(indptr, np.concatenate(items), np.concatenate(values))
+
+    @classmethod
     def empty(cls, count: int) -> Self:
         return cls(np.zeros(count + 1, np.int64), np.empty(0, np.int32), np.empty(0, np.float32))
 
@@ -35,7 +44,7 @@ class Rows:
 
     @property
     def sizes(self) -> Positions:
-        return np.diff(self.indptr)
+        return self.indptr[1:] - self.indptr[:-1]
 
     @property
     def owners(self) -> Positions:

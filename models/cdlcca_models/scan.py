@@ -7,6 +7,7 @@ from cdlcca_models.arrays import Codes, CodeTableOut, Mask, Matrix, MatrixOut, P
 from cdlcca_models.compiled import kernel, step
 
 BLOCK = 32
+ROUNDING = 1e-4  # more than float32 can be out by, as a share of the bound
 
 
 @step
@@ -79,14 +80,16 @@ def scan(  # noqa: C901 (a helper would need nearly all of these arguments)
             if reach[block] < floor:
                 continue
             for place in range(block * BLOCK, min((block + 1) * BLOCK, count)):
-                if (
-                    _dot(lengths, norms, place, len(lengths)) + extra[place] >= floor
-                    and allowed[order[place]]
-                ):
-                    scored += 1
-                    dot = head[user, place] if place < head.shape[1] else _dot(vector, decoder, place, width)
-                    if dot + extra[place] >= floor:
-                        heap.offer(items, scores, order[place], dot + extra[place])
-                        floor = max(floor, scores[0])
+                bound = _dot(lengths, norms, place, len(lengths))
+                if bound + extra[place] < floor or not allowed[order[place]]:
+                    continue
+                scored += 1
+                # `head` only rules items out, so a score has the same bits alone and in a batch.
+                if place < head.shape[1] and head[user, place] + bound * ROUNDING + extra[place] < floor:
+                    continue
+                score = _dot(vector, decoder, place, width) + extra[place]
+                if score >= floor:
+                    heap.offer(items, scores, order[place], score)
+                    floor = max(floor, scores[0])
         heap.sort(items, scores)
     return scored

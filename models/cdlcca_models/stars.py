@@ -79,23 +79,26 @@ class Stars:
 
     def predict_at(self, tastes: Matrix, items: CodeTable) -> Matrix:
         """The same number of items for each user."""
-        cross, own = np.hsplit(tastes, [self.loadings.shape[1]])
+        cross, own = self._parts(tastes)
         return self._on_scale(dense_at(cross, self.loadings, items) + dense_at(own, self.own_loadings, items))
 
     def predict_on(self, tastes: Matrix, pattern: Rows) -> Vector:
-        cross, own = np.hsplit(tastes, [self.loadings.shape[1]])
+        cross, own = self._parts(tastes)
         return self._on_scale(
             dense_on(cross, self.loadings, pattern) + dense_on(own, self.own_loadings, pattern)
         )
 
     def averages(self, tastes: Matrix, own: Rows) -> Vector:
         """Each user's mean rating in the target, or its prediction for those who have none."""
-        averages = self._on_scale(tastes @ self.typical)
+        averages = self._on_scale((tastes * self.typical).sum(1))
         if len(own.items):
             rated = own.rated()
             sums, counts = np.bincount(rated.owners, rated.values, len(own)), rated.sizes
             averages[counts > 0] = sums[counts > 0] / counts[counts > 0]
         return averages
+
+    def _parts(self, tastes: Matrix) -> tuple[Matrix, Matrix]:
+        return tastes[:, : self.loadings.shape[1]], tastes[:, self.loadings.shape[1] :]
 
     def _on_scale(self, standard: Matrix) -> Matrix:
         return np.minimum(np.maximum(self.offsets.mean + self.offsets.spread * standard, self.low), self.high)

@@ -1,7 +1,9 @@
 """What a model works out from users' ratings, once, to answer any question about them."""
 
 import struct
+from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import accumulate, pairwise
 from typing import Self
 
 import numpy as np
@@ -9,7 +11,7 @@ import numpy as np
 from cdlcca_models.arrays import Matrix, Vector
 from cdlcca_models.rows import Rows
 
-_SIZES = struct.Struct("<4q")
+_WIDTHS = struct.Struct("<3i")
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,23 +25,26 @@ class UserVectors:
     def __len__(self) -> int:
         return len(self.vectors)
 
-    def to_bytes(self) -> bytes:
-        sizes = _SIZES.pack(len(self), self.vectors.shape[1], self.weights.shape[1], self.tastes.shape[1])
-        seen = self.seen
-        arrays = seen.indptr, seen.items, seen.values, self.vectors, self.weights, self.tastes, self.averages
-        return b"".join([sizes, *(array.tobytes() for array in arrays)])
+    def pack(self) -> list[bytes]:
+        """Each user's, for a cache: the row of every table, then the seen items and their weights."""
+        table = np.concatenate([self.vectors, self.weights, self.tastes, self.averages[:, None]], axis=1)
+        header = _WIDTHS.pack(self.vectors.shape[1], self.weights.shape[1], self.tastes.shape[1])
+        items, values, spans = self.seen.items, self.seen.values, pairwise(self.seen.indptr.tolist())
+        return [
+            b"".join([header, row.tobytes(), items[first:stop].tobytes(), values[first:stop].tobytes()])
+            for row, (first, stop) in zip(table, spans, strict=True)
+        ]
 
     @classmethod
-    def from_bytes(cls, data: bytes) -> Self:
-        """Reads what `to_bytes` wrote. The kernels trust the result, so take no bytes from elsewhere."""
-        count, *widths = _SIZES.unpack_from(data)
-        indptr = np.frombuffer(data, np.int64, count + 1, _SIZES.size)
-        words = np.frombuffer(data, np.float32, offset=_SIZES.size + indptr.nbytes)
-        seen = int(indptr[-1])
-        start, tables = 2 * seen, []
-        for width in widths:
-            tables.append(words[start : start + count * width].reshape(count, width))
-            start += count * width
-        vectors, weights, tastes = tables
-        rows = Rows(indptr, words[:seen].view(np.int32), words[seen : 2 * seen])
-        return cls(vectors, weights, rows, tastes, words[start:])
+    def unpack(cls, packed: Sequence[bytes]) -> Self:
+        """From what `pack` gave for one model. The kernels trust the result, so take no other bytes."""
+        edges = [0, *accumulate(_WIDTHS.unpack_from(packed[0]))]
+        width, rows, seen = edges[-1] + 1, [], []
+        for each in packed:
+            words = np.frombuffer(each, np.float32, offset=_WIDTHS.size)
+            middle = (width + len(words)) // 2
+            rows.append(words[:width])
+            seen.append((words[width:middle].view(np.int32), words[middle:]))
+        table = np.array(rows)
+        vectors, weights, tastes = (table[:, first:stop].copy() for first, stop in pairwise(edges))
+        return cls(vectors, weights, Rows.stack(seen), tastes, table[:, -1])

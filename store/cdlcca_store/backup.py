@@ -8,7 +8,7 @@ import os
 import shutil
 import stat
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path, PurePosixPath
 from typing import IO, Any
@@ -21,6 +21,7 @@ from cdlcca_store.database import schema
 from cdlcca_store.domains import IMPORT_LOCK
 from cdlcca_store.errors import ConflictError, InvalidError
 from cdlcca_store.files.writing import replacing
+from cdlcca_store.model_files import WHERE_MODELS_ARE
 from cdlcca_store.registry import FILES_LOCK, check_model_name
 from cdlcca_store.revision import announce
 from cdlcca_store.store import Store
@@ -41,10 +42,12 @@ _ARROW_TYPES = {
 
 def back_up(store: Store, path: Path, progress: Progress) -> None:
     """Sees one moment, beside a running service. It waits for an import, which is whole only at its end."""
-    if path.is_file() and path.stat().st_size and not store.domains.all():
+    if not store.domains.all():
         raise ConflictError(
-            f"The database is empty, so {path} was left as it is. Check CDLCCA_HOME and CDLCCA_DATABASE_URL."
+            "The database is empty, so nothing was written. Check CDLCCA_HOME and CDLCCA_DATABASE_URL."
         )
+    if path.is_file() and path.stat().st_size and not _is_backup(path):
+        raise ConflictError(f"{path} is not a backup, so it was left as it is. Name another file.")
     database = store.database
     with (
         database.hold(IMPORT_LOCK, shared=True, on_wait=partial(progress, "Waiting for an import", 0)),
@@ -59,11 +62,19 @@ def back_up(store: Store, path: Path, progress: Progress) -> None:
             progress(f"Copying {table.name}", done / len(_TABLES))
             with archive.open(f"{table.name}.arrows", "w", force_zip64=True) as member:
                 _write_table(connection, table, member)
-        for name in connection.scalars(select(schema.models.c.name)).all():
-            for part in sorted(store.registry.folder(name).glob("*")):
+        missing = []
+        for name, active in connection.execute(select(*schema.models.c["name", "active"])).all():
+            folder = store.registry.folder(name)
+            for part in (parts := sorted(folder.glob("*"))):
                 archive.write(part, f"models/{name}/{part.name}")
+            missing += [folder] if active and not parts else []
         manifest = {"schema": schema.VERSION, "last_domain_id": _last_domain_id(connection)}
         archive.writestr(_MANIFEST, json.dumps(manifest))
+    if missing:  # only now, because the ratings are worth saving even so
+        raise ConflictError(
+            f"{path} has the ratings but not all the active models: there is nothing in {missing[0]}. "
+            + WHERE_MODELS_ARE
+        )
 
 
 def restore(store: Store, path: Path, progress: Progress) -> None:
@@ -112,6 +123,12 @@ def _not_deleted(table: Table) -> ColumnElement[bool]:
     return named if table is schema.domains else true()
 
 
+def _is_backup(path: Path) -> bool:
+    with suppress(BadZipFile), ZipFile(path) as archive:
+        return _MANIFEST in archive.namelist()
+    return False
+
+
 @contextmanager
 def _opened(path: Path) -> Iterator[tuple[ZipFile, dict[str, Any]]]:
     with path.open("rb") as file:
@@ -122,11 +139,8 @@ def _opened(path: Path) -> Iterator[tuple[ZipFile, dict[str, Any]]]:
                 raise BadZipFile
         except (BadZipFile, KeyError, ValueError, EOFError, NotImplementedError, RuntimeError, OSError):
             raise InvalidError(f"{path} is not a whole, undamaged file from cdlcca backup.") from None
-        if manifest["schema"] != schema.VERSION:
-            raise ConflictError(
-                f"The backup has schema version {manifest['schema']}, and this cdlcca has {schema.VERSION}: "
-                "restore it with the release that wrote it."
-            )
+        if manifest["schema"] > schema.VERSION:
+            raise ConflictError("The backup was written by a newer release of cdlcca: upgrade this one.")
         yield archive, manifest
 
 

@@ -26,3 +26,7 @@ def quoted(value: object, limit: int = 60) -> str:
     if isinstance(value, str) and len(value) > limit:
         value = value[:limit] + "…"
     return repr(value)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'s' * (count != 1)}"

@@ -27,6 +27,7 @@ _NO_ID = 0  # of a domain that a dry run only pretends to make
 @dataclass(frozen=True)
 class ImportReport:
     domain: Domain
+    is_new: bool
     files: list[Understanding]
     users: int
     items: int
@@ -67,7 +68,9 @@ def import_ratings(
         loader = Loader(store.database, domain, replacing=replace, dry_run=dry_run)
         tally = loader.run(read.table, partial(on_progress, "Comparing" if dry_run else "Storing"))
     shared = _shared_users(store, domain, read.table.users)
-    return ImportReport(domain, read.files, len(read.table.users), len(read.table.items), tally, shared)
+    return ImportReport(
+        domain, not before, read.files, len(read.table.users), len(read.table.items), tally, shared
+    )
 
 
 def import_columns(store: Store, name: str, columns: Any, scale: Scale | None) -> Tally:

@@ -12,6 +12,11 @@ from typing import Any
 from cdlcca_store.errors import InvalidError, UnavailableError
 from cdlcca_store.settings import Settings
 
+WHERE_MODELS_ARE = (
+    "Models stay in the home that trained or restored them: "
+    "set CDLCCA_HOME to it, or give every process the same CDLCCA_MODELS_URL."
+)
+
 Writer = Callable[[Path], None]
 """Puts a model's files in the empty folder that it is given."""
 

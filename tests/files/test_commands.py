@@ -1,3 +1,5 @@
+import os
+import pty
 import subprocess
 import sys
 
@@ -16,7 +18,7 @@ def test_import_says_what_it_understood(cdlcca, embedded, put):
         "Not used: '[b]Shop'.",
         "Skipped 1 bad row:",
         "  line 4: The rating '?' is not a number.",
-        "book: scale 1:5; 2 users and 2 items read.",
+        "book (a new domain): scale 1:5; 2 users and 2 items read.",
         "Ratings: 2 added, 0 changed, 1 ignored.",
         "Users shared with music: 1.",
     ]
@@ -57,3 +59,17 @@ def test_help_imports_nothing_heavy():
     script = "import sys, cdlcca.main; print(*sys.modules)"
     modules = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     assert not {"numpy", "pydantic", "sqlalchemy", "pyarrow", "rich"} & set(modules)
+
+
+def test_on_a_terminal_a_domain_is_deleted_only_after_a_yes(cdlcca):
+    (cdlcca.folder / "book.csv").write_text("user,item,rating\nann,a,5\n")
+    cdlcca("import", "book", "book.csv")
+    keyboard, terminal = pty.openpty()
+    with os.fdopen(keyboard, "wb", buffering=0) as typed, os.fdopen(terminal) as stdin:
+        for answer, left in [(b"n\n", 1), (b"y\n", 0)]:
+            typed.write(answer)
+            assert (
+                "with 1 rating and 0 models"
+                in cdlcca.attempt("domains", "delete", "book", stdin=stdin).stderr
+            )
+            assert cdlcca("domains", "list").stdout.count("book") == left

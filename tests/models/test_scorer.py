@@ -26,21 +26,21 @@ def test_a_taste_carries_over_to_another_domain(model):
         assert set(top[0] % len(GENRES)) == {genre}
 
 
-def test_a_batch_answers_as_its_users_do_alone(model, domains):
-    batch = model.encode(profile(domains, *range(12)), 12)
+def test_a_batch_answers_as_its_users_do_alone_bit_for_bit(model, domains):
+    batch = model.encode(profile(domains, *range(40)), 40)
     items, scores = model.top(batch, 10)
-    for user in range(12):
+    for user in range(40):
         alone = model.encode(profile(domains, user))
-        assert_array_equal(model.top(alone, 10)[0][0], items[user])
+        assert_array_equal(model.top(alone, 10), (items[[user]], scores[[user]]))
         assert_allclose(model.scores(alone, items[[user]])[0], scores[user], rtol=1e-4)
-        assert_allclose(model.ratings(alone, items[[user]])[0], model.ratings(batch, items)[user], rtol=1e-5)
+        assert_array_equal(model.ratings(alone, items[[user]])[0], model.ratings(batch, items)[user])
 
 
 def test_only_the_named_domains_move_the_scores_but_seen_items_stay_out(model):
     ratings = {"book": rate([1, 9]), "click": rate([2, 10], np.nan), "music": rate([0, 1, 9])}
-    assert model.sources_used(model.encode(ratings)) == ["book", "click", "music"]
+    assert model.sources_used(model.encode(ratings)) == [["book", "click", "music"]]
     books_only = model.encode(ratings, only={"book"})
-    assert model.sources_used(books_only) == ["book"]
+    assert model.sources_used(books_only) == [["book"]]
     expected = model.scores(model.encode({"book": ratings["book"]}), EVERY_ITEM)
     assert_array_equal(model.scores(books_only, EVERY_ITEM), expected)
     assert set(model.top(books_only, 240)[0][0]) == {-1, *range(2, 239)} - {9}
@@ -51,7 +51,7 @@ def test_ratings_of_items_that_the_model_lacks_change_no_score(model):
         model.encode({"book": rate([3])}),
         model.encode({"book": rate([3, 999]), "music": rate([239, 500])}),
     )
-    assert model.sources_used(more) == ["book"]
+    assert model.sources_used(more) == [["book"]]
     assert_array_equal(model.scores(more, EVERY_ITEM), model.scores(plain, EVERY_ITEM))
     assert_array_equal(model.ratings(more, EVERY_ITEM[:, :239]), model.ratings(plain, EVERY_ITEM[:, :239]))
 
@@ -98,7 +98,7 @@ def test_nothing_is_like_an_item_that_the_model_cannot_place(model, source, item
 
 def test_vectors_survive_the_cache(model, domains):
     users = model.encode(profile(domains, 1, 2, 3), 3)
-    again = UserVectors.from_bytes(users.to_bytes())
+    again = UserVectors.unpack(users.pack())
     items = np.repeat(EVERY_ITEM, 3, axis=0)
     assert_array_equal(model.top(again, 50), model.top(users, 50))
     assert_array_equal(model.ratings(again, items), model.ratings(users, items))
@@ -116,6 +116,6 @@ def test_rating_a_rare_item_shows_nothing_of_its_few_raters():
     for name in ("book", "music"):
         two_raters, three_raters = (model.encode({name: rate([item])}) for item in (0, 1))
         assert_array_equal(model.scores(two_raters, EVERY_ITEM), model.scores(nobody, EVERY_ITEM))
-        assert model.sources_used(three_raters) == [name]
+        assert model.sources_used(three_raters) == [[name]]
     by_book = model.ratings(model.encode({"book": rate([0])}), EVERY_ITEM)
     assert_array_equal(by_book, model.ratings(nobody, EVERY_ITEM))

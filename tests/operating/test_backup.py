@@ -78,3 +78,25 @@ def test_a_restore_that_fails_half_way_can_be_run_again(trained_backup, tmp_path
     (tmp_path / "models").unlink()
     cdlcca("restore", trained_backup)
     assert len(cdlcca.rows("recommend", "--target", "music", "--user", "user0")) == 10
+
+
+def test_a_backup_replaces_an_older_backup_and_no_other_file(deploy, tmp_path):
+    cdlcca = deploy(tmp_path)
+    (tmp_path / "ratings.csv").write_text("user,item\nann,a\n")
+    assert "not a backup" in cdlcca.refusal("backup", "ratings.csv")
+    assert (tmp_path / "ratings.csv").read_text() == "user,item\nann,a\n"
+    cdlcca("backup", "nightly")
+    cdlcca("backup", "nightly")
+
+
+def test_the_wrong_folder_is_named_and_harms_nothing(deploy, postgres, tmp_path):
+    assert "empty" in keyed(tmp_path / "nowhere").refusal("backup", "dated")
+    with postgres.empty_database() as url:
+        right, wrong = (
+            deploy(tmp_path / "right", database_url=url),
+            keyed(tmp_path / "wrong", database_url=url),
+        )
+        assert "CDLCCA_MODELS_URL" in wrong.refusal("backup", "dated")
+        assert "CDLCCA_MODELS_URL" in wrong.refusal("recommend", "--target", "music", "--user", "user0")
+        with open_store(right) as store:
+            assert not any(model.damage for model in store.registry.all())

@@ -54,16 +54,16 @@ def test_the_store_outlives_a_restart_of_postgres(postgres):
     with postgres.empty_database() as url, Store(Settings(database_url=url)) as store:
         store.domains.put("book", None)
         store.ratings.write([Rating("ann", "book", "a")])
-        tokens = store.ratings.tokens("ann")
+        tokens = store.ratings.tokens_of(["ann"])["ann"]
         postgres.stop()
         try:
             with pytest.raises(UnavailableError):
-                store.ratings.tokens("ann")
+                store.ratings.tokens_of(["ann"])["ann"]
             with pytest.raises(UnavailableError):
                 store.ratings.write([Rating("ann", "book", "b")])
         finally:
             postgres.start()
-        assert store.ratings.tokens("ann") == tokens
+        assert store.ratings.tokens_of(["ann"])["ann"] == tokens
         assert store.ratings.write([Rating("ann", "book", "b")]) == 1
 
 

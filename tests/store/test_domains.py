@@ -26,7 +26,7 @@ def test_a_domain_made_again_is_another_domain(store):
         (0, 0, 0),
         (2500,) * 3,
     ]
-    assert list(store.ratings.tokens("u7")) == [store.domains.get("music").id]
+    assert list(store.ratings.tokens_of(["u7"])["u7"]) == [store.domains.get("music").id]
 
 
 def test_an_item_update_sets_the_fields_given_and_keeps_the_rest(store):

@@ -40,9 +40,9 @@ def stored(store, domain="book"):
 def test_the_same_file_twice_changes_nothing(store):
     rows = [(f"u{n % 9}", f"i{n}", n % 5 + 1) for n in range(900)]
     assert load(store, rows) == Tally(added=900)
-    tokens = store.ratings.tokens("u3")
+    tokens = store.ratings.tokens_of(["u3"])["u3"]
     assert load(store, rows) == Tally(ignored=900)
-    assert store.ratings.tokens("u3") == tokens
+    assert store.ratings.tokens_of(["u3"])["u3"] == tokens
     assert load(store, [("u0", "i0", 3), ("u1", "i1", 2), ("u2", "new", 4), ("u3", "i3", 1)]) == Tally(
         1, 2, 1
     )

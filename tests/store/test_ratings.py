@@ -72,7 +72,7 @@ class TestDeletion:
     def test_older_rows_stay_out_even_once_the_item_is_seen_again(self, ratings, delete):
         rate(ratings, 4, MAY_1)
         delete(ratings)
-        assert (ratings.profiles("ann"), ratings.tokens("ann")) == ({}, {})
+        assert (ratings.profiles("ann"), ratings.tokens_of(["ann"])["ann"]) == ({}, {})
         rate(ratings, None)
         rate(ratings, 4, MAY_2)
         assert values(ratings) == {"a": None}
@@ -104,7 +104,7 @@ def test_a_deleted_users_id_is_gone_from_the_files(embedded):
 def test_a_write_replaces_the_token_of_its_own_row(store, ratings):
     book, music = (domain.id for domain in store.domains.all().values())
     ratings.write([Rating("ann", "book", "b", 2), Rating("ann", "music", "x")])
-    before = ratings.tokens("ann")
+    before = ratings.tokens_of(["ann"])["ann"]
     rate(ratings, 5)
     after = ratings.profiles("ann")
     assert after[book].token != before[book]

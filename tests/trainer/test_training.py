@@ -158,6 +158,7 @@ def test_the_command_prints_a_verdict_for_each_pair(cdlcca, filled):
     shared = set(filled.ratings.users(filled.domains.get("music")))
     assert rows["music", "book"].split()[2] == str(len(shared))
     assert rows["music", "book"].endswith("helps")
+    assert {("music", "music"), ("music", "book+film"), ("music", "book+film+music")} < set(rows)
     assert rows["game", "game"].endswith("too few to tell")
     assert f"Activated {filled.registry.active()['music'].name}." in done.stderr
 

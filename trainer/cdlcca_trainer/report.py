@@ -38,7 +38,8 @@ class Report(TypedDict):
     ratings: dict[str, int]  # by domain
     pairs: dict[str, PairFigures]  # each source alone, for users with no target rating
     cold: Figures  # all the sources
-    warm: Figures  # and a fifth of the user's target ratings
+    own: Figures  # a fifth of the user's target ratings, and no source
+    warm: Figures  # both, for the same users
 
 
 def make_report(
@@ -47,11 +48,14 @@ def make_report(
     """`models` are the folds' own."""
     cold, names = [fold.cold for fold in folds], [source.name for source in sources]
     alone = {name: _measure(models, cold, [name]) for name in names}
+    warm = [fold.warm.of(np.flatnonzero(fold.warm.ratings[target.name].sizes)) for fold in folds]
+    own = _measure(models, warm, [target.name])
     return Report(
         ratings={domain.name: len(domain.ratings.items) for domain in [*sources, target]},
         pairs={source.name: _pair(source, target, alone[source.name]) for source in sources},
         cold=alone[names[0]] if len(names) == 1 else _measure(models, cold, names),
-        warm=_measure(models, [fold.warm for fold in folds], [*names, target.name]),
+        own=own,
+        warm=_measure(models, warm, [*names, target.name]) if names else own,
     )
 
 

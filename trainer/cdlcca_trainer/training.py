@@ -19,10 +19,9 @@ _LOADING_SHARE = 0.05
 
 @dataclass(frozen=True)
 class Outcome:
-    target: str
+    plan: Plan
     model: str
     report: Report
-    overrides: dict[str, float]
     activated: bool
     refusal: str | None  # why the model was kept but must not answer
 
@@ -46,7 +45,7 @@ def train(store: Store, request: Request, progress: Progress = silently) -> list
         name = _publish(store, snapshot, plan, fitted)
         refusal = _refusal(name, fitted, active.get(plan.target))
         activated = request.activate and not refusal and store.registry.promote(name)
-        outcomes.append(Outcome(plan.target, name, fitted.report, plan.overrides, activated, refusal))
+        outcomes.append(Outcome(plan, name, fitted.report, activated, refusal))
     store.registry.prune()
     return outcomes
 

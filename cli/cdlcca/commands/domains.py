@@ -1,5 +1,8 @@
 """`cdlcca domains`."""
 
+import sys
+from typing import Annotated
+
 import typer
 
 from cdlcca.terminal import say, show_table
@@ -30,12 +33,26 @@ def list_domains() -> None:
 
 
 @app.command()
-def delete(domain: str) -> None:
+def delete(
+    domain: str,
+    yes: Annotated[bool, typer.Option("--yes", help="Do not ask first, even on a terminal.")] = False,
+) -> None:
     """Delete a domain for good, with its ratings, its items and the models that predict it."""
     from cdlcca_store import Store
+    from cdlcca_store.errors import counted
 
     with Store() as store:
+        found = store.domains.get(domain)
+        size = next(each for each in store.domains.sizes() if each.domain == found)
         models = [model.name for model in store.registry.all() if model.target == domain]
+        what = (
+            f"the domain {domain}, with {counted(size.ratings, 'rating')} and {counted(len(models), 'model')}"
+        )
+        if sys.stdin.isatty() and not yes:
+            typer.confirm(f"Delete {what}, for good?", abort=True, err=True)
         store.domains.delete(domain)
         store.registry.discard_files(models)
-    say(f"Deleted the domain {domain}.")
+        readers = [target for target, model in store.registry.active().items() if domain in model.sources]
+    say(f"Deleted {what}.")
+    if readers:
+        say(f"It was a source for {', '.join(readers)}. Run `cdlcca train` to fit those without it.")

@@ -90,6 +90,7 @@ def import_items(
 ) -> None:
     """Set items' titles, categories (split on |) and hidden flags."""
     from cdlcca_store import Store
+    from cdlcca_store.errors import counted
     from cdlcca_store.files.catalogue import read_catalogue
     from cdlcca_store.files.opening import ReadOptions
 
@@ -102,16 +103,19 @@ def import_items(
         if not dry_run:
             store.items.load(updates, partial(advance, "Storing"))
     say(str(understanding))
-    say(f"{domain}: {len(names):,} items described, {new:,} of them new to the domain.")
+    say(f"{domain}: {counted(len(names), 'item')} described, {new:,} of them new to the domain.")
     if dry_run:
         say("This was a dry run: nothing was stored.")
 
 
 def _describe(report: "ImportReport", replace: bool) -> None:
+    from cdlcca_store.errors import counted
+
     for file in report.files:
         say(str(file))
     tally, scale = report.tally, report.domain.scale or "none (implicit feedback)"
-    say(f"{report.domain.name}: scale {scale}; {report.users:,} users and {report.items:,} items read.")
+    name = f"{report.domain.name} (a new domain)" if report.is_new else report.domain.name
+    say(f"{name}: scale {scale}; {counted(report.users, 'user')} and {counted(report.items, 'item')} read.")
     removed = f", {tally.removed:,} removed" if replace else ""
     say(f"Ratings: {tally.added:,} added, {tally.changed:,} changed, {tally.ignored:,} ignored{removed}.")
     for other, count in report.shared_users.items():

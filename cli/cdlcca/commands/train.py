@@ -70,10 +70,13 @@ def train_and_tell(store: "Store", request: "Request") -> None:
 def _rows(outcome: "Outcome") -> Iterator[Sequence[object]]:
     report = outcome.report
     for source, figures in report["pairs"].items():
-        yield outcome.target, source, figures["shared_users"], *_cells(figures)
-    if len(report["pairs"]) > 1:
-        yield outcome.target, "+".join(report["pairs"]), None, *_cells(report["cold"])
-    yield outcome.target, "+".join([*report["pairs"], outcome.target]), None, *_cells(report["warm"])
+        yield outcome.plan.target, source, figures["shared_users"], *_cells(figures)
+    used = [source for source, figures in report["pairs"].items() if figures["verdict"] != "no signal"]
+    if len(used) > 1:
+        yield outcome.plan.target, "+".join(used), None, *_cells(report["cold"])
+    yield outcome.plan.target, outcome.plan.target, None, *_cells(report["own"])
+    if used:
+        yield outcome.plan.target, "+".join([*used, outcome.plan.target]), None, *_cells(report["warm"])
 
 
 def _cells(figures: "Figures") -> Sequence[object]:
@@ -87,11 +90,14 @@ def _cells(figures: "Figures") -> Sequence[object]:
 
 
 def _tell(outcome: "Outcome", request: "Request") -> None:
+    target = outcome.plan.target
+    for source in outcome.plan.dropped:
+        say(f"The model of {target} leaves out {source}, as asked. --source {source} brings it back.")
     if not outcome.report["pairs"]:
-        say(f"The model of {outcome.target} has no source: it uses its own ratings and popular items.")
-    if outcome.overrides:
-        changed = ", ".join(f"{name}={value:.10g}" for name, value in outcome.overrides.items())
-        say(f"The model of {outcome.target} has its own settings: {changed}.")
+        say(f"The model of {target} has no source: it uses its own ratings and popular items.")
+    if outcome.plan.overrides:
+        changed = ", ".join(f"{name}={value:.10g}" for name, value in outcome.plan.overrides.items())
+        say(f"The model of {target} has its own settings: {changed}.")
     if outcome.activated:
         say(f"Activated {outcome.model}.")
     elif not outcome.refusal:

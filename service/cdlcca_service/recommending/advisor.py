@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from cdlcca_models import UserVectors
+from cdlcca_models import Model, UserVectors
 from cdlcca_service.recommending import answers, questions
 from cdlcca_service.recommending.cache import VectorCache
 from cdlcca_service.recommending.lineup import Lineup
@@ -24,14 +24,14 @@ class Advisor:
     def recommend(self, asked: questions.RecommendBody) -> answers.Recommendations:
         recommender = self.lineup.recommender(asked.target)
         user = self._vectors(recommender, asked, self._sources(asked.source, asked.personal))
-        return _recommendations(recommender, [asked.user], [user], asked)[0]
+        return _recommendations(recommender, [asked.user], user, asked)[0]
 
     def recommend_to_each(self, alike: Sequence[questions.RecommendQuery]) -> list[answers.Recommendations]:
         """For questions that differ in nothing but the user."""
         asked, users = alike[0], [each.user for each in alike]
         recommender = self.lineup.recommender(asked.target)
         vectors = self._stored_vectors(recommender, users, self._sources(asked.source, asked.personal))
-        return _recommendations(recommender, users, [vectors[user] for user in users], asked)
+        return _recommendations(recommender, users, vectors, asked)
 
     def predict(self, asked: questions.PredictBody) -> answers.Predictions:
         recommender = self.lineup.recommender(asked.target)
@@ -48,7 +48,8 @@ class Advisor:
             }
             for item, code, score, rating in zip(asked.items, codes.tolist(), scores, ratings, strict=True)
         ]
-        return {**_envelope(recommender, asked.user, user), "items": items}
+        (sources,) = recommender.model.sources_used(user)
+        return {**_envelope(recommender.model, asked.user, sources), "items": items}
 
     def similar(self, asked: questions.SimilarQuery) -> answers.SimilarItems:
         domain = self.lineup.domain(asked.domain)
@@ -64,7 +65,7 @@ class Advisor:
             "target": target,
             "model": model.name,
             "basis": "popular" if fan is None else "similar",
-            "items": _listings(recommender, [recommender.encode({}) if fan is None else fan], asked)[0],
+            "items": _listings(recommender, recommender.encode({}) if fan is None else fan, asked)[0],
         }
 
     def explain(self, asked: questions.ExplainQuery) -> answers.Explanation:
@@ -99,25 +100,28 @@ class Advisor:
         self, recommender: Recommender, asked: questions.AboutAnyUser, only: set[str] | None
     ) -> UserVectors:
         if asked.user and not asked.ratings:
-            return self._stored_vectors(recommender, [asked.user], only)[asked.user]
+            return self._stored_vectors(recommender, [asked.user], only)
         stored = as_rows(self.store.ratings.profiles(asked.user)) if asked.user else {}
         return recommender.encode(laid_over(stored, asked.ratings, self.lineup), only=only)
 
     def _stored_vectors(
         self, recommender: Recommender, users: Sequence[str], only: set[str] | None
-    ) -> dict[str, UserVectors]:
+    ) -> UserVectors:
         """The cache holds what all of a user's ratings give, and nothing for a user who has none."""
-        cache, vectors = self.cache if only is None else None, {}
-        if cache:
-            current = self.store.ratings.tokens_of(users)
-            vectors = cache.get(recommender.model, {user: found for user, found in current.items() if found})
-        profiles = self.store.ratings.profiles_of([user for user in users if user not in vectors])
-        vectors |= {user: recommender.encode(as_rows(rows), only=only) for user, rows in profiles.items()}
-        if cache and profiles:
-            cache.put(
-                recommender.model, {user: tokens_in(rows) for user, rows in profiles.items() if rows}, vectors
-            )
-        return vectors
+        ratings, model = self.store.ratings, recommender.model
+        if self.cache is None or only is not None:
+            profiles = ratings.profiles_of(users)
+            return recommender.encode(as_rows(*(profiles[user] for user in users)), len(users), only)
+
+        packed = self.cache.get(
+            model, {user: found for user, found in ratings.tokens_of(users).items() if found}
+        )
+        if missed := [user for user in users if user not in packed]:
+            profiles = ratings.profiles_of(missed)
+            vectors = recommender.encode(as_rows(*profiles.values()), len(profiles))
+            packed |= zip(profiles, vectors.pack(), strict=True)
+            self.cache.put(model, {user: tokens_in(rows) for user, rows in profiles.items() if rows}, packed)
+        return UserVectors.unpack([packed[user] for user in users])
 
     def _sources(self, names: Sequence[str], personal: bool = True) -> set[str] | None:
         """The domains whose ratings may count, or None for all."""
@@ -133,36 +137,30 @@ class Advisor:
         return code
 
 
-def _envelope(recommender: Recommender, user: str | None, vectors: UserVectors) -> answers.Envelope:
-    model = recommender.model
-    sources = model.sources_used(vectors)
+def _envelope(model: Model, user: str | None, sources: list[str]) -> answers.Envelope:
     basis: answers.Basis = "personal" if sources else "popular"
     return {"user": user, "target": model.target, "model": model.name, "basis": basis, "sources": sources}
 
 
 def _recommendations(
-    recommender: Recommender,
-    users: Sequence[str | None],
-    vectors: list[UserVectors],
-    asked: questions.Listing,
+    recommender: Recommender, users: Sequence[str | None], vectors: UserVectors, asked: questions.Listing
 ) -> list[answers.Recommendations]:
-    return [
-        {**_envelope(recommender, user, theirs), "items": items}
-        for user, theirs, items in zip(users, vectors, _listings(recommender, vectors, asked), strict=True)
-    ]
+    model = recommender.model
+    found = zip(users, model.sources_used(vectors), _listings(recommender, vectors, asked), strict=True)
+    return [{**_envelope(model, user, sources), "items": items} for user, sources, items in found]
 
 
 def _listings(
-    recommender: Recommender, users: list[UserVectors], asked: questions.Listing
+    recommender: Recommender, users: UserVectors, asked: questions.Listing
 ) -> list[list[answers.Entry]]:
     allowed = recommender.allowed(asked.exclude, asked.category, asked.candidates)
-    pages = [recommender.rank(user, allowed, asked.k, asked.offset) for user in users]
+    page = recommender.rank(users, allowed, asked.k, asked.offset)
     names, title = recommender.catalogue.names, recommender.catalogue.titles.get
     return [
         [
             {"item": names[code], "score": score, "rating": rating, "title": title(code)}
-            for code, score, rating in zip(items[0].tolist(), scores[0], ratings[0], strict=True)
+            for code, score, rating in zip(items, scores, ratings, strict=True)
             if code >= 0
         ]
-        for items, scores, ratings in pages
+        for items, scores, ratings in zip(page.items.tolist(), page.scores, page.ratings, strict=True)
     ]

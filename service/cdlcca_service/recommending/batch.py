@@ -1,18 +1,17 @@
 """Recommendations for many users at once, as Arrow batches."""
 
-from collections import deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
-from joblib import cpu_count
+from threadpoolctl import threadpool_limits
 
 from cdlcca_models import Rows
 from cdlcca_service.recommending.profiles import as_rows
 from cdlcca_service.recommending.recommender import Recommender
 from cdlcca_store import Store
+from cdlcca_store.threads import map_ahead
 
 SCHEMA = pa.schema(
     {
@@ -54,15 +53,12 @@ class BatchRecommender:
             chosen = np.arange(first, first + len(some))
             return self._batch(some, {number: rows.take(chosen) for number, rows in ratings.items()})
 
-        # Only a few batches run ahead of the writer, so a slow pipe does not fill the memory.
-        threads, ahead = cpu_count(), deque[Future[pa.RecordBatch]]()
-        with ThreadPoolExecutor(threads) as pool:
-            for first in range(0, len(users), step):
-                ahead.append(pool.submit(batch_from, first))
-                if len(ahead) > threads:
-                    yield ahead.popleft().result()
-                    on_progress(first / len(users))
-            yield from (batch.result() for batch in ahead)
+        firsts = range(0, len(users), step)
+        # The model spreads each batch over the cores, where BLAS's own threads would only fight it.
+        with threadpool_limits(1, "blas"), map_ahead(batch_from, firsts, threads=2) as batches:
+            for first, batch in zip(firsts, batches, strict=True):
+                on_progress(first / len(users))
+                yield batch
 
     def _batch(self, users: list[str], ratings: Mapping[int, Rows]) -> pa.RecordBatch:
         vectors = self.recommender.encode(ratings, len(users))

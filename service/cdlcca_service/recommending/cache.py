@@ -13,7 +13,7 @@ from typing import Any
 import structlog
 from redis import Redis, RedisError, ResponseError
 
-from cdlcca_models import Model, UserVectors
+from cdlcca_models import Model
 from cdlcca_service import metrics
 from cdlcca_store import InvalidError
 
@@ -41,22 +41,22 @@ class VectorCache:
         self._secret = blake2b(f"{secret} {version('cdlcca')}".encode()).digest()
         self._paused_until = 0.0
 
-    def get(self, model: Model, tokens: Mapping[str, Tokens]) -> dict[str, UserVectors]:
-        """The vectors of those users whose entries are current."""
+    def get(self, model: Model, tokens: Mapping[str, Tokens]) -> dict[str, bytes]:
+        """The packed vectors of those users whose entries are current."""
         keys, found = [self._key(user, model.target) for user in tokens], {}
         entries = self._ask(self._redis.mget, keys) if keys else None
         for user, entry in zip(tokens, entries or (), strict=False):
             if entry and entry == self._signed(model, tokens[user], entry[_DIGEST_SIZE:]):
-                found[user] = UserVectors.from_bytes(entry[_DIGEST_SIZE:])
+                found[user] = entry[_DIGEST_SIZE:]
         metrics.CACHE_HITS.inc(len(found))
         metrics.CACHE_MISSES.inc(len(tokens) - len(found))
         return found
 
-    def put(self, model: Model, tokens: Mapping[str, Tokens], vectors: Mapping[str, UserVectors]) -> None:
+    def put(self, model: Model, tokens: Mapping[str, Tokens], vectors: Mapping[str, bytes]) -> None:
         """The tokens must come from the same read as the ratings behind the vectors."""
         with self._redis.pipeline(transaction=False) as writes:
             for user, theirs in tokens.items():
-                entry = self._signed(model, theirs, vectors[user].to_bytes())
+                entry = self._signed(model, theirs, vectors[user])
                 writes.set(self._key(user, model.target), entry, ex=EXPIRY_SECONDS)
             if tokens:
                 self._ask(writes.execute)

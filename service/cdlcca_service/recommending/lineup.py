@@ -34,7 +34,7 @@ class Lineup:
         if found := self.recommenders.get(target):
             return found
         if trouble := self.troubles.get(self.domain(target).name):
-            raise UnavailableError(f"{trouble} Activate another model, or retrain.")
+            raise UnavailableError(trouble)
         raise ConflictError(
             f"The domain {target} has no model yet: run cdlcca train, or POST /admin/retrain."
         )

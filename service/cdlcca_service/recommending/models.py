@@ -6,6 +6,7 @@ from pathlib import Path
 
 from cdlcca_models import DamagedModelError, Model
 from cdlcca_store import ConflictError, ModelRecord, Store, UnavailableError
+from cdlcca_store.model_files import WHERE_MODELS_ARE
 
 
 class LoadedModel:
@@ -14,6 +15,10 @@ class LoadedModel:
     def __init__(self, store: Store, record: ModelRecord) -> None:
         try:
             self._folder = store.registry.folder(record.name)
+            if not self._folder.parent.exists():  # a wrong setting here, which is no fault of the model's
+                raise ConflictError(
+                    f"The model {record.name} is not in {self._folder.parent}. {WHERE_MODELS_ARE}"
+                )
             self._stamps = set(_stamps(self._folder))
             self.model = Model.load(self._folder)
             if self.model.name != record.name:
@@ -22,7 +27,9 @@ class LoadedModel:
             damage = str(error).rstrip(".") + "."
             if damage != record.damage:
                 store.registry.note_damage(record.name, damage)
-            raise ConflictError(f"The model {record.name} cannot be loaded: {damage}") from error
+            raise ConflictError(
+                f"The model {record.name} cannot be loaded: {damage} Activate another model, or retrain."
+            ) from error
         if record.damage:
             store.registry.note_damage(record.name, None)
 

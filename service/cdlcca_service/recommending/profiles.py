@@ -1,4 +1,4 @@
-"""One user's ratings, in the form that a model takes."""
+"""Users' ratings, in the form that a model takes."""
 
 from collections.abc import Mapping, Sequence
 
@@ -11,9 +11,15 @@ from cdlcca_store import Profile
 from cdlcca_store.ratings.live import checked_values
 from cdlcca_store.ratings.merge import Entries, winners
 
+_NONE = Profile(0, np.empty(0, np.int32), np.empty(0, np.float32))
 
-def as_rows(profiles: Mapping[int, Profile]) -> dict[int, Rows]:
-    return {number: Rows.single(profile.items, profile.values) for number, profile in profiles.items()}
+
+def as_rows(*users: Mapping[int, Profile]) -> dict[int, Rows]:
+    """By domain id, with a row for each user."""
+    return {
+        number: Rows.stack([profiles.get(number, _NONE)[1:] for profiles in users])
+        for number in set().union(*users)
+    }
 
 
 def tokens_in(profiles: Mapping[int, Profile]) -> dict[int, int]:

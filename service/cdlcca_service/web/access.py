@@ -27,7 +27,10 @@ class Access:
             return None
         if path in OPEN_PATHS or path.startswith(f"{DOCS_FILES}/"):
             return None
-        sentence = "Send a valid key in the header Authorization: Bearer KEY. `cdlcca keys` prints the keys."
+        sentence = (
+            "Send a valid key in the header Authorization: Bearer KEY. "
+            "`cdlcca keys` prints the keys, if run with the service's settings."
+        )
         return problem(401, sentence, {"WWW-Authenticate": "Bearer"})
 
 

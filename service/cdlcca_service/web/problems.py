@@ -58,7 +58,11 @@ async def on_http_error(request: Request, error: HTTPException) -> Response:
 async def on_invalid_request(request: Request, error: RequestValidationError) -> Response:
     # A misspelt name is both unknown and missing, and the misspelling is the cause.
     faults = sorted(error.errors(), key=lambda fault: fault["type"] != "extra_forbidden")
-    return problem(422, " ".join(_sentence(fault) for fault in faults[:3]))
+    sentences = [_sentence(fault) for fault in faults[:3]]
+    if faults[0]["type"] == "extra_forbidden":
+        lacking = [_sentence(fault) for fault in faults if fault["type"] == "missing"]
+        sentences = [sentences[0], *lacking[:2], "/docs lists what the route takes."]
+    return problem(422, " ".join(sentences))
 
 
 def _sentence(fault: Mapping[str, Any]) -> str:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from cdlcca_store.errors import InvalidError
+from cdlcca_store.errors import InvalidError, counted
 from cdlcca_store.files.columnar import open_frame, open_parquet
 from cdlcca_store.files.dates import DateOrder
 from cdlcca_store.files.delimited import open_delimited
@@ -53,13 +53,13 @@ class Understanding:
         roles = ", ".join(
             f"{role.name} = {layout.label(position)}" for role, position in layout.positions.items()
         )
-        lines = [f"Read {self.rows:,} rows from {self.name} ({self.table.form}): {roles}."]
+        lines = [f"Read {counted(self.rows, 'row')} from {self.name} ({self.table.form}): {roles}."]
         if unused := [layout.label(position) for position in layout.unused()]:
             lines.append(f"Not used: {', '.join(unused[:12])}{', …' if len(unused) > 12 else ''}.")
         if count := self.skipped.count:
             first = "" if count == len(self.skipped.first) else ", starting with"
             lines += [
-                f"Skipped {count:,} bad row{'s' * (count > 1)}{first}:",
+                f"Skipped {counted(count, 'bad row')}{first}:",
                 self.skipped.listing(self.table.unit),
             ]
         return "\n".join(lines)

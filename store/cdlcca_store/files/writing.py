@@ -61,6 +61,10 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
             file.flush()
             os.fsync(file.fileno())
         draft.replace(path)
+    except OSError as error:
+        if error.filename == str(draft):
+            error.filename = str(path)  # the name that the user knows
+        raise
     finally:
         draft.unlink(missing_ok=True)
 

@@ -48,10 +48,6 @@ class LiveRatings:
         """By domain id. The id must have been through `clean_id`."""
         return self.profiles_of([user])[user]
 
-    def tokens(self, user: str) -> dict[int, int]:
-        """The tokens of `profiles`, without the arrays."""
-        return self.tokens_of([user])[user]
-
     def profiles_of(self, users: Sequence[str]) -> dict[str, dict[int, Profile]]:
         """For a few users, in one query."""
         found: dict[str, dict[int, Profile]] = {user: {} for user in users}
