@@ -13,6 +13,7 @@ from benchmarks.workbench import Workbench
 
 PARTS = {
     "train": training.beside_implicit,
+    "batch": training.batch_beside_implicit,
     "growth": training.growth,
     "four": training.four_domains,
     "serve": serving.beside_implicit,

@@ -13,6 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from benchmarks import data, peer
+from benchmarks.training import fitted_peer
 from benchmarks.workbench import apart, show
 from tests.support.servers import RedisServer, free_port, is_listening, wait_for
 from tests.support.service import API_KEY, keyed, serving
@@ -46,7 +47,7 @@ def load(port, users, route="/recommend", pause_ms=0, seconds=SECONDS):
 def beside_implicit(bench):
     cdlcca = bench.trained()
     groups = apart(_users, cdlcca.folder)
-    with _peer(cdlcca.folder) as port:
+    with _peer(fitted_peer(bench)) as port:
         empty, theirs = load(port, groups["warm"], "/empty"), load(port, groups["warm"])
     show("an empty FastAPI route", empty)
     show("FastAPI and implicit", theirs)
@@ -104,8 +105,6 @@ def _users(folder):
 
 @contextmanager
 def _peer(folder):
-    if not (folder / "implicit.npz").exists():
-        apart(peer.fit, folder)
     process = multiprocessing.get_context("spawn").Process(
         target=peer.serve, args=(folder, port := free_port())
     )

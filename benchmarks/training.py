@@ -19,6 +19,10 @@ def beside_implicit(bench):
     ours, theirs = run(cdlcca, "train"), apart(peer.fit, folder)
     show("cdlcca train", ours)
     show("implicit fit", f"{theirs:7.2f} s", f"  {theirs / ours.seconds:.1f} times as long")
+
+
+def batch_beside_implicit(bench):
+    cdlcca, folder = bench.trained(), fitted_peer(bench)
     for target in data.PAIR:
         lists = [folder / f"{name}-{target}.parquet" for name in ("ours", "theirs")]
         ours = run(cdlcca, "recommend", "--all", "--target", target, "--out", lists[0])
@@ -28,6 +32,12 @@ def beside_implicit(bench):
         for start in ("cold", "warm"):
             found = [apart(ranking, folder / f"{target}-{start}.parquet", each) for each in lists]
             show(f"NDCG@10, {start}", "cdlcca {:.4f}, implicit {:.4f}".format(*found))
+
+
+def fitted_peer(bench):
+    if not (bench.files() / "implicit.npz").exists():
+        apart(peer.fit, bench.files())
+    return bench.files()
 
 
 def growth(bench):

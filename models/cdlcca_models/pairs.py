@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from cdlcca_models.arrays import Codes, CodeTable, Matrix, MatrixOut, Positions, Vector
+from cdlcca_models.arrays import Codes, CodeTable, Matrix, MatrixOut, Positions, Vector, VectorOut
 from cdlcca_models.compiled import kernel, step
+from cdlcca_models.memory import AHEAD, prefetch
 from cdlcca_models.rows import Rows
-from cdlcca_models.threads import over_rows
+from cdlcca_models.threads import over_blocks, over_rows
 
 
 def dense_at(vectors: Matrix, factors: Matrix, items: CodeTable) -> Matrix:
@@ -19,7 +20,13 @@ def dense_at(vectors: Matrix, factors: Matrix, items: CodeTable) -> Matrix:
 
 def dense_on(vectors: Matrix, factors: Matrix, pattern: Rows) -> Vector:
     """The same for each entry of `pattern`."""
-    return _dense_on(np.ascontiguousarray(vectors), factors, pattern.indptr, pattern.items)
+    found, vectors = np.empty_like(pattern.values), np.ascontiguousarray(vectors)
+
+    def block(first: int, stop: int) -> None:
+        _dense_on(vectors[first:stop], factors, pattern.indptr[first:], pattern.items, found)
+
+    over_blocks(block, pattern.indptr, factors.shape[1])
+    return found
 
 
 def sparse_at(left: Rows, right: Rows, items: CodeTable) -> Matrix:
@@ -44,12 +51,11 @@ def _dense_at(vectors: Matrix, factors: Matrix, items: CodeTable, found: MatrixO
 
 
 @kernel
-def _dense_on(vectors: Matrix, factors: Matrix, indptr: Positions, items: Codes) -> Vector:
-    found = np.empty(len(items), np.float32)
+def _dense_on(vectors: Matrix, factors: Matrix, indptr: Positions, items: Codes, found: VectorOut) -> None:
     for user in range(len(vectors)):
         for entry in range(indptr[user], indptr[user + 1]):
+            prefetch(factors, items[min(entry + AHEAD, len(items) - 1)])
             found[entry] = _dot(vectors, user, factors, items[entry])
-    return found
 
 
 @kernel

@@ -61,7 +61,12 @@ class Rows:
         if indptr[-1] == len(self.items) and np.array_equal(indptr[:-1], self.indptr[rows]):
             return Rows(indptr, self.items, self.values)  # only empty rows are left out
         taken = Rows(indptr, np.empty(indptr[-1], np.int32), np.empty(indptr[-1], np.float32))
-        _take(self.indptr[rows], self.items, self.values, indptr, taken.items, taken.values)
+
+        def block(first: int, stop: int) -> None:
+            starts = self.indptr[rows[first:stop]]
+            _take(starts, self.items, self.values, indptr[first:], taken.items, taken.values)
+
+        over_blocks(block, indptr, cost=1)
         return taken
 
     def without(self, rows: Positions) -> "Rows":

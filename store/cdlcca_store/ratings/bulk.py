@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import chain, repeat
 
 import numpy as np
 from numpy.typing import NDArray
@@ -56,10 +57,13 @@ class Ratings(LiveRatings):
         with database.hold(IMPORT_LOCK, shared=True, on_wait=on_wait), database.read() as connection:
             known = read_domains(connection)
             chosen = [pick(known, name) for name in (known if domains is None else domains)]
-            sizes = [rows.read_sizes(connection, domain.id) for domain in chosen]
-            users = sorted(dict.fromkeys(user for each in sizes for user in each))
-            matrices = [_matrix(connection, *pair, users) for pair in zip(chosen, sizes, strict=True)]
-        return Snapshot(users, {matrix.domain.name: matrix for matrix in matrices})
+            packed = [_read_packed(connection, domain) for domain in chosen]
+        users = sorted(dict.fromkeys(chain.from_iterable(sizes for sizes, _ in packed)))
+        matrices = {}
+        for sizes, ratings in packed:
+            indptr = np.cumsum([0, *map(sizes.get, users, repeat(0))], dtype=np.int64)
+            matrices[ratings.domain.name] = replace(ratings, indptr=indptr)
+        return Snapshot(users, matrices)
 
     def users(self, domain: Domain) -> list[str]:
         """Everyone with a rating in the domain, sorted."""
@@ -89,17 +93,16 @@ class Ratings(LiveRatings):
             yield Scan(codes.all_names(connection, domain.id), sum(sizes.values()), runs)
 
 
-def _matrix(connection: Connection, domain: Domain, sizes: dict[str, int], users: list[str]) -> DomainRatings:
-    indptr = np.cumsum([0, *(sizes.get(user, 0) for user in users)], dtype=np.int64)
-    items, values = np.empty(indptr[-1], CODE), np.empty(indptr[-1], VALUE)
-    query = select(_ratings.c.item_codes, _ratings.c.item_values).where(_ratings.c.domain_id == domain.id)
-    filled = 0
-    result = connection.execute(
-        query.order_by(_ratings.c.user_id).execution_options(yield_per=_USERS_PER_READ)
-    )
-    for part in result.partitions(_USERS_PER_READ):
-        some_items, some_values = (b"".join(column) for column in zip(*part, strict=True))
-        span = slice(filled, filled + len(some_items) // CODE.itemsize)
-        items[span], values[span] = np.frombuffer(some_items, CODE), np.frombuffer(some_values, VALUE)
-        filled = span.stop
-    return DomainRatings(domain, indptr, items, values, codes.count_items(connection, domain.id))
+def _read_packed(connection: Connection, domain: Domain) -> tuple[dict[str, int], DomainRatings]:
+    """Each user's number of ratings, and the ratings in the same order, as yet with no `indptr`."""
+    query = select(*_ratings.c["user_id", "size", "item_codes", "item_values"])
+    query = query.where(_ratings.c.domain_id == domain.id, _ratings.c.size > 0).order_by(_ratings.c.user_id)
+    sizes: dict[str, int] = {}
+    items, values = bytearray(), bytearray()
+    for part in connection.execute(query.execution_options(yield_per=_USERS_PER_READ)).partitions():
+        users, counts, some_items, some_values = zip(*part, strict=True)
+        sizes.update(zip(users, counts, strict=True))
+        items += b"".join(some_items)
+        values += b"".join(some_values)
+    arrays = np.empty(0, np.int64), np.frombuffer(items, CODE), np.frombuffer(values, VALUE)
+    return sizes, DomainRatings(domain, *arrays, codes.count_items(connection, domain.id))
