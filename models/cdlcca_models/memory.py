@@ -26,7 +26,7 @@ def zeros(rows: int, columns: int) -> Matrix:
 
 
 @step
-def prefetch(matrix: Matrix, row: int) -> None:
+def prefetch(matrix: np.ndarray, row: int) -> None:
     """Only a hint to the processor, so it is harmless for a row that does not exist."""
     width = matrix.strides[0]
     for offset in range(0, width, _LINE):

@@ -92,7 +92,7 @@ class Ranker:
                     items[run],
                     scores[run],
                 )
-                first, length, depth = run.stop, _RUN, min(2 * scored // len(head), self.count)
+                first, length, depth = run.stop, _RUN, min(5 * scored // (4 * len(head)), self.count)
 
         if k:
             over_rows(block, len(vectors), self.count)

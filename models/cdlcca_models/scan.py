@@ -5,6 +5,7 @@ import numpy as np
 from cdlcca_models import heap
 from cdlcca_models.arrays import Codes, CodeTableOut, Mask, Matrix, MatrixOut, Positions, Vector
 from cdlcca_models.compiled import kernel, step
+from cdlcca_models.memory import prefetch
 
 BLOCK = 32
 ROUNDING = 1e-4  # more than float32 can be out by, as a share of the bound
@@ -54,21 +55,26 @@ def scan(  # noqa: C901 (a helper would need nearly all of these arguments)
 ) -> int:
     """Returns how many scores it needed."""
     lengths, scored = np.empty(len(ceilings), np.float32), 0
-    extra = np.empty(len(order), np.float32)  # by place: what neighbours add, or −∞ for a seen item
+    extra = np.zeros(len(order), np.float32)  # by place: what neighbours add, or −∞ for a seen item
     reach = np.empty(ceilings.shape[1], np.float32)  # by block: the most that a score can be
     for user in range(len(vectors)):
         vector, items, scores = vectors[user], all_items[user], all_scores[user]
         width = _measure(vector, edges, lengths)
 
-        extra.fill(0)
         reach.fill(0)
-        for entry in range(seen_indptr[user], seen_indptr[user + 1]):
-            item, weight = seen_items[entry], seen_weights[entry]
+        theirs = slice(seen_indptr[user], seen_indptr[user + 1])
+        mine, weights = seen_items[theirs], seen_weights[theirs]
+        for item in mine:
             if item < len(places):
                 extra[places[item]] = -np.inf
+                for link in range(link_indptr[item], link_indptr[item + 1], 16):
+                    prefetch(link_places, link)
+                    prefetch(link_values, link)
+        for entry, item in enumerate(mine):
+            if item < len(places):
                 for link in range(np.uint64(link_indptr[item]), np.uint64(link_indptr[item + 1])):
                     linked = np.uint32(link_places[link])
-                    extra[linked] += weight * link_values[link]
+                    extra[linked] += weights[entry] * link_values[link]
                     reach[linked // BLOCK] = max(reach[linked // BLOCK], extra[linked])
         for segment, length in enumerate(lengths):
             for block in range(len(reach)):
@@ -92,4 +98,10 @@ def scan(  # noqa: C901 (a helper would need nearly all of these arguments)
                     heap.offer(items, scores, order[place], score)
                     floor = max(floor, scores[0])
         heap.sort(items, scores)
+
+        for item in mine:  # quicker than clearing every place
+            if item < len(places):
+                extra[places[item]] = 0
+                for link in range(np.uint64(link_indptr[item]), np.uint64(link_indptr[item + 1])):
+                    extra[np.uint32(link_places[link])] = 0
     return scored

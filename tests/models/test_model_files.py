@@ -1,10 +1,12 @@
 import json
+import zipfile
+from pathlib import Path
 
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
-from cdlcca_models import DamagedModelError, Model, files
+from cdlcca_models import DamagedModelError, Model, Rows, files
 
 
 @pytest.fixture
@@ -56,3 +58,16 @@ def test_a_pickle_is_never_opened_even_with_the_right_checksums(folder):
     (folder / files.MANIFEST).write_text(json.dumps(manifest | {"checksum": files._seal(manifest)}))
     with pytest.raises(DamagedModelError, match="does not describe a model"):
         Model.load(folder)
+
+
+def test_a_model_in_the_first_format_still_gives_its_answers(tmp_path):
+    """The archive was written once, from synthetic ratings. Leave it, and add one for a new format."""
+    with zipfile.ZipFile(Path(__file__).with_name("format-1.zip")) as archive:
+        archive.extractall(tmp_path)
+    model, expected = Model.load(tmp_path), files.read_manifest(tmp_path)["answers"]
+    rated = Rows.single(np.array([1, 9], np.int32), np.array([5, 3], np.float32))
+    user = model.encode({"book": rated, "music": rated})
+    items, scores = model.top(user, 5)
+    assert items[0].tolist() == expected["items"]
+    assert scores[0] == pytest.approx(expected["scores"], rel=1e-5)
+    assert model.ratings(user, items)[0] == pytest.approx(expected["ratings"], rel=1e-5)

@@ -71,7 +71,8 @@ def replacing(path: Path) -> Iterator[BinaryIO]:
 
 def _write_parquet(schema: pa.Schema, batches: Iterable[pa.RecordBatch], file: BinaryIO) -> int:
     count = 0
-    with pq.ParquetWriter(file, schema) as writer:
+    texts = [field.name for field in schema if pa.types.is_string(field.type)]
+    with pq.ParquetWriter(file, schema, use_dictionary=texts) as writer:
         for batch in batches:
             writer.write_batch(batch.cast(schema))
             count += batch.num_rows
