@@ -32,7 +32,7 @@ def main():
     )
     options = parser.parse_args()
     if unknown := set(options.parts) - set(PARTS):
-        parser.error(f"there is no part {min(unknown)}")
+        parser.error(f"there is no part {min(unknown)}: choose from {', '.join(PARTS)}")
     if not 0.01 <= options.size <= 100:
         parser.error("--size must be from 0.01 to 100")
     for name in [name for name in os.environ if name.startswith("CDLCCA_")]:
