@@ -1,10 +1,10 @@
 """How much each domain's ratings count for one user."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from cdlcca_models.arrays import Matrix, Vector
+from cdlcca_models.arrays import Mask, Matrix, Vector
 
 
 @dataclass(frozen=True)
@@ -19,6 +19,10 @@ class Blend:
     gains: Vector
     crowding: Matrix  # [a, b]: how far evidence from domain a displaces domain b's
     half_trust: float
+
+    def only(self, useful: Mask) -> "Blend":
+        """The other domains get no weight, and displace none."""
+        return replace(self, gains=self.gains * useful, crowding=self.crowding * useful[:, None])
 
     def trust(self, counts: Matrix) -> Matrix:
         return counts / (counts + self.half_trust)

@@ -64,9 +64,8 @@ def _fit(sources: Sequence[Domain], target: Domain, settings: Settings, progress
 
     finishing = partial(part(progress, _MEASURING_END, 1), "Fitting on all users")
     finishing(0)
-    if folds and len(folds[0].users) < _NOT_WORTH_A_FIT * min(
-        each.active.sum() for each in [*sources, target]
-    ):
+    fewest_users = min(each.active.sum() for each in [*sources, target])
+    if folds and len(folds[0].users) < _NOT_WORTH_A_FIT * fewest_users:
         parts = trials[0].with_users(target, folds[0].users, settings)
     else:
         parts = fit_parts(sources, target, settings, trials[0] if folds else None, finishing)

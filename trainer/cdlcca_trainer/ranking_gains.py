@@ -48,8 +48,7 @@ def _each_alone(gains: Gains, signals: Sequence[Signal], cold: Shortlists) -> Ga
             priors, weights, _ = _stack(lists.priors, lifts, lists.picks, gains.priors, mix.ravel())
             mixes[source] = weights.reshape(mix.shape)
     useful = np.array([mix.any() for mix in mixes])
-    blend = replace(gains.blend, crowding=gains.blend.crowding * useful[:, None])
-    return replace(gains, priors=priors, mixes=mixes, blend=blend)
+    return replace(gains, priors=priors, mixes=mixes, blend=gains.blend.only(useful))
 
 
 def _together(gains: Gains, cold: Shortlists) -> Gains:

@@ -44,13 +44,12 @@ class Parts:
         # A map that adds nothing has no weight, so that answers do not name its domain as a source.
         useful = np.array([decoder.any() for decoder in decoders])
         useful[-1] |= neighbours.values.any()
-        crowding = gains.blend.crowding * useful[:, None]
         return Model(
             name,
             target.name,
             {domain.name: domain.id for domain in domains},
             {domain.name: fit.encoder for domain, fit in zip(domains, self.interests, strict=True)},
-            replace(gains.blend, gains=gains.blend.gains * useful, crowding=crowding),
+            gains.blend.only(useful),
             Ranker.build([self.priors @ gains.priors[:, None], *decoders], neighbours, target.raters > 0),
             self._stars(gains),
         )
