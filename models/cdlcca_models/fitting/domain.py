@@ -26,6 +26,13 @@ class Domain:
     width: int  # every item's code is below this
     scale: tuple[float, float] | None
 
+    @classmethod
+    def here(
+        cls, name: str, number: int, ratings: Rows, width: int, scale: tuple[float, float] | None
+    ) -> "Domain":
+        """From ratings in this process's memory."""
+        return cls(name, number, ratings, width, scale)
+
     @cached_property
     def active(self) -> Mask:
         return self.ratings.sizes > 0
