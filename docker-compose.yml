@@ -1,6 +1,8 @@
 # echo "POSTGRES_PASSWORD=$(openssl rand -hex 24)" > .env
 # docker compose up --detach --wait
 # docker compose exec service cdlcca keys
+#
+# To train on Dask, add to .env: COMPOSE_PROFILES=cluster and CDLCCA_SCHEDULER=tcp://scheduler:8786
 
 x-cdlcca: &cdlcca
   build: .
@@ -18,6 +20,7 @@ x-cdlcca: &cdlcca
     CDLCCA_REDIS_URL: redis://redis:6379/0
     CDLCCA_API_KEY: ${CDLCCA_API_KEY:-}
     CDLCCA_ADMIN_KEY: ${CDLCCA_ADMIN_KEY:-}
+    CDLCCA_SCHEDULER: ${CDLCCA_SCHEDULER:-}
     CDLCCA_RETRAIN_CRON: ${CDLCCA_RETRAIN_CRON:-0 3 * * *}
   depends_on:
     postgres: {condition: service_healthy}
@@ -34,6 +37,22 @@ services:
     <<: *cdlcca
     command: [worker]
     healthcheck: {disable: true}  # the image's check is for the service
+
+  # Whoever reaches Dask's ports can run any code on its workers, so they are never published.
+  scheduler:
+    <<: *cdlcca
+    profiles: [cluster]
+    entrypoint: [dask]
+    command: [scheduler, --port, "8786", --no-dashboard]
+    healthcheck: {disable: true}
+
+  dask-worker:
+    <<: *cdlcca
+    profiles: [cluster]
+    entrypoint: [dask]
+    command: [worker, "tcp://scheduler:8786", --no-dashboard, --local-directory, /data/dask]
+    healthcheck: {disable: true}
+    deploy: {replicas: 2}
 
   postgres:
     image: postgres:17-bookworm

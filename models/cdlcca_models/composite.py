@@ -20,7 +20,7 @@ class Encoder:
         return len(self.centre)
 
     def encode(self, ratings: Rows) -> Matrix:
-        return self.project(self.view.weigh(ratings)[0])
+        return self.project(self.view.entries(ratings))
 
     def project(self, entries: Rows) -> Matrix:
         """For ratings that the view has weighed already."""

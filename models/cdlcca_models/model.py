@@ -140,7 +140,7 @@ class Model:
         for domain in self.sources_used(users)[0]:
             encoder, rows = self.encoders[domain], ratings[domain]
             decoded = weights[domain] * self.ranker.decoder[place, self._columns[domain]]
-            entries = encoder.view.weigh(rows)[0].values
+            entries = encoder.view.entries(rows).values
             usable = np.flatnonzero(entries)
             parts = entries[usable] * (encoder.weights[rows.items[usable]] @ decoded)
             if domain == self.target:

@@ -35,6 +35,14 @@ class Rows:
         indptr = np.array([0, *accumulate(map(len, items))], np.int64)
         return cls(indptr, np.concatenate(items), np.concatenate(values))
 
+    @staticmethod
+    def join(parts: Sequence["Rows"]) -> "Rows":
+        """One below the other."""
+        if len(parts) == 1:
+            return parts[0]
+        sizes, items, values = zip(*((part.sizes, part.items, part.values) for part in parts), strict=True)
+        return Rows(np.r_[0, np.concatenate(sizes).cumsum()], np.concatenate(items), np.concatenate(values))
+
     @classmethod
     def empty(cls, count: int) -> Self:
         return cls(np.zeros(count + 1, np.int64), np.empty(0, np.int32), np.empty(0, np.float32))
@@ -50,6 +58,9 @@ class Rows:
     def owners(self) -> Positions:
         """The row of each entry."""
         return np.repeat(np.arange(len(self)), self.sizes)
+
+    def count_entries(self) -> int:
+        return len(self.items)
 
     def with_values(self, values: Vector) -> "Rows":
         return Rows(self.indptr, self.items, values)

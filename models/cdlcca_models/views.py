@@ -1,6 +1,7 @@
 """How ratings are weighted before the solver or an encoder sees them."""
 
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
@@ -24,6 +25,14 @@ class View:
     user_power: float
     padding: float
     item_weights: Vector
+
+    @classmethod
+    def plain(cls, width: int) -> Self:
+        """Leaves every rating as it is."""
+        return cls(0.0, 1.0, 0.0, 0.0, 0.0, np.ones(width, np.float32))
+
+    def entries(self, ratings: Rows) -> Rows:
+        return self.weigh(ratings)[0]
 
     def weigh(self, ratings: Rows) -> tuple[Rows, Vector]:
         """The entries, and each user's n."""

@@ -5,8 +5,8 @@ from cdlcca_store.errors import ConflictError, InvalidError, NotFoundError, Stor
 from cdlcca_store.items import Item, ItemUpdate
 from cdlcca_store.jobs import Job
 from cdlcca_store.keys import Keys
-from cdlcca_store.ratings.bulk import DomainRatings, Snapshot
 from cdlcca_store.ratings.live import Profile, Rating
+from cdlcca_store.ratings.snapshot import DomainRatings, Snapshot
 from cdlcca_store.registry import ModelRecord
 from cdlcca_store.revision import Revision
 from cdlcca_store.settings import Settings

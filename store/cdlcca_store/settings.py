@@ -22,6 +22,7 @@ class Settings(BaseSettings):
     api_key: SecretStr | None = None
     admin_key: SecretStr | None = None
     retrain_cron: str | None = None
+    scheduler: str | None = None
 
     @classmethod
     def from_environment(cls) -> Self:

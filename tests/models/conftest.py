@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import pytest
 
 from cdlcca_models.fitting.gains import Gains
@@ -19,4 +21,4 @@ def domains():
 def model(domains):
     *sources, target = domains.values()
     parts = fit_parts(sources, target, Settings(components=16, own_components=24))
-    return parts.model(Gains.default(2, half_trust=2.0), "music-1")
+    return replace(parts.model(Gains.default(2, half_trust=2.0)), name="music-1")

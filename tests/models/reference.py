@@ -38,9 +38,9 @@ def all_scores(decoder, neighbours, vectors, seen):
     return vectors.astype(float) @ decoder.T + to_scipy(seen, size) @ to_scipy(neighbours, size)
 
 
-def centred(view, rows):
+def centred(view, block):
     """The solver's X or Y."""
-    entries = weigh(view, rows)
+    entries = weigh(view, block.part)
     entries /= np.sqrt((entries**2).sum(1).mean())
     return entries - entries.mean(0)
 

@@ -17,7 +17,7 @@ def folder(model, tmp_path):
 
 def test_a_loaded_model_answers_the_same_from_mapped_files(model, domains, folder):
     loaded = Model.load(folder)
-    ratings = {name: each.ratings.take(np.arange(20)) for name, each in domains.items()}
+    ratings = {name: each.rows_of(np.arange(20)) for name, each in domains.items()}
     users, again = model.encode(ratings, 20), loaded.encode(ratings, 20)
     items = model.top(users, 30)[0]
     assert_array_equal(loaded.top(again, 30), model.top(users, 30))

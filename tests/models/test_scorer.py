@@ -17,7 +17,7 @@ def rate(items, rating=5):
 
 
 def profile(domains, *users):
-    return {name: each.ratings.take(np.array(users)) for name, each in domains.items()}
+    return {name: each.ratings.part.take(np.array(users)) for name, each in domains.items()}
 
 
 def test_a_taste_carries_over_to_another_domain(model):
@@ -62,7 +62,7 @@ def test_an_item_that_the_model_lacks_has_no_score_and_the_users_average_rating(
     assert np.isnan(model.scores(rater, lacking)).all()
     assert_allclose(model.ratings(rater, lacking), 1.5)
     assert_allclose(
-        model.ratings(model.encode({}), lacking), domains["music"].ratings.values.mean(), atol=0.1
+        model.ratings(model.encode({}), lacking), domains["music"].ratings.part.values.mean(), atol=0.1
     )
 
 

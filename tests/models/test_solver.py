@@ -6,6 +6,7 @@ from numpy.testing import assert_allclose
 
 from cdlcca_models.composite import CompositeMap
 from cdlcca_models.fitting import lcca, schedule
+from cdlcca_models.fitting.blocks import Here
 from cdlcca_models.fitting.interest import fit_cross, fit_own
 from cdlcca_models.fitting.operand import Centred
 from cdlcca_models.settings import Settings
@@ -17,7 +18,7 @@ BOOKS, MUSIC = synthetic("book", 500, 60, 12), synthetic("music", 500, 50, 10)
 
 
 def plain(matrix):
-    return View(1.0, 0.3, 3.5, 0.5, 0.0, np.ones(matrix.shape[1], np.float32)), to_rows(matrix)
+    return View(1.0, 0.3, 3.5, 0.5, 0.0, np.ones(matrix.shape[1], np.float32)), Here(to_rows(matrix))
 
 
 def solve(x, y, components, ridge, sweeps):
@@ -32,7 +33,7 @@ def test_many_sweeps_reach_exact_cca(ridge):
     found = solve(BOOKS, MUSIC, 6, ridge, sweeps=400)
     signs = np.sign((found.source_weights * source).sum(0))
     assert_allclose(found.correlations, correlations, atol=1e-5 if ridge > 1 else 1e-4)
-    assert_allclose(found.source_variates * signs, x @ source, atol=1e-3)
+    assert_allclose(found.source_variates.part * signs, x @ source, atol=1e-3)
     assert_allclose(y @ found.target_weights * signs, y @ target, atol=1e-3)
 
 
@@ -77,7 +78,7 @@ def test_the_two_factors_multiply_out_to_equation_4():
     assert_allclose(inverse @ n_wy, np.eye(5), atol=1e-8)
     expected = x @ m_wx @ np.diag(p) @ inverse
 
-    found = stored.encoder.encode(books.ratings) @ stored.decoder.T
+    found = stored.encoder.encode(books.ratings.part) @ stored.decoder.T
     assert_allclose(found / np.linalg.norm(found), expected / np.linalg.norm(expected), atol=2e-5)
 
 
@@ -103,4 +104,4 @@ def test_the_components_shrink_to_the_rank_of_the_data(x, y, rank):
 def test_the_order_of_the_items_does_not_matter():
     order = np.random.default_rng(0).permutation(50)
     one, other = solve(BOOKS, MUSIC, 4, 3.0, 4), solve(BOOKS, MUSIC[:, order], 4, 3.0, 4)
-    assert_allclose(one.source_variates, other.source_variates, atol=1e-4)
+    assert_allclose(one.source_variates.part, other.source_variates.part, atol=1e-4)

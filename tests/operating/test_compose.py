@@ -23,7 +23,7 @@ ROOT = Path(__file__).parents[2]
 def configuration(password):
     if not shutil.which("docker-compose"):
         pytest.skip("Compose is missing: apt install docker-compose, or brew install docker-compose")
-    command = ["docker-compose", "--file", ROOT / "docker-compose.yml", "config"]
+    command = ["docker-compose", "--file", ROOT / "docker-compose.yml", "--profile", "cluster", "config"]
     environment = {"PATH": os.environ["PATH"], "POSTGRES_PASSWORD": password}
     return subprocess.run(command, env=environment, capture_output=True, text=True)
 
@@ -40,6 +40,7 @@ def test_only_the_service_is_published_and_there_is_no_default_password(services
         (name, port) for name, each in services.items() for port in each.get("ports", ())
     )
     assert (name, "127.0.0.1" in str(port), others) == ("service", True, [])
+    assert services["scheduler"]["profiles"] == services["dask-worker"]["profiles"] == ["cluster"]
     refused = configuration("")
     assert (refused.returncode != 0, "POSTGRES_PASSWORD" in refused.stderr) == (True, True)
 

@@ -114,7 +114,7 @@ def test_no_held_out_rating_reaches_a_folds_fit():
     music = domain("music", MUSIC)
     folds, held = hold_out([domain("book", BOOKS)], music, seed=0), []
     for fold in folds:
-        users = np.flatnonzero(~fold.target.active)
+        users = np.flatnonzero(fold.target.ratings.part.sizes == 0)
         held += list(users)
         assert "music" not in fold.cold.ratings
         truth, told, hidden = (
@@ -146,10 +146,10 @@ def test_any_handful_of_ratings_gives_a_usable_model(users, shapes, kind, seed):
 
     model = fit(sources, target, SMALL).model
 
-    people = model.encode({each.name: each.ratings for each in domains}, users)
+    people = model.encode({each.name: each.ratings.part for each in domains}, users)
     items, scores = model.top(people, 12)
     assert model.is_finite()
-    assert_array_equal(np.isfinite(scores).sum(1), model.known.sum() - target.ratings.sizes)
+    assert_array_equal(np.isfinite(scores).sum(1), model.known.sum() - target.ratings.part.sizes)
     if kind != "implicit":
         stars = model.ratings(people, items)
         assert ((stars >= 1) & (stars <= 5)).all()

@@ -4,14 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 
-from threadpoolctl import threadpool_limits
-
 from cdlcca_models import Model
 from cdlcca_models.arrays import Vector
 from cdlcca_models.fitting.domain import Domain
 from cdlcca_models.fitting.gains import Gains
 from cdlcca_models.fitting.parts import Parts, fit_parts
 from cdlcca_models.settings import Settings
+from cdlcca_models.threads import own_threads
 from cdlcca_trainer.holdout import Fold, hold_out
 from cdlcca_trainer.progress import Progress, part, silently
 from cdlcca_trainer.ranking_gains import choose_ranking_gains
@@ -34,7 +33,7 @@ class Fitted:
 def fit(
     sources: Sequence[Domain], target: Domain, settings: Settings, progress: Progress = silently
 ) -> Fitted:
-    with threadpool_limits(1, "blas"):  # see cdlcca_models.fitting.tall
+    with own_threads():
         return _fit(sources, target, settings, progress)
 
 
@@ -64,7 +63,7 @@ def _fit(sources: Sequence[Domain], target: Domain, settings: Settings, progress
 
     finishing = partial(part(progress, _MEASURING_END, 1), "Fitting on all users")
     finishing(0)
-    fewest_users = min(each.active.sum() for each in [*sources, target])
+    fewest_users = min(each.users for each in [*sources, target])
     if folds and len(folds[0].users) < _NOT_WORTH_A_FIT * fewest_users:
         parts = trials[0].with_users(target, folds[0].users, settings)
     else:

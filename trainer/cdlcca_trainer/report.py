@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from cdlcca_models import NO_ITEM, Model
 from cdlcca_models.arrays import Doubles
-from cdlcca_models.fitting.domain import Domain, shared_users
+from cdlcca_models.fitting.domain import Domain, count_shared
 from cdlcca_trainer.holdout import FEW_USERS, Fold, Trial
 from cdlcca_trainer.metrics import DEPTH, Interval, ndcg, rating_errors, relative_gain
 
@@ -51,7 +51,7 @@ def make_report(
     warm = [fold.warm.of(np.flatnonzero(fold.warm.ratings[target.name].sizes)) for fold in folds]
     own = _measure(models, warm, [target.name])
     return Report(
-        ratings={domain.name: len(domain.ratings.items) for domain in [*sources, target]},
+        ratings={domain.name: domain.size for domain in [*sources, target]},
         pairs={source.name: _pair(source, target, alone[source.name]) for source in sources},
         cold=alone[names[0]] if len(names) == 1 else _measure(models, cold, names),
         own=own,
@@ -72,7 +72,7 @@ def with_silent_sources(
 
 
 def _pair(source: Domain, target: Domain, figures: Figures) -> PairFigures:
-    return PairFigures(shared_users=len(shared_users(source, target)), **figures)
+    return PairFigures(shared_users=count_shared(source, target), **figures)
 
 
 def _measure(models: Sequence[Model], trials: Sequence[Trial], domains: Collection[str]) -> Figures:

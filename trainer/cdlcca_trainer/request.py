@@ -3,10 +3,9 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-import numpy as np
-
+from cdlcca_models.fitting.domain import Domain, count_shared
 from cdlcca_models.settings import Settings, SettingsError
-from cdlcca_store import InvalidError, ModelRecord, Snapshot, Store
+from cdlcca_store import InvalidError, ModelRecord, Store
 from cdlcca_store.domains import pick
 
 
@@ -29,6 +28,7 @@ class Request:
     without: tuple[str, ...] = ()  # dropped until named as a source again
     settings: Mapping[str, str] = field(default_factory=dict)  # kept until set to "default"
     activate: bool = True
+    scheduler: str | None = None  # in place of the setting
 
     def check(self, store: Store) -> None:
         """Refuses what can be refused without reading any ratings."""
@@ -43,15 +43,14 @@ class Request:
             )
         self._overrides({})
 
-    def plans(self, snapshot: Snapshot, active: Mapping[str, ModelRecord]) -> list[Plan]:
-        users = {name: np.diff(each.indptr) > 0 for name, each in snapshot.domains.items()}
+    def plans(self, domains: Mapping[str, Domain], active: Mapping[str, ModelRecord]) -> list[Plan]:
         for name in (*self.targets, *self.sources):
-            if name not in users or not users[name].any():
+            if name not in domains or not domains[name].size:
                 raise InvalidError(f"The domain {name} has no ratings yet. Import some, then train.")
         partners = {
-            target: [name for name in sorted(users) if name != target and (users[name] & own).any()]
-            for target, own in sorted(users.items())
-            if own.any()
+            target: [name for name in sorted(domains) if name != target and count_shared(domains[name], own)]
+            for target, own in sorted(domains.items())
+            if own.size
         }
         if not partners:
             raise InvalidError("There are no ratings to train on. Add some with `cdlcca import DOMAIN FILE`.")

@@ -5,11 +5,11 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass, replace
 from datetime import UTC, datetime
 
-from cdlcca_models import Rows, files
-from cdlcca_models.fitting.domain import Domain
+from cdlcca_models import files
 from cdlcca_models.settings import Settings
-from cdlcca_store import DomainRatings, ModelRecord, Snapshot, Store
+from cdlcca_store import ModelRecord, Store
 from cdlcca_trainer.fit import Fitted, fit
+from cdlcca_trainer.loading import Loaded, load
 from cdlcca_trainer.progress import Progress, part, silently
 from cdlcca_trainer.report import Report
 from cdlcca_trainer.request import Plan, Request
@@ -28,13 +28,15 @@ class Outcome:
 
 def train(store: Store, request: Request, progress: Progress = silently) -> list[Outcome]:
     request.check(store)
-    progress("Loading ratings", 0)
-    snapshot = store.ratings.snapshot(on_wait=lambda: progress("Waiting for an import to finish", 0))
-    active = store.registry.active()
-    plans = request.plans(snapshot, active)
-    # One object a domain, so that its offsets and counts are worked out once for all the pairs.
-    domains = {name: _domain(ratings) for name, ratings in snapshot.domains.items()}
+    with load(store, request.scheduler or store.settings.scheduler, progress) as loaded:
+        outcomes = _train(store, loaded, request, progress)
+    store.registry.prune()
+    return outcomes
 
+
+def _train(store: Store, loaded: Loaded, request: Request, progress: Progress) -> list[Outcome]:
+    domains, active = loaded.domains, store.registry.active()
+    plans = request.plans(domains, active)
     outcomes, share = [], (1 - _LOADING_SHARE) / len(plans)
     for number, plan in enumerate(plans):
         start = _LOADING_SHARE + number * share
@@ -42,22 +44,14 @@ def train(store: Store, request: Request, progress: Progress = silently) -> list
         sources = [domains[name] for name in plan.sources]
         fitted = fit(sources, domains[plan.target], Settings.of(plan.overrides), within)
         within("Publishing", 1)
-        name = _publish(store, snapshot, plan, fitted)
+        name = _publish(store, loaded, plan, fitted)
         refusal = _refusal(name, fitted, active.get(plan.target))
         activated = request.activate and not refusal and store.registry.promote(name)
         outcomes.append(Outcome(plan, name, fitted.report, activated, refusal))
-    store.registry.prune()
     return outcomes
 
 
-def _domain(ratings: DomainRatings) -> Domain:
-    stored = ratings.domain
-    scale = (stored.scale.low, stored.scale.high) if stored.scale else None
-    rows = Rows(ratings.indptr, ratings.items, ratings.values)
-    return Domain(stored.name, stored.id, rows, ratings.item_count, scale)
-
-
-def _publish(store: Store, snapshot: Snapshot, plan: Plan, fitted: Fitted) -> str:
+def _publish(store: Store, loaded: Loaded, plan: Plan, fitted: Fitted) -> str:
     name = f"{plan.target}-{datetime.now(UTC):%Y%m%dT%H%M%S}-{secrets.token_hex(2)}"
     model = replace(fitted.model, name=name)
     metrics = {**fitted.report, "dropped": plan.dropped, "overrides": plan.overrides}
@@ -66,7 +60,7 @@ def _publish(store: Store, snapshot: Snapshot, plan: Plan, fitted: Fitted) -> st
         "held_out": fitted.report,
         "correlations": {domain: found.tolist() for domain, found in fitted.correlations.items()},
     }
-    target, *sources = (snapshot.domains[domain].domain for domain in (plan.target, *plan.sources))
+    target, *sources = (loaded.stored[domain] for domain in (plan.target, *plan.sources))
     store.registry.publish(name, target, sources, metrics, lambda folder: files.write(model, folder, notes))
     return name
 

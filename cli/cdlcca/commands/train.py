@@ -41,6 +41,10 @@ def train(
         typer.Option("--set", metavar="NAME=VALUE", help="Change a setting, until --set NAME=default."),
     ] = None,
     activate: Annotated[bool, typer.Option(help="Serve the new models, if they pass the checks.")] = True,
+    scheduler: Annotated[
+        str | None,
+        typer.Option(metavar="ADDRESS", help="Train on this Dask cluster. By default, CDLCCA_SCHEDULER."),
+    ] = None,
 ) -> None:
     """Fit a model for every domain, or those named, and activate it."""
     from cdlcca_store import Store
@@ -49,7 +53,9 @@ def train(
     changes = {
         name.strip(): value.strip() for name, _, value in (each.partition("=") for each in settings or ())
     }
-    request = Request(tuple(target or ()), tuple(source or ()), tuple(without or ()), changes, activate)
+    request = Request(
+        tuple(target or ()), tuple(source or ()), tuple(without or ()), changes, activate, scheduler
+    )
     with Store() as store:
         train_and_tell(store, request)
 

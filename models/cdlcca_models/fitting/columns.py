@@ -8,8 +8,8 @@ from cdlcca_models.rows import Rows
 from cdlcca_models.threads import over_blocks
 
 
-def column_counts(rows: Rows, width: int) -> Vector:
-    return np.diff(_column_edges(rows.items, width)).astype(np.float32)
+def column_counts(rows: Rows, width: int) -> Positions:
+    return np.diff(_column_edges(rows.items, width))
 
 
 def column_sums(rows: Rows, width: int) -> tuple[Doubles, Doubles]:

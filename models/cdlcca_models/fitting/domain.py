@@ -7,13 +7,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from cdlcca_models.arrays import Mask, Positions, Vector
-from cdlcca_models.fitting.columns import column_counts, column_sums
+from cdlcca_models.fitting.baseline import fit_offsets, moments
+from cdlcca_models.fitting.blocks import Blocks, Here, pick, within
+from cdlcca_models.fitting.columns import column_counts
 from cdlcca_models.offsets import Offsets
 from cdlcca_models.rows import Rows
 from cdlcca_models.views import View
-
-_PASSES = 3
-_RIDGE_LIMITS = 1.0, 30.0
 
 
 @dataclass(frozen=True)
@@ -22,7 +21,7 @@ class Domain:
 
     name: str
     id: int
-    ratings: Rows
+    ratings: Blocks[Rows]
     width: int  # every item's code is below this
     scale: tuple[float, float] | None
 
@@ -31,30 +30,24 @@ class Domain:
         cls, name: str, number: int, ratings: Rows, width: int, scale: tuple[float, float] | None
     ) -> "Domain":
         """From ratings in this process's memory."""
-        return cls(name, number, ratings, width, scale)
+        return cls(name, number, Here(ratings), width, scale)
 
     @cached_property
-    def active(self) -> Mask:
-        return self.ratings.sizes > 0
+    def size(self) -> int:
+        """The number of ratings."""
+        return self.ratings.sum(Rows.count_entries)
+
+    @cached_property
+    def users(self) -> int:
+        return count_shared(self, self)
 
     @cached_property
     def raters(self) -> Vector:
-        return column_counts(self.ratings, self.width)
+        return self.ratings.sum(column_counts, self.width).astype(np.float32)
 
     @cached_property
     def offsets(self) -> Offsets:
-        """By alternating ridge regressions, with each ridge taken from the data's own variances."""
-        rated, (mean, spread) = self.ratings.rated(), self._moments
-        counts, sizes = column_counts(rated, self.width), rated.sizes
-        offsets = Offsets(mean, spread, np.zeros(self.width, np.float32), user_ridge=8.0)
-        for _ in range(_PASSES):
-            users, rest = offsets.split(rated)
-            sums, squares = column_sums(rest, self.width)
-            noise = squares.sum() / max(len(rest.items) - np.count_nonzero(sizes) / 2, 1)
-            user_ridge = _ridge(users * (sizes + offsets.user_ridge), sizes, noise)
-            sums += counts * offsets.items
-            items = sums / (counts + _ridge(sums, counts, noise))
-            offsets = Offsets(mean, spread, items.astype(np.float32), user_ridge)
+        offsets = fit_offsets(self.ratings, self.width, *self._moments)
         return replace(offsets, items=np.where(self.raters > 0, offsets.items, np.float32("nan")))
 
     @property
@@ -67,30 +60,31 @@ class Domain:
         item_weights = np.multiply(weights, np.maximum(self.raters, 1) ** -item_power, dtype=np.float32)
         return View(1.0, liking / spread, mean, user_power, 0.0, item_weights)
 
+    def rows_of(self, users: Positions) -> Rows:
+        """Brings a few users' ratings here. Their numbers are sorted."""
+        return pick(self.ratings, users).together(Rows.join)
+
     def without(self, users: Positions) -> "Domain":
-        return replace(self, ratings=self.ratings.without(users))
+        theirs = self.ratings.spans().map(within, users)
+        return replace(self, ratings=self.ratings.map(Rows.without, theirs))
 
     @cached_property
     def _moments(self) -> tuple[float, float]:
-        """The ratings' mean and spread."""
-        rated = self.ratings.rated()
-        if not len(rated.items):
-            return sum(self.scale or (0, 0)) / 2, 1.0
-        mean, square = (float(each.sum()) / len(rated.items) for each in column_sums(rated, self.width))
-        return mean, (square - mean**2) ** 0.5 if square > mean**2 * (1 + 1e-12) else 1.0
+        return moments(self.ratings, self.width) or (sum(self.scale or (0, 0)) / 2, 1.0)
 
 
-def shared_users(source: Domain, target: Domain) -> Positions:
-    return np.flatnonzero(source.active & target.active)
+def shared_users(source: Domain, target: Domain) -> Blocks[Positions]:
+    """Counted from the start of their block."""
+    return source.ratings.map(_in_both, target.ratings)
 
 
-def widely_rated(rows: Rows, width: int, least_raters: int) -> Mask:
-    return column_counts(rows, width) >= least_raters
+def count_shared(source: Domain, target: Domain) -> int:
+    return shared_users(source, target).sum(len)
 
 
-def _ridge(sums: np.ndarray, counts: np.ndarray, noise: float) -> float:
-    """noise / the variance of the groups' true means, which is what their sums show beyond noise."""
-    sums, counts = sums[counts > 0], counts[counts > 0]
-    weights = counts / (counts + 5.0)
-    between = (weights * ((sums / counts) ** 2 - noise / counts)).sum() / max(weights.sum(), 1)
-    return float(np.clip(noise / between, *_RIDGE_LIMITS)) if between > 0 else _RIDGE_LIMITS[1]
+def widely_rated(rows: Blocks[Rows], width: int, least_raters: int) -> Mask:
+    return rows.sum(column_counts, width) >= least_raters
+
+
+def _in_both(one: Rows, other: Rows) -> Positions:
+    return np.flatnonzero((one.sizes > 0) & (other.sizes > 0))

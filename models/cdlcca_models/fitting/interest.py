@@ -7,11 +7,13 @@ import numpy as np
 from cdlcca_models.arrays import Matrix, Positions
 from cdlcca_models.composite import Encoder
 from cdlcca_models.fitting import schedule
+from cdlcca_models.fitting.blocks import Blocks, Here
 from cdlcca_models.fitting.domain import Domain, shared_users, widely_rated
 from cdlcca_models.fitting.lcca import Canonical
 from cdlcca_models.fitting.operand import Centred
 from cdlcca_models.fitting.popularity import picks, tilt, walk
 from cdlcca_models.fitting.tall import add_scaled, gram, turned
+from cdlcca_models.rows import Rows
 from cdlcca_models.settings import Settings
 
 
@@ -41,10 +43,11 @@ class InterestFit:
         self, source: Domain, target: Domain, users: Positions, settings: Settings
     ) -> "InterestFit":
         """Adds a few users to the paper's decoder, which is a sum over users. The encoder stays."""
-        users = users[source.active[users]]
-        variates = self.encoder.encode(source.ratings.take(users))
+        known = source.rows_of(users)
+        shared = np.flatnonzero(known.sizes)
+        rows, variates = target.rows_of(users[shared]), self.encoder.encode(known.take(shared))
         decoder = self.decoders[0].copy()
-        add_scaled(decoder, _decoder(target, users, variates, settings), tilt(target, settings))
+        add_scaled(decoder, _decoder(target, Here(rows), Here(variates), settings), tilt(target, settings))
         return replace(self, decoders=[decoder, *self.decoders[1:]])
 
 
@@ -66,8 +69,8 @@ def fit_cross(
 ) -> InterestFit:
     """CD-LCCA on the shared users. The target's other users smooth the decoder, in two ways."""
     encoder, decoder, found = _fit(source, target, settings, start)
-    own_variates = own.canonical.source_variates[source.active[target.active]]
-    through_own = turned(own.decoders[0], gram(own_variates, found.source_variates))
+    own_variates = own.canonical.source_variates.map(_of_shared_users, source.ratings, target.ratings)
+    through_own = turned(own.decoders[0], own_variates.sum(gram, found.source_variates))
     walked = walk(target, decoder)
     for each in (decoder, walked):
         each *= tilt(target, settings)
@@ -78,7 +81,7 @@ def _fit(
     source: Domain, target: Domain, settings: Settings, start: InterestFit | None
 ) -> tuple[Encoder, Matrix, Canonical]:
     users = shared_users(source, target)
-    source_rows = source.ratings.take(users)
+    source_rows, target_rows = (each.ratings.map(Rows.take, users) for each in (source, target))
     usable = widely_rated(source_rows, source.width, settings.least_raters)
     source_view = source.interest(
         settings.source_liking, settings.source_user_power, settings.source_item_power, usable
@@ -86,13 +89,18 @@ def _fit(
     target_view = target.interest(
         settings.target_liking, settings.target_user_power, settings.target_item_power
     )
-    x, y = Centred(source_view, source_rows), Centred(target_view, target.ratings.take(users))
+    x, y = Centred(source_view, source_rows), Centred(target_view, target_rows)
     found = schedule.solve(
         x, y, settings.components, settings.ridge, settings, start.canonical if start else None
     )
-    return x.encoder(found.source_weights), _decoder(target, users, found.source_variates, settings), found
+    decoder = _decoder(target, target_rows, found.source_variates, settings)
+    return x.encoder(found.source_weights), decoder, found
 
 
-def _decoder(target: Domain, users: Positions, variates: Matrix, settings: Settings) -> Matrix:
+def _decoder(target: Domain, rows: Blocks[Rows], variates: Blocks[Matrix], settings: Settings) -> Matrix:
     """N·Wy is tall, so take the left inverse that CCA's constraint gives: P·Wy⁻¹·N⁻¹ = (X·M·Wx)ᵀ·Y."""
-    return picks(target, users, settings).transpose_times(variates, target.width)
+    return picks(target, rows, settings).sum(Rows.transpose_times, variates, target.width)
+
+
+def _of_shared_users(own_variates: Matrix, source: Rows, target: Rows) -> Matrix:
+    return own_variates.compress(source.sizes[target.sizes > 0], axis=0)

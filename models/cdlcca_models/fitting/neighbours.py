@@ -3,17 +3,21 @@
 import numpy as np
 
 from cdlcca_models import heap
-from cdlcca_models.arrays import NO_ITEM, Codes, CodeTableOut, MatrixOut, Positions, Vector
+from cdlcca_models.arrays import NO_ITEM, Codes, CodeTableOut, Doubles, MatrixOut, Positions, Vector
 from cdlcca_models.compiled import kernel
+from cdlcca_models.fitting.chance import lots
 from cdlcca_models.fitting.columns import transposed
 from cdlcca_models.fitting.domain import Domain
 from cdlcca_models.rows import Rows
 from cdlcca_models.settings import Settings
 from cdlcca_models.threads import over_blocks
+from cdlcca_models.views import View
 
 # A user with n ratings makes n² pairs. The heaviest users are left out to keep the work linear.
 _LEAST_PAIRS = 100_000_000
 _PAIRS_A_RATING = 5
+_HEAVIEST = 10_000  # ratings of one user
+_MOST_RATINGS = 50_000_000  # a top 30 is no sum over blocks, so the ratings that count meet in one process
 # A link from i to j is their weighted count of common raters over nᵢ^0.7 · nⱼ^0.3.
 _SYMMETRY = 0.3
 
@@ -21,11 +25,35 @@ _SYMMETRY = 0.3
 def fit_neighbours(target: Domain, settings: Settings) -> Rows:
     """Items × items, scaled as the chance that a rater of one picks the other, which is the prior's scale."""
     view = target.interest(settings.target_liking, settings.decoder_user_power, 0)
-    entries = view.weigh(target.ratings.take(_affordable_users(target.ratings.sizes)))[0]
-    by_item = transposed(entries, target.width)
+    chances = _chances(target.ratings.sum(_count_sizes), target.size)
+    drawn = target.ratings.map(_draw, target.ratings.spans(), chances, settings.seed)
+    return drawn.together(_links, view, settings)
+
+
+def _count_sizes(ratings: Rows) -> Positions:
+    return np.bincount(np.minimum(ratings.sizes, _HEAVIEST), minlength=_HEAVIEST + 1)
+
+
+def _chances(users: Positions, ratings: int) -> Doubles:
+    """That a user counts, by their number of ratings. The lightest come first."""
+    sizes = np.arange(len(users), dtype=float)
+    pairs = users * sizes**2
+    left = max(_LEAST_PAIRS, _PAIRS_A_RATING * ratings) - (pairs.cumsum() - pairs)
+    chances: Doubles = np.clip(left / np.maximum(pairs, 1), 0, 1)
+    chances[[0, _HEAVIEST]] = 0
+    return chances / max(float(chances * users @ sizes) / _MOST_RATINGS, 1)
+
+
+def _draw(ratings: Rows, span: range, chances: Doubles, seed: int) -> Rows:
+    return ratings.take(np.flatnonzero(lots(span, seed) < chances[np.minimum(ratings.sizes, _HEAVIEST)]))
+
+
+def _links(drawn: list[Rows], view: View, settings: Settings) -> Rows:
+    entries, width = view.entries(Rows.join(drawn)), len(view.item_weights)
+    by_item = transposed(entries, width)
     raters = np.maximum(by_item.sizes, 1).astype(np.float32)
     damping = raters ** np.float32(-_SYMMETRY)
-    shape = target.width, settings.neighbours
+    shape = width, settings.neighbours
     items, links = np.full(shape, NO_ITEM, np.int32), np.zeros(shape, np.float32)
 
     def block(first: int, stop: int) -> None:
@@ -41,13 +69,6 @@ def fit_neighbours(target: Domain, settings: Settings) -> Rows:
     links /= (raters * damping * np.float32(max(mass, 1)))[:, None]
     found = items != NO_ITEM
     return Rows(np.r_[0, found.sum(1).cumsum()], items[found], links[found])
-
-
-def _affordable_users(sizes: Positions) -> Positions:
-    lightest = np.argsort(sizes, kind="stable")
-    return np.sort(
-        lightest[np.cumsum(sizes[lightest] ** 2) <= max(_LEAST_PAIRS, _PAIRS_A_RATING * sizes.sum())]
-    )
 
 
 @kernel

@@ -4,8 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from cdlcca_models.arrays import NO_ITEM, Matrix, Positions, Vector
+from cdlcca_models.arrays import NO_ITEM, Codes, Doubles, Matrix, Positions, Vector
 from cdlcca_models.composite import Encoder
+from cdlcca_models.fitting.blocks import Blocks, pick
+from cdlcca_models.fitting.chance import noise
 from cdlcca_models.fitting.columns import column_counts, column_sums
 from cdlcca_models.fitting.tall import add_scaled, gram
 from cdlcca_models.rows import Rows
@@ -15,38 +17,54 @@ from cdlcca_models.views import View
 class Centred:
     """X − 1μᵀ, kept sparse, and scaled to rows of mean square norm 1 so that one ridge suits any data."""
 
-    def __init__(self, view: View, ratings: Rows) -> None:
-        users, width = len(ratings), len(view.item_weights)
-        self._entries = view.weigh(ratings)[0]
-        sums, squares = column_sums(self._entries, width)
+    def __init__(self, view: View, ratings: Blocks[Rows]) -> None:
+        width = len(view.item_weights)
+        self._entries = ratings.map(view.entries)
+        users, self.size, sums, squares = self._entries.sum(_totals, width)
         scale = np.float32(np.sqrt(users / squares.sum()) if squares.any() else 1)
-        np.multiply(self._entries.values, scale, out=self._entries.values)
+        self._entries.change(_rescale, scale)
         self._view = replace(view, item_weights=view.item_weights * scale)
         self._mean: Vector = (sums * scale / max(users, 1)).astype(np.float32)
         self.column_squares: Vector = (squares * scale**2).astype(np.float32)
-        self.shape, self.size = (users, width), len(ratings.items)
+        self.shape = users, width
 
-    def times(self, weights: Matrix) -> Matrix:
-        product = self._entries.times(weights)
-        product -= self._mean @ weights
-        return product
+    def times(self, weights: Matrix) -> Blocks[Matrix]:
+        return self._entries.map(self.encoder(weights).project)
 
-    def transpose_times(self, variates: Matrix) -> Matrix:
-        product = self._entries.transpose_times(variates, self.shape[1])
-        sums = gram(np.ones((len(variates), 1), np.float32), variates).astype(np.float32)
+    def transpose_times(self, variates: Blocks[Matrix]) -> Matrix:
+        product, sums = self._entries.sum(_transpose_times, variates, self.shape[1])
         add_scaled(product, np.broadcast_to(sums, product.shape), -self._mean[:, None])
         return product
 
+    def random_variates(self, columns: int, seed: int) -> Blocks[Matrix]:
+        return self._entries.spans().map(noise, columns, seed)
+
     def sample(self, users: Positions, most_items: int) -> tuple["Centred", Positions]:
         """Those users' entries for their commonest items, and which items those are."""
-        rows, width = self._entries.take(users), self.shape[1]
-        items = np.sort(np.argsort(-column_counts(rows, width), kind="stable")[:most_items])
+        rows, width = pick(self._entries, users), self.shape[1]
+        items = np.sort(np.argsort(-rows.sum(column_counts, width), kind="stable")[:most_items])
         codes = np.full(width, NO_ITEM, np.int32)
         codes[items] = np.arange(len(items))
-        recoded = Rows(rows.indptr, codes[rows.items], rows.values)
-        unchanged = View(0.0, 1.0, 0.0, 0.0, 0.0, np.ones(len(items), np.float32))
-        return Centred(unchanged, recoded.where(recoded.items != NO_ITEM)), items
+        return Centred(View.plain(len(items)), rows.map(_recoded, codes)), items
 
     def encoder(self, weights: Matrix) -> Encoder:
         """What takes any user's ratings through this same scaling and centring, and then `weights`."""
         return Encoder(self._view, np.ascontiguousarray(weights), self._mean @ weights)
+
+
+def _totals(entries: Rows, width: int) -> tuple[int, int, Doubles, Doubles]:
+    return len(entries), len(entries.items), *column_sums(entries, width)
+
+
+def _rescale(entries: Rows, scale: float) -> None:
+    np.multiply(entries.values, scale, out=entries.values)
+
+
+def _transpose_times(entries: Rows, variates: Matrix, width: int) -> tuple[Matrix, Matrix]:
+    sums = gram(np.ones((len(variates), 1), np.float32), variates).astype(np.float32)
+    return entries.transpose_times(variates, width), sums
+
+
+def _recoded(rows: Rows, codes: Codes) -> Rows:
+    recoded = Rows(rows.indptr, codes[rows.items], rows.values)
+    return recoded.where(recoded.items != NO_ITEM)

@@ -37,7 +37,7 @@ class Parts:
             self, target=target, priors=fit_priors(self.sources, target, settings), interests=interests
         )
 
-    def model(self, gains: Gains, name: str = "") -> Model:
+    def model(self, gains: Gains) -> Model:
         domains, target = [*self.sources, self.target], self.target
         decoders = [fit.decoder(mix) for fit, mix in zip(self.interests, gains.mixes, strict=True)]
         neighbours = self.neighbours.with_values(self.neighbours.values * np.float32(gains.neighbours))
@@ -45,7 +45,7 @@ class Parts:
         useful = np.array([decoder.any() for decoder in decoders])
         useful[-1] |= neighbours.values.any()
         return Model(
-            name,
+            "",
             target.name,
             {domain.name: domain.id for domain in domains},
             {domain.name: fit.encoder for domain, fit in zip(domains, self.interests, strict=True)},
@@ -91,9 +91,9 @@ def fit_parts(
     done(1 - 2 / steps)
     tastes, factors = [], np.empty((target.width, 0), np.float32)
     if target.scale:
-        fitter = TasteFitter(target, settings)
-        variates = (fit.canonical.source_variates for fit in interests)
-        tastes, factors = list(map(fitter.fit_map, sources, variates)), fitter.fit_factors()
+        fitter, maps = TasteFitter(target), zip(sources, interests, strict=True)
+        tastes = [fitter.fit_map(source, fit.canonical, settings) for source, fit in maps]
+        factors = fitter.fit_factors(settings)
     done(1 - 1 / steps)
     priors, neighbours = fit_priors(sources, target, settings), fit_neighbours(target, settings)
     return Parts(sources, target, priors, [*interests, own], neighbours, tastes, factors)

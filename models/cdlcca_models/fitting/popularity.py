@@ -4,18 +4,19 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from cdlcca_models.arrays import Matrix, Positions
+from cdlcca_models.arrays import Doubles, Matrix
+from cdlcca_models.fitting.blocks import Blocks
 from cdlcca_models.fitting.domain import Domain
 from cdlcca_models.rows import Rows
 from cdlcca_models.settings import Settings
+from cdlcca_models.views import View
 
 
-def picks(target: Domain, users: Positions, settings: Settings) -> Rows:
-    """Y for the decoder and the prior. Its rows sum to about 1, so a score reads as a chance."""
-    power, rows = settings.decoder_user_power, target.ratings.take(users)
-    mass = (rows.sizes ** (1 - power)).mean() if len(users) else 1
-    weights = np.full(target.width, 1 / mass, np.float32)
-    return target.interest(settings.decoder_liking, power, 0, weights).weigh(rows)[0]
+def picks(target: Domain, rows: Blocks[Rows], settings: Settings) -> Blocks[Rows]:
+    """Y for the decoder. Its rows sum to about 1, so a score reads as a chance."""
+    power = settings.decoder_user_power
+    users, mass = rows.sum(_mass, power)
+    return rows.map(target.interest(settings.decoder_liking, power, 0, users / mass if users else 1).entries)
 
 
 def fit_priors(sources: Sequence[Domain], target: Domain, settings: Settings) -> Matrix:
@@ -23,25 +24,16 @@ def fit_priors(sources: Sequence[Domain], target: Domain, settings: Settings) ->
 
     The shared users' mean row of Y, the same walked, the same leaning to well-liked items, and everyone's.
     """
-    users = np.flatnonzero(target.active)
-    shared = np.any([source.active[users] for source in sources], axis=0)
-    groups = np.ones((len(users), 2), np.float32)
-    if shared.any():
-        groups[:, 0] = shared
-    entries = picks(target, users, settings)
-    mass = (entries.sizes ** (1 - settings.decoder_user_power)).astype(np.float32)
-    plain, everyone = np.hsplit(
-        entries.transpose_times(groups * mass.mean() / (mass @ groups), target.width), 2
-    )
+    view = target.interest(settings.decoder_liking, settings.decoder_user_power, 0)
+    sums, masses = target.ratings.sum(_group_sums, view, *(source.ratings for source in sources))
+    groups = [0 if masses[0] else 1, 1]
+    plain, everyone = np.hsplit((sums[:, groups] / masses[groups]).astype(np.float32), 2)
     return np.hstack([plain, walk(target, plain), plain * np.exp(target.item_offsets)[:, None], everyone])
 
 
 def walk(target: Domain, scores: Matrix) -> Matrix:
     """One random step from item to user to item, so that users who are not shared count too."""
-    links = target.ratings.with_values(np.ones_like(target.ratings.values))
-    by_user = links.times(np.divide(scores, np.maximum(target.raters, 1)[:, None]))
-    by_user /= np.maximum(links.sizes, 1).astype(np.float32)[:, None]
-    return links.transpose_times(by_user, target.width)
+    return target.ratings.sum(_through_users, np.divide(scores, np.maximum(target.raters, 1)[:, None]))
 
 
 def tilt(target: Domain, settings: Settings) -> Matrix:
@@ -49,3 +41,22 @@ def tilt(target: Domain, settings: Settings) -> Matrix:
     raters = np.maximum(target.raters, 1)
     factors: Matrix = (raters / np.average(raters, weights=raters))[:, None] ** np.float32(-settings.tilt)
     return factors
+
+
+def _mass(rows: Rows, power: float) -> tuple[int, float]:
+    return len(rows), float((rows.sizes ** (1 - power)).sum())
+
+
+def _group_sums(ratings: Rows, view: View, *sources: Rows) -> tuple[Matrix, Doubles]:
+    """Of the shared users and of everyone: the sum of their rows, and of their rows' masses."""
+    groups = np.column_stack([ratings.sizes > 0] * 2).astype(np.float32)
+    groups[:, 0] *= np.any([source.sizes for source in sources], axis=0)
+    masses = ratings.sizes ** (1 - view.user_power) @ groups
+    return view.entries(ratings).transpose_times(groups, len(view.item_weights)), masses
+
+
+def _through_users(ratings: Rows, shares: Matrix) -> Matrix:
+    links = ratings.with_values(np.ones_like(ratings.values))
+    by_user = links.times(shares)
+    by_user /= np.maximum(links.sizes, 1).astype(np.float32)[:, None]
+    return links.transpose_times(by_user, len(shares))

@@ -1,8 +1,4 @@
-"""Products of tall, thin matrices, on our own threads.
-
-BLAS's threads spin while they wait for each other, which makes a fit many times slower whenever a core is
-busy, as it is beside a running service. So a fit holds BLAS to one thread and splits the rows itself.
-"""
+"""Products of tall, thin matrices, split among our own threads and not BLAS's."""
 
 import numpy as np
 from numpy.typing import ArrayLike

@@ -2,12 +2,12 @@
 
 from pathlib import Path
 
-from cdlcca_store.database.base import Database
+from cdlcca_store.database.base import Database, Moment
 from cdlcca_store.database.migrate import bring_up_to_date
 from cdlcca_store.database.sqlite import Sqlite
 from cdlcca_store.settings import Settings
 
-__all__ = ["Database", "open_database"]
+__all__ = ["Database", "Moment", "open_database"]
 
 
 def open_database(settings: Settings) -> Database:

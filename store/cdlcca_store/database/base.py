@@ -3,11 +3,17 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
-from typing import Any
+from typing import Any, Protocol
 
 from sqlalchemy import Connection, Engine, exc
 
 from cdlcca_store.errors import UnavailableError
+
+
+class Moment(Protocol):
+    """The database as it once stood. It can be pickled, and read in any process."""
+
+    def read(self) -> AbstractContextManager[Connection]: ...
 
 
 class Database(ABC):
@@ -20,6 +26,10 @@ class Database(ABC):
     @abstractmethod
     def read(self) -> AbstractContextManager[Connection]:
         """A transaction that sees one moment of the database, however long it lasts."""
+
+    @abstractmethod
+    def freeze(self) -> AbstractContextManager[Moment]:
+        """Keeps the present moment readable until the context ends."""
 
     @abstractmethod
     def write(self, *locks: str) -> AbstractContextManager[Connection]:

@@ -3,13 +3,14 @@
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
+from dataclasses import dataclass, field
 from typing import Any, cast
 
 import psycopg
 from sqlalchemy import Connection, create_engine, exc, make_url
 
-from cdlcca_store.database.base import Database, outages_explained, unavailable
-from cdlcca_store.errors import InvalidError
+from cdlcca_store.database.base import Database, Moment, outages_explained, unavailable
+from cdlcca_store.errors import InvalidError, UnavailableError
 
 _LOCK_SPACE = 0x0CD1CCA  # keeps our advisory locks apart from other programs'
 # A server that is gone shows within seconds. The URL can override each of these.
@@ -34,6 +35,7 @@ class Postgres(Database):
             raise InvalidError(
                 "CDLCCA_DATABASE_URL is not valid: write postgresql://USER:PASSWORD@HOST:PORT/DATABASE."
             ) from None
+        self._url = url
         address = given.set(drivername="postgresql+psycopg", query={**_CONNECTION_DEFAULTS, **given.query})
         pool = {"pool_size": 5, "max_overflow": 5, "pool_timeout": 10, "hide_parameters": True}
         self.engine = create_engine(address, pool_pre_ping=True, isolation_level="READ COMMITTED", **pool)
@@ -44,6 +46,17 @@ class Postgres(Database):
     def read(self) -> Iterator[Connection]:
         with outages_explained(), self.engine.connect() as connection:
             yield connection.execution_options(isolation_level="REPEATABLE READ")
+
+    @contextmanager
+    def freeze(self) -> Iterator[Moment]:
+        with self.read() as connection:
+            connection.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = 0")
+            try:
+                yield _Exported(
+                    self._url, connection.exec_driver_sql("SELECT pg_export_snapshot()").scalar_one()
+                )
+            finally:
+                connection.invalidate()  # not a rollback, which fails if the server has restarted meanwhile
 
     @contextmanager
     def write(self, *locks: str) -> Iterator[Connection]:
@@ -97,6 +110,25 @@ class Postgres(Database):
             except psycopg.OperationalError:
                 pooled.invalidate()
                 raise
+
+
+@dataclass(frozen=True)
+class _Exported:
+    """A snapshot that any connection can take up, while the transaction that exported it lasts."""
+
+    url: str = field(repr=False)
+    snapshot: str
+
+    @contextmanager
+    def read(self) -> Iterator[Connection]:
+        with closing(Postgres(self.url)) as database, database.read() as connection:
+            try:
+                connection.exec_driver_sql(f"SET TRANSACTION SNAPSHOT '{self.snapshot}'")
+            except (exc.DataError, exc.ProgrammingError):
+                raise UnavailableError(
+                    "The database no longer has the snapshot that this training began with: train again."
+                ) from None
+            yield connection
 
 
 def _key(name: str) -> int:

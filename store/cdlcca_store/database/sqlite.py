@@ -14,7 +14,8 @@ from typing import Any
 
 from sqlalchemy import Connection, QueuePool, create_engine
 
-from cdlcca_store.database.base import Database, outages_explained, unavailable
+from cdlcca_store.database.base import Database, Moment, outages_explained, unavailable
+from cdlcca_store.database.sqlite_copy import copy_of, remove_abandoned_copies
 
 _BUSY_SECONDS = 30
 _LONGEST_GAP = 0.15  # a waiting writer polls at least every 0.1 s
@@ -40,12 +41,16 @@ class Sqlite(Database):
         with self.hold("create"):
             if not path.exists() or not path.stat().st_size:
                 self._create()
+        remove_abandoned_copies(path)
 
     @contextmanager
     def read(self) -> Iterator[Connection]:
         with outages_explained(), self.engine.begin() as connection:
             connection.exec_driver_sql("BEGIN")
             yield connection
+
+    def freeze(self) -> AbstractContextManager[Moment]:
+        return copy_of(self._path, self._connect())
 
     @contextmanager
     def write(self, *locks: str) -> Iterator[Connection]:
@@ -101,6 +106,7 @@ class Sqlite(Database):
         ).all()
 
     def scrub(self) -> None:
+        remove_abandoned_copies(self._path)
         # Old pages stay in the WAL until it is cut. Waiting for a long reader would stall every writer.
         with self._writer, suppress(sqlite3.OperationalError), closing(self._connect(0.05)) as connection:
             connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")

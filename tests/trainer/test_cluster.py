@@ -1,0 +1,132 @@
+"""Training on a real Dask cluster gives the single process's model, whatever befalls it."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose, assert_array_equal
+
+from cdlcca_models import Model, Rows
+from cdlcca_models.fitting.chance import lots, noise
+from cdlcca_store import InvalidError, Rating, Store, UnavailableError
+from cdlcca_trainer.loading import load
+from cdlcca_trainer.progress import silently
+from cdlcca_trainer.request import Request
+from cdlcca_trainer.synthetic import Population, store_sample
+from cdlcca_trainer.training import train
+from tests.support.cluster import Cluster, process_of
+from tests.support.servers import free_port
+
+USERS, ITEMS = 3000, 240
+# Small, and with the sample and the choice of neighbours' users that large data has.
+SETTINGS = {"components": "12", "own_components": "12", "sweeps": "2", "sample_ratings": "9000"}
+
+
+@pytest.fixture(scope="module")
+def cluster(tmp_path_factory):
+    with Cluster(tmp_path_factory.mktemp("cluster")) as started:
+        started.add_workers(4)
+        yield started
+
+
+@pytest.fixture(autouse=True)
+def as_for_large_data(monkeypatch):
+    monkeypatch.setattr("cdlcca_trainer.holdout._MOST_RATINGS_REFITTED", 1)
+    monkeypatch.setattr("cdlcca_models.fitting.neighbours._LEAST_PAIRS", 1)
+
+
+def fill(store):
+    for name, reach in (("book", 0.9), ("music", 0.8)):
+        store_sample(store, name, Population(USERS).rate(name, ITEMS, 12 * USERS, reach))
+
+
+def trained(store, scheduler=None, progress=silently):
+    (outcome,) = train(store, Request(("music",), settings=SETTINGS, scheduler=scheduler), progress)
+    return Model.load(store.settings.home / "models" / outcome.model)
+
+
+def answers(model, snapshot):
+    rows = {name: Rows(each.indptr, each.items, each.values) for name, each in snapshot.domains.items()}
+    users = model.encode(rows, len(snapshot.users))
+    items = np.tile(np.arange(model.size, dtype=np.int32), (len(users), 1))
+    return model.scores(users, items), model.ratings(users, items)
+
+
+def test_each_worker_holds_its_share_of_the_ratings(cluster, store):
+    fill(store)
+    with load(store, cluster.address, silently) as loaded:
+        held = np.sum([each.ratings.collect(Rows.count_entries) for each in loaded.domains.values()], axis=0)
+        workers = loaded.domains["book"].ratings.collect(process_of)
+    assert_allclose(held / held.sum(), 1 / len(cluster.workers), atol=0.01)
+    assert sorted(workers) == sorted(each.pid for each in cluster.workers)
+
+
+def test_a_killed_worker_and_new_ratings_leave_the_single_processs_model(cluster, store):
+    fill(store)
+    before, workers = store.ratings.snapshot(), len(cluster.workers)
+    scores, ratings = answers(trained(store), before)
+
+    def meddle(stage, fraction):
+        if fraction > 0.3 and len(cluster.workers) == workers:
+            store.ratings.write(Rating(user, "music", "music-3", 1) for user in before.users)
+            store.ratings.write([Rating("a newcomer", "music", "a new item", 5)])
+            cluster.kill_worker()
+
+    found_scores, found_ratings = answers(trained(store, cluster.address, meddle), before)
+
+    assert len(cluster.workers) == workers - 1
+    assert_allclose(found_scores, scores, atol=1e-4 * scores.max())
+    assert_allclose(found_ratings, ratings, atol=1e-4)
+    assert not list(store.settings.home.glob("*frozen*"))
+
+
+def test_fewer_users_than_workers_are_enough(cluster, settings):
+    with Store(settings.model_copy(update={"scheduler": cluster.address})) as store:
+        store.domains.put("music", None)
+        store.ratings.write([Rating("ann", "music", "m1")])
+        assert trained(store).known.all()
+
+
+def test_a_scheduler_that_does_not_answer_is_named(embedded, monkeypatch):
+    monkeypatch.setattr("cdlcca_trainer.cluster.workers._ANSWER_SECONDS", 1)
+    address = f"tcp://127.0.0.1:{free_port()}"
+    with pytest.raises(UnavailableError, match=f"No Dask scheduler answers at '{address}'"):
+        train(embedded, Request(scheduler=address))
+
+
+@pytest.mark.parametrize("address", ["127.0.0.1", "http://127.0.0.1:1", "tcp://127.0.0.1:port"])
+def test_what_is_no_address_is_refused(embedded, address):
+    with pytest.raises(InvalidError, match="write tcp://HOST:PORT"):
+        train(embedded, Request(scheduler=address))
+
+
+@pytest.mark.parametrize("settings", ["postgres"], indirect=True)
+def test_a_cluster_that_cannot_work_says_why(store, tmp_path, monkeypatch):
+    monkeypatch.setattr("cdlcca_trainer.cluster.workers._ANSWER_SECONDS", 1)
+    fill(store)
+    with Cluster(tmp_path) as cluster:
+        with pytest.raises(UnavailableError, match="has no workers"):
+            trained(store, cluster.address)
+
+        cluster.add_workers(1, PGSSLMODE="require")  # which this server cannot do
+        with pytest.raises(UnavailableError, match=r"worker cannot read the ratings\. The database is not"):
+            trained(store, cluster.address)
+
+        with load(store, cluster.address, silently) as loaded:
+            cluster.scheduler.kill()
+            with pytest.raises(UnavailableError, match="stopped answering"):
+                loaded.domains["book"].ratings.sum(len)
+
+
+def test_without_dask_the_message_says_how_to_install_it(embedded, monkeypatch):
+    monkeypatch.setattr("cdlcca_trainer.loading.find_spec", lambda name: None)
+    with pytest.raises(InvalidError, match=r'pip install "\.\[dask\]"'):
+        train(embedded, Request(scheduler="tcp://127.0.0.1:1"))
+
+
+@given(st.lists(st.integers(0, 5000), max_size=4), st.integers(0, 99))
+def test_users_draw_the_same_numbers_however_they_are_cut_into_blocks(cuts, seed):
+    edges = [0, *sorted(cuts), 5000]
+    spans = list(map(range, edges, edges[1:]))
+    assert_array_equal(np.concatenate([lots(span, seed) for span in spans]), lots(range(5000), seed))
+    assert_array_equal(np.concatenate([noise(span, 2, seed) for span in spans]), noise(range(5000), 2, seed))

@@ -1,0 +1,1 @@
+"""Runs the fit's blocks on a Dask cluster. Only this package imports Dask."""

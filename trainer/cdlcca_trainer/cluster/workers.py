@@ -1,0 +1,126 @@
+"""The connection to a cluster: which worker keeps which block, and waiting without hanging."""
+
+import logging
+import time
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import CancelledError
+from contextlib import contextmanager, suppress
+from importlib.metadata import version
+from typing import Any
+
+import dask
+from distributed import Client, Future, KilledWorker, wait
+
+from cdlcca_store import InvalidError, UnavailableError
+from cdlcca_store.errors import quoted
+from cdlcca_trainer.cluster import tasks
+
+_ANSWER_SECONDS = 5
+_BUSY_SECONDS = 30  # for a scheduler that has answered before
+_RESTART_SECONDS = 30  # for a cluster that has lost every worker
+_LOOK_SECONDS = 1
+
+
+@contextmanager
+def connect(address: str) -> Iterator["Workers"]:
+    logging.getLogger("distributed").setLevel(logging.CRITICAL)  # what matters is raised
+    # Large arguments are meant: the scheduler must keep them to run a lost task again.
+    with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1 TB"}):
+        try:
+            client = Client(address, timeout=_ANSWER_SECONDS)
+        except OSError:
+            raise UnavailableError(
+                f"No Dask scheduler answers at {quoted(address)}. Start one with `dask scheduler`, "
+                "and give the address that it prints."
+            ) from None
+        except ValueError:
+            raise InvalidError(
+                f"{quoted(address)} is not a scheduler's address: write tcp://HOST:PORT."
+            ) from None
+        try:
+            yield Workers(client)
+        finally:
+            with suppress(OSError):
+                client.close(_ANSWER_SECONDS)
+
+
+class Workers:
+    """There is a block for each worker that was there at the start."""
+
+    def __init__(self, client: Client) -> None:
+        self._client = client
+        self._homes = self._alive(_ANSWER_SECONDS)
+        self._running: list[Future[Any]] = []
+        self._next_look = 0.0
+        self._check_releases()
+
+    def __len__(self) -> int:
+        return len(self._homes)
+
+    def start(self, calls: Sequence[Sequence[Any]]) -> list[Future[Any]]:
+        """One task for each block, where the block is."""
+        # With two tasks ready on one worker, Dask would move one to an idle worker, and its ratings with it.
+        if self._running and not any(each is self._running[0] for each in calls[0]):
+            self._wait(self._running)
+        self._running = [
+            self._client.submit(tasks.run, *call, workers=[home], allow_other_workers=True, pure=False)
+            for call, home in zip(calls, self._homes, strict=False)
+        ]
+        return self._running
+
+    def anywhere(self, function: Callable[..., Any], *arguments: Any) -> Future[Any]:
+        return self._client.submit(function, *arguments, pure=False)
+
+    def results(self, futures: list[Future[Any]]) -> list[Any]:
+        self._wait(futures)
+        try:
+            found: list[Any] = self._client.gather(futures)
+        except KilledWorker:
+            raise UnavailableError(
+                "The same block of users has killed several Dask workers. They may lack memory: add more."
+            ) from None
+        return found
+
+    def _wait(self, futures: list[Future[Any]]) -> None:
+        while True:
+            if time.monotonic() >= self._next_look:
+                self._rehouse(self._alive(_RESTART_SECONDS))
+                self._next_look = time.monotonic() + _LOOK_SECONDS
+            try:
+                wait(futures, _LOOK_SECONDS)
+                return
+            except TimeoutError:
+                pass
+            except CancelledError:
+                raise _scheduler_gone() from None
+
+    def _alive(self, patience: float) -> list[str]:
+        deadline = time.monotonic() + patience
+        while not (workers := self._ask_for_workers()):
+            if time.monotonic() > deadline:
+                raise UnavailableError(
+                    "The Dask scheduler has no workers. Start some with `dask worker ADDRESS`."
+                )
+            time.sleep(0.1)
+        return workers
+
+    def _rehouse(self, alive: list[str]) -> None:
+        for block, home in enumerate(self._homes):
+            if home not in alive:
+                self._homes[block] = min(alive, key=self._homes.count)
+
+    def _check_releases(self) -> None:
+        ours = version("cdlcca")
+        for worker, theirs in self._client.run(version, "cdlcca", on_error="return").items():
+            if theirs != ours:
+                raise InvalidError(f"The Dask worker {worker} does not have cdlcca {ours}: install it there.")
+
+    def _ask_for_workers(self) -> list[str]:
+        try:
+            return sorted(self._client.nthreads(callback_timeout=_BUSY_SECONDS))
+        except (OSError, AttributeError):
+            raise _scheduler_gone() from None
+
+
+def _scheduler_gone() -> UnavailableError:
+    return UnavailableError("The Dask scheduler has stopped answering. Start it again, and then train.")

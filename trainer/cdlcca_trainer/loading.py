@@ -1,0 +1,70 @@
+"""From the store to the domains of a fit: in this process, or a block of users on each Dask worker."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
+from importlib.util import find_spec
+
+import cdlcca_store
+from cdlcca_models import Rows
+from cdlcca_models.fitting.blocks import Blocks, Here
+from cdlcca_models.fitting.domain import Domain
+from cdlcca_store import DomainRatings, InvalidError, Snapshot, Store, UnavailableError
+from cdlcca_store.ratings.snapshot import Frozen, UserRange
+from cdlcca_trainer.progress import Progress
+
+_NO_USERS = UserRange("", "")
+
+
+@dataclass(frozen=True)
+class Loaded:
+    """One object a domain, so that its offsets and counts are worked out once for all the pairs."""
+
+    domains: dict[str, Domain]
+    stored: dict[str, cdlcca_store.Domain]
+
+
+@contextmanager
+def load(store: Store, scheduler: str | None, progress: Progress) -> Iterator[Loaded]:
+    progress("Loading ratings", 0)
+    on_wait = partial(progress, "Waiting for an import to finish", 0)
+    if scheduler is None:
+        yield in_memory(store.ratings.snapshot(on_wait=on_wait))
+        return
+    if not find_spec("distributed"):
+        raise InvalidError(
+            "Training on a cluster needs Dask. Install cdlcca with its extra, here and on the workers: "
+            'pip install ".[dask]" in its source folder.'
+        )
+
+    from cdlcca_trainer.cluster.spread import Spread
+    from cdlcca_trainer.cluster.workers import connect
+
+    with connect(scheduler) as workers, store.ratings.freeze(on_wait=on_wait) as frozen:
+        blocks = Spread.made(workers, partial(_read_block, frozen), frozen.ranges(len(workers)))
+        yield _loaded(frozen.read(_NO_USERS), blocks)
+
+
+def in_memory(snapshot: Snapshot) -> Loaded:
+    return _loaded(snapshot, Here(snapshot.domains))
+
+
+def _loaded(outline: Snapshot, blocks: Blocks[dict[str, DomainRatings]]) -> Loaded:
+    loaded = Loaded({}, {name: each.domain for name, each in outline.domains.items()})
+    for name, stored in loaded.stored.items():
+        scale = (stored.scale.low, stored.scale.high) if stored.scale else None
+        width = outline.domains[name].item_count
+        loaded.domains[name] = Domain(name, stored.id, blocks.map(_rows, name), width, scale)
+    return loaded
+
+
+def _read_block(frozen: Frozen, users: UserRange) -> dict[str, DomainRatings]:
+    try:
+        return frozen.read(users).domains
+    except UnavailableError as error:
+        raise UnavailableError(f"A Dask worker cannot read the ratings. {error}") from None
+
+
+def _rows(block: dict[str, DomainRatings], name: str) -> Rows:
+    return Rows(block[name].indptr, block[name].items, block[name].values)
