@@ -62,6 +62,7 @@ class _Undecided:
 class Checker:
     def __init__(self, table: Table, scale: ScaleChoice, options: ReadOptions) -> None:
         self._table, self._scale, self._options = table, scale, options
+        self._option = options.wording.option
         self._date_proofs: dict[DateOrder, str] = {}
         self.bad = BadRows()
         self.oddity: str | None = None
@@ -87,9 +88,9 @@ class Checker:
         self._date_proofs = result.date_proofs | self._date_proofs
         if len(self._date_proofs) > 1 and not self._options.dates:
             both = " and ".join(f"{order} ({example})" for order, example in self._date_proofs.items())
-            raise InvalidError(f"Dates are both {both}. Say which is right with --dates.")
+            raise InvalidError(f"Dates are both {both}. Say which is right with {self._option('dates')}.")
         if result.bad.count and not self._options.skip_bad_rows:
-            raise result.bad.refusal(self._table.unit)
+            raise result.bad.refusal(self._table.unit, self._options.wording)
         self.bad += result.bad
         self.oddity = self.oddity or result.oddity
         return result.piece
@@ -100,7 +101,8 @@ class Checker:
         if isinstance(result, _Undecided):
             raise InvalidError(
                 "The dates are ambiguous: nothing shows whether the day or the month comes first "
-                f"({result.example}). Say which with --dates day-first or --dates month-first."
+                f"({result.example}). Say which with {self._option('dates', 'day-first')} "
+                f"or {self._option('dates', 'month-first')}."
             )
         return result
 
@@ -134,7 +136,7 @@ class Checker:
             short = np.flatnonzero(column.is_null().to_numpy(zero_copy_only=False))
             problems.append(Problem(short, lambda _: "The row ends before its rating."))
         if scale:
-            hint = "If it is right, widen the scale with --scale."
+            hint = f"If it is right, widen the scale with {self._option('scale')}."
             problems.append(
                 Problem(np.flatnonzero(off), lambda row: f"{off_scale_reason(given[row], scale)} {hint}")
             )

@@ -24,7 +24,7 @@ def open_parquet(file: BinaryIO, columns: Columns) -> Table:
     batches = parquet.iter_batches(
         _ROWS_PER_CHUNK, columns=[layout.header[at] for at in layout.positions.values()]
     )
-    return Table("Parquet", "row", layout, _parts(batches, layout, parquet.metadata.num_rows))
+    return Table("Parquet", "row", layout, _parts(batches, layout, parquet.metadata.num_rows, first=1))
 
 
 def open_frame(frame: Any, columns: Columns) -> Table:
@@ -34,9 +34,8 @@ def open_frame(frame: Any, columns: Columns) -> Table:
     except (pa.ArrowException, TypeError, ValueError) as error:
         raise InvalidError(f"The ratings are not a table with one type in each column: {error}") from None
     layout = _layout(columns, table.schema, table[:HEAD_ROWS])
-    return Table(
-        "a table in memory", "row", layout, _parts(table.to_batches(_ROWS_PER_CHUNK), layout, len(table))
-    )
+    parts = _parts(table.to_batches(_ROWS_PER_CHUNK), layout, len(table), first=0)  # as `iloc` counts
+    return Table("a table in memory", "position", layout, parts)
 
 
 def _layout(columns: Columns, schema: pa.Schema, head: pa.Table | pa.RecordBatch | None) -> Layout:
@@ -50,11 +49,11 @@ def _layout(columns: Columns, schema: pa.Schema, head: pa.Table | pa.RecordBatch
     return columns.of_names(schema.names, sample=list(zip(*texts, strict=True)))
 
 
-def _parts(batches: Iterable[pa.RecordBatch], layout: Layout, total: int) -> Iterator[Part]:
+def _parts(batches: Iterable[pa.RecordBatch], layout: Layout, total: int, first: int) -> Iterator[Part]:
     done = 0
     try:
         for batch in batches:
-            yield Part(partial(_chunk, batch, layout, done + 1), (done + len(batch)) / max(total, 1))
+            yield Part(partial(_chunk, batch, layout, done + first), (done + len(batch)) / max(total, 1))
             done += len(batch)
     except (pa.ArrowException, OSError) as error:
         raise _damaged(error) from None

@@ -4,10 +4,12 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from cdlcca_store.errors import InvalidError, quoted
 from cdlcca_store.files.cells import NO_VALUE
 from cdlcca_store.files.roles import Role, plain
+from cdlcca_store.files.wording import FLAGS, Wording
 
 HEAD_ROWS = 200
 """How many rows are looked at."""
@@ -51,8 +53,10 @@ class Layout:
 class Columns:
     """The roles to fill, and what `--columns` says of them: an order, some names, or nothing."""
 
-    def __init__(self, roles: Sequence[Role], option: str | None) -> None:
+    def __init__(self, roles: Sequence[Role], option: str | None, wording: Wording = FLAGS) -> None:
         self.roles = roles
+        self._spelt = partial(wording.option, "columns")
+        self._holder = wording.holder
         self._order: list[Role | None] = []
         self._names: dict[Role, str] = {}
         parts = [] if option is None else [part.strip() for part in option.split(",")]
@@ -64,9 +68,9 @@ class Columns:
             self._order = [None if part == _SKIP else self._role(part) for part in parts]
             given = list(filter(None, self._order))
             if missing := [role.name for role in roles if role.is_id and role not in given]:
-                raise InvalidError(f"--columns must say which column is the {missing[0]}.")
+                raise InvalidError(f"{self._spelt()} must say which column is the {missing[0]}.")
         if len(set(given)) < len(given):
-            raise InvalidError("--columns gives a role twice.")
+            raise InvalidError(f"{self._spelt()} gives a role twice.")
         self._given = frozenset(roles if self._order else self._names)
 
     @property
@@ -164,7 +168,9 @@ class Columns:
 
     def _in_order(self, order: Sequence[Role | None], places: range) -> dict[Role, int]:
         if len(order) > len(places):
-            raise InvalidError(f"--columns lists {len(order)} columns, and the file has only {len(places)}.")
+            raise InvalidError(
+                f"{self._spelt()} lists {len(order)} columns, and the {self._holder} has only {len(places)}."
+            )
         given = dict(zip(order, places, strict=False))
         return {role: given[role] for role in self.roles if role in given}
 
@@ -176,7 +182,7 @@ class Columns:
         for role in self.roles:
             if plain(word) in role.aliases and "=" not in word:
                 return role
-        raise InvalidError(f"--columns cannot use {quoted(word)}. {self._usage()}")
+        raise InvalidError(f"{self._spelt()} cannot use {quoted(word)}. {self._usage()}")
 
     def _unclear(self, problem: str, names: Sequence[str]) -> InvalidError:
         shown = [quoted(name.strip()) for name in names if name.strip()]
@@ -187,8 +193,8 @@ class Columns:
         names = [role.name for role in self.roles]
         by_name = ",".join(f"{name}=NAME" for name in names[:3])
         return (
-            f"Name them with --columns {by_name}, "
-            f"or give their order, as in --columns {','.join(names)}, where - skips one."
+            f"Name them with {self._spelt(by_name)}, "
+            f"or give their order, as in {self._spelt(','.join(names))}, where - skips one."
         )
 
 

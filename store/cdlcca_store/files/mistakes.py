@@ -11,6 +11,7 @@ from cdlcca_store.errors import InvalidError
 from cdlcca_store.files.checking import Piece
 from cdlcca_store.files.layout import Layout
 from cdlcca_store.files.roles import ITEM, RATING, RATING_ROLES, USER, plain
+from cdlcca_store.files.wording import Wording
 
 _SAMPLE = 2000
 _STAR_LIKE = re.compile(r"(\d|10)([.,]\d\d?)?")
@@ -30,7 +31,7 @@ class KnownIds(NamedTuple):
     items: Callable[[Sequence[str]], int]
 
 
-def check_for_unnamed_ratings(layout: Layout) -> None:
+def check_for_unnamed_ratings(layout: Layout, wording: Wording) -> None:
     """A column of stars under a name that we do not know must not be dropped without a word."""
     if RATING in layout.positions or RATING in layout.given:
         return
@@ -41,11 +42,13 @@ def check_for_unnamed_ratings(layout: Layout) -> None:
             name = layout.label(position)
             raise InvalidError(
                 f"No column is known to hold the rating, but {name} looks as if it might. "
-                f"Give --columns rating={name} if it does, or rating=- if not."
+                f"Give {wording.option('columns', f'rating={name}')} if it does, or rating=- if not."
             )
 
 
-def check_not_swapped(layout: Layout, pieces: Sequence[Piece], known: KnownIds | None) -> None:
+def check_not_swapped(
+    layout: Layout, pieces: Sequence[Piece], known: KnownIds | None, wording: Wording
+) -> None:
     if {USER, ITEM} & layout.given:
         return
     users, items = _sample([piece.users for piece in pieces]), _sample([piece.items for piece in pieces])
@@ -61,12 +64,13 @@ def check_not_swapped(layout: Layout, pieces: Sequence[Piece], known: KnownIds |
     else:
         return
     raise InvalidError(
-        f"The user and item columns seem to be swapped: {sign}. Give --columns {_order(layout, swapped=True)}"
-        f" to swap them back. If they are right as they are, give --columns {_order(layout)}."
+        f"The user and item columns seem to be swapped: {sign}. "
+        f"Give {wording.option('columns', _order(layout, swapped=True))} to swap them back. "
+        f"If they are right as they are, give {wording.option('columns', _order(layout))}."
     )
 
 
-def check_ids_are_intact(layout: Layout, pieces: Sequence[Piece]) -> None:
+def check_ids_are_intact(layout: Layout, pieces: Sequence[Piece], wording: Wording) -> None:
     """Ids that were once taken for numbers: Excel's 9.78031E+12 makes one of many, and 12.0 is not 12."""
     if layout.given == set(RATING_ROLES) or _is_our_export(layout):
         return
@@ -82,8 +86,8 @@ def check_ids_are_intact(layout: Layout, pieces: Sequence[Piece]) -> None:
         else:
             continue
         raise InvalidError(
-            f"{harm}. Save the file again with its ids as text. "
-            f"If they are right as they are, give --columns {_order(layout)}."
+            f"{harm}. Save the {wording.holder} again with its ids as text. "
+            f"If they are right as they are, give {wording.option('columns', _order(layout))}."
         )
 
 

@@ -17,6 +17,7 @@ from cdlcca_store.files.layout import Columns
 from cdlcca_store.files.roles import Role
 from cdlcca_store.files.table import BadRows, Table
 from cdlcca_store.files.text import check_encoding, read_blocks
+from cdlcca_store.files.wording import FLAGS, Wording
 from cdlcca_store.files.workbook import open_workbook
 
 _PARQUET = b"PAR1\x15"
@@ -30,13 +31,14 @@ _JSON_ARRAY = re.compile(rb"\s*\[\s*[\[{\]]")
 
 @dataclass(frozen=True)
 class ReadOptions:
-    """The command's flags of the same names."""
+    """The command's flags of the same names, and how advice is to name them."""
 
     columns: str | None = None
     encoding: str | None = None
     sheet: str | None = None
     dates: DateOrder | None = None
     skip_bad_rows: bool = False
+    wording: Wording = FLAGS
 
 
 @dataclass(frozen=True)
@@ -72,7 +74,7 @@ def name_of(source: Path | Any) -> str:
 @contextmanager
 def open_table(source: Path | Any, roles: Sequence[Role], options: ReadOptions) -> Iterator[Table]:
     """A file, or a table in memory. An `InvalidError` raised while it is open gains the file's name."""
-    columns = Columns(roles, options.columns)
+    columns = Columns(roles, options.columns, options.wording)
     if options.encoding is not None:
         check_encoding(options.encoding)
     if not isinstance(source, Path):

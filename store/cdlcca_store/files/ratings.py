@@ -21,6 +21,7 @@ from cdlcca_store.files.mistakes import (
 )
 from cdlcca_store.files.opening import ReadOptions, Understanding, name_of, open_table
 from cdlcca_store.files.roles import RATING_ROLES
+from cdlcca_store.files.wording import Wording
 from cdlcca_store.ratings.merge import Entries
 from cdlcca_store.ratings.table import RatingTable
 from cdlcca_store.threads import map_ahead
@@ -52,22 +53,22 @@ def read_ratings(
         name = name_of(source)
         with open_table(source, RATING_ROLES, options) as table:
             if scale is not None:
-                check_for_unnamed_ratings(table.layout)
+                check_for_unnamed_ratings(table.layout, options.wording)
             checker = Checker(table, scale, options)
             found = checker.run(partial(on_progress, f"Reading {name}"))
-            check_not_swapped(table.layout, found, known)
-            check_ids_are_intact(table.layout, found)
+            check_not_swapped(table.layout, found, known, options.wording)
+            check_ids_are_intact(table.layout, found, options.wording)
         pieces += found
         files.append(Understanding(name, table, sum(len(piece.entries) for piece in found), checker.bad))
         oddity = oddity or (checker.oddity and f"{checker.oddity} of {name}")
     pa.default_memory_pool().release_unused()  # what the parsing threads used, before NumPy asks for more
     ratings = _join(pieces)
-    return RatingsRead(
-        ratings, _usual_scale(ratings.entries.values, oddity) if scale == "auto" else scale, files
-    )
+    if scale == "auto":
+        scale = _usual_scale(ratings.entries.values, oddity, options.wording)
+    return RatingsRead(ratings, scale, files)
 
 
-def _usual_scale(values: NDArray[np.float32], oddity: str | None) -> Scale | None:
+def _usual_scale(values: NDArray[np.float32], oddity: str | None, wording: Wording) -> Scale | None:
     low, high = np.fmin.reduce(values, initial=np.inf), np.fmax.reduce(values, initial=-np.inf)
     if low > high:
         return None
@@ -75,11 +76,13 @@ def _usual_scale(values: NDArray[np.float32], oddity: str | None) -> Scale | Non
         if scale.low <= low and high <= scale.high:
             return scale
     found = f"The ratings run from {low:g} to {high:g}" + (f" (there is {oddity})" if oddity else "")
+    give = partial(wording.option, "scale")
     if low == 0 and high > 1:
         top = 5 if high <= 5 else 10 if high <= 10 else f"{high:g}"
-        advice = f'Give --scale 1:{top} if 0 means "seen, not rated", or --scale 0:{top} if it is a rating.'
+        from_one, from_zero = give(f"1:{top}"), give(f"0:{top}")
+        advice = f'Give {from_one} if 0 means "seen, not rated", or {from_zero} if it is a rating.'
     else:
-        advice = "Give it with --scale LOW:HIGH, or --scale none if the values are not ratings."
+        advice = f"Give it with {give('LOW:HIGH')}, or {give('none')} if the values are not ratings."
     raise InvalidError(f"{found}, so their scale is unclear. {advice}")
 
 

@@ -12,6 +12,7 @@ from cdlcca_store.errors import InvalidError
 from cdlcca_store.files.cells import Problem, cell_text
 from cdlcca_store.files.layout import Layout
 from cdlcca_store.files.roles import Role
+from cdlcca_store.files.wording import FLAGS, Wording
 
 MAX_ROWS = 500_000_000
 _FAULTS_SHOWN = 3
@@ -59,11 +60,11 @@ class BadRows:
     def listing(self, unit: str) -> str:
         return "\n".join(f"  {unit} {number}: {reason}" for number, reason in self.first)
 
-    def refusal(self, unit: str) -> InvalidError:
+    def refusal(self, unit: str, wording: Wording = FLAGS) -> InvalidError:
         what = "A row is bad" if self.count == 1 else "Some rows are bad"
         return InvalidError(
-            f"{what}, so nothing was stored.\n{self.listing(unit)}\n"
-            "Mend the file, or go on without such rows with --skip-bad-rows."
+            f"{what}, so nothing was {wording.undone}.\n{self.listing(unit)}\n"
+            f"Mend the {wording.holder}, or go on without such rows with {wording.option('skip-bad-rows')}."
         )
 
 
