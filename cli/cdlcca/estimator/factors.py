@@ -1,0 +1,53 @@
+"""Equation 4's factors, labelled by item."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from cdlcca.estimator.ids import Catalogue
+from cdlcca.estimator.learning import Learnt
+from cdlcca_models.arrays import Matrix, Vector
+
+
+@dataclass(frozen=True)
+class Factors:
+    """One domain's map to the target. It adds weight · decoder · (x · encoder − centre) to the prior.
+
+    `CDLCCA.weigh` gives a user's x and weight.
+    """
+
+    encoder: pd.DataFrame  # M·Wx: the domain's items × k
+    decoder: pd.DataFrame  # (P·Wy⁻¹·N⁻¹)ᵀ: the target's items × k
+    centre: Vector  # the mean x · encoder
+    correlations: Vector  # P's diagonal
+
+
+def factors_of(learnt: Learnt, domain: str) -> Factors:
+    """A source that the model left out has no components."""
+    source, target = learnt.catalogues[domain], learnt.catalogues[learnt.target]
+    if domain not in learnt.fitted.model.domains:
+        encoder, decoder = (np.empty((len(each.names), 0), np.float32) for each in (source, target))
+        return Factors(by_item(encoder, source), by_item(decoder, target), *np.empty((2, 0), np.float32))
+    composite = learnt.fitted.model.composite(domain)
+    return Factors(
+        by_item(composite.encoder.weights, source),
+        by_item(composite.decoder, target),
+        composite.encoder.centre.copy(),
+        learnt.fitted.correlations[domain].copy(),
+    )
+
+
+def prior_of(learnt: Learnt) -> "pd.Series[Any]":
+    model = learnt.fitted.model
+    scores = model.scores(model.encode({}), np.arange(model.size, dtype=np.int32)[np.newaxis])
+    return by_item(scores.T, learnt.catalogues[learnt.target]).iloc[:, 0].rename("prior")
+
+
+def by_item(table: Matrix, catalogue: Catalogue) -> pd.DataFrame:
+    """A copy, in order of id. After a fit on a matrix it has a row for each column, even an empty one."""
+    frame = pd.DataFrame(table, index=catalogue.labels, copy=True).rename_axis(columns="component")
+    if catalogue.width is None:
+        return frame.sort_index()
+    return frame.reindex(pd.RangeIndex(catalogue.width, name="item"), fill_value=0)

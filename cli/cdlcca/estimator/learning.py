@@ -1,0 +1,97 @@
+"""From callers' ratings to a fitted model with its ids."""
+
+from collections.abc import Mapping
+from dataclasses import astuple, dataclass
+from typing import Any
+
+from cdlcca.estimator.ids import Catalogue
+from cdlcca.estimator.people import line_up
+from cdlcca.estimator.reading import (
+    Reading,
+    check_domains,
+    check_options,
+    for_domain,
+    read,
+    scale_choice,
+)
+from cdlcca.estimator.warning import warn
+from cdlcca_models.fitting.domain import Domain
+from cdlcca_models.settings import Settings
+from cdlcca_store import InvalidError
+from cdlcca_store.words import check_domain_name
+from cdlcca_trainer.fit import Fitted, fit
+
+
+@dataclass(frozen=True)
+class Learnt:
+    fitted: Fitted
+    settings: Settings
+    catalogues: dict[str, Catalogue]  # every source, even one that the model left out, and then the target
+
+    @property
+    def target(self) -> str:
+        return self.fitted.model.target
+
+    @property
+    def sources(self) -> list[str]:
+        return [name for name in self.catalogues if name != self.target]
+
+
+def learn(sources: object, target: object, settings: Settings, scale: object, reading: Reading) -> Learnt:
+    given = _named(sources, target)
+    check_options(reading, given)
+    check_domains(scale if isinstance(scale, Mapping) else (), given, "scale=")
+    reads = {
+        name: read(name, ratings, scale_choice(for_domain(name, scale, "auto")), reading)
+        for name, ratings in given.items()
+    }
+    if empty := [name for name, found in reads.items() if not len(found.table.entries)]:
+        raise InvalidError(f"In {empty[0]}: There are no ratings.")
+    catalogues = {
+        name: Catalogue(
+            each.table.items.to_pylist(), each.item_kind, each.scale, each.shape and each.shape[1]
+        )
+        for name, each in reads.items()
+    }
+    rows = line_up(reads, catalogues).rows
+    del reads
+
+    *source_names, target_name = given
+    for name in source_names:
+        if not ((rows[name].sizes > 0) & (rows[target_name].sizes > 0)).any():
+            raise InvalidError(
+                f"{name} and {target_name} share no users. A person needs the same id, or row, in both."
+            )
+    domains = [
+        Domain.here(name, number, rows[name], len(each.names), astuple(each.scale) if each.scale else None)
+        for number, (name, each) in enumerate(catalogues.items())
+    ]
+    fitted = fit(domains[:-1], domains[-1], settings)
+    _check(fitted)
+    return Learnt(fitted, settings, catalogues)
+
+
+def _named(sources: Any, target: Any) -> dict[str, Any]:
+    """The sources in the order in which `cdlcca train` takes them, and then the target."""
+    sources = sources if isinstance(sources, Mapping) else {"source": sources}
+    targets = target if isinstance(target, Mapping) else {"target": target}
+    if not sources or len(targets) != 1:
+        raise InvalidError("A fit needs one or more sources, and one target.")
+    for name in [*sources, *targets]:
+        if not isinstance(name, str):
+            raise InvalidError(f"A domain's name must be text, not {name!r}.")
+        check_domain_name(name)
+    if both := sources.keys() & targets.keys():
+        raise InvalidError(f"The target and a source are both named {both.pop()}.")
+    return {name: sources[name] for name in sorted(sources)} | dict(targets)
+
+
+def _check(fitted: Fitted) -> None:
+    """What `cdlcca train` prints or refuses must not pass in silence here."""
+    if not fitted.model.is_finite():
+        raise InvalidError("Some of the model's numbers are not finite. Try larger ridges.")
+    for name, figures in fitted.report["pairs"].items():
+        if name not in fitted.model.domains:
+            warn(f"{name} showed no signal, so the model ignores it. See report_.")
+        elif figures["verdict"] == "worse than popularity":
+            warn(f"{name} ranks worse than the popular list. See report_.")

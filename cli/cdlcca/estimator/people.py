@@ -1,0 +1,142 @@
+"""Users' ratings in the form that a model takes: row u is the same person in every domain."""
+
+from collections.abc import Hashable, Iterable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any, TypeAlias
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from cdlcca.estimator.ids import Catalogue, Kind, item_name, labelled
+from cdlcca.estimator.reading import Ratings, Read, Reading, is_ratings, read, within
+from cdlcca.estimator.warning import warn
+from cdlcca_models import Rows
+from cdlcca_models.arrays import Codes, Vector
+from cdlcca_store import InvalidError, Scale
+from cdlcca_store.errors import quoted
+from cdlcca_store.ratings.merge import Entries, winners
+from cdlcca_store.words import off_scale_reason, on_scale
+
+Profile: TypeAlias = Mapping[Any, float | None] | Iterable[Hashable] | Ratings
+"""One user's ratings in one domain: by item, or bare items that they have seen, or their rows."""
+
+
+@dataclass(frozen=True)
+class People:
+    names: pa.Array  # sorted as the store sorts them, so that the same ratings give the same model
+    kind: Kind
+    rows: dict[str, Rows]
+
+    def __len__(self) -> int:
+        return len(self.names)
+
+    def labels(self) -> "pd.Index[Any]":
+        return labelled(self.names.to_pylist(), self.kind, "user")
+
+
+def line_up(reads: Mapping[str, Read], catalogues: Mapping[str, Catalogue]) -> People:
+    """Items that a catalogue lacks are left out."""
+    names = _everyone(reads)
+    rows = {}
+    for domain, found in reads.items():
+        catalogue, table = catalogues[domain], found.table
+        if found.shape and found.shape[1] != catalogue.width:
+            fitted_on = f"{catalogue.width:,} columns" if catalogue.width else "a data frame"
+            raise InvalidError(
+                f"In {domain}: The matrix has {found.shape[1]:,} columns, and the fit was on {fitted_on}."
+            )
+        places = pc.index_in(table.users, names).to_numpy()
+        codes = catalogue.codes(table.items.to_pylist())
+        entries = replace(table.entries, users=places[table.entries.users], items=codes[table.entries.items])
+        rows[domain] = _rows(domain, entries, len(names))
+    kind, *others = {
+        found.user_kind for found in reads.values() if len(found.table.users) or found.shape
+    } or {"text"}
+    return People(names, "text" if others else kind, rows)
+
+
+def one_user(
+    given: Mapping[str, Any], catalogues: Mapping[str, Catalogue], reading: Reading
+) -> dict[str, Rows]:
+    reads = {
+        domain: read(domain, profile, catalogues[domain].scale, reading, one_user=True)
+        for domain, profile in given.items()
+        if is_ratings(profile)
+    }
+    rows = {}
+    for domain, profile in given.items():
+        if domain not in reads:
+            rows[domain] = _profile_rows(domain, profile, catalogues[domain])
+        elif len(people := line_up({domain: reads[domain]}, catalogues)) > 1:
+            raise InvalidError(f"In {domain}: The ratings are of {len(people):,} users. Use recommend_many.")
+        elif len(people):
+            rows[domain] = people.rows[domain]
+    return rows
+
+
+def _everyone(reads: Mapping[str, Read]) -> pa.Array:
+    heights = {found.shape and found.shape[0] for found in reads.values()}
+    if len(heights) > 1:
+        raise InvalidError(
+            "Give every domain as a data frame, or every one as a matrix with the same users in its rows."
+            + "".join(f" {name} has {each.shape[0]:,} rows." for name, each in reads.items() if each.shape)
+        )
+    if height := heights.pop():  # an empty row is a user too
+        names = pa.array(np.arange(height)).cast(pa.large_string())
+    else:
+        names = pa.chunked_array([found.table.users for found in reads.values()], pa.large_string()).unique()
+    return names.sort()
+
+
+def _rows(domain: str, entries: Entries, count: int) -> Rows:
+    known = entries.items >= 0
+    if len(entries) and not known.any():
+        warn(f"In {domain}: The fit saw none of these items, so they change nothing.")
+    kept = winners(entries if known.all() else entries[known])
+    return Rows(kept.bounds(count).astype(np.int64), kept.items, kept.values)
+
+
+def _profile_rows(domain: str, profile: object, catalogue: Catalogue) -> Rows:
+    with within(domain):
+        pairs = _pairs(profile)
+        items: Codes = catalogue.codes(item_name(item) for item, _ in pairs)
+        values = _values(pairs, catalogue.scale)
+    return _rows(domain, Entries(np.zeros_like(items), items, values, np.zeros(len(items), np.int64)), 1)
+
+
+def _pairs(profile: object) -> list[tuple[Any, Any]]:
+    if isinstance(profile, pd.Series) and profile.index.name is None and profile.index.dtype.kind == "i":
+        raise InvalidError(
+            "A series with a numbered index could hold ratings or items. "
+            "Give its to_dict() if it holds ratings, or its to_list() if it holds items."
+        )
+    if isinstance(profile, Mapping | pd.Series):
+        return list(profile.items())
+    if isinstance(profile, np.ndarray) and profile.dtype.kind in "biuf":
+        raise InvalidError(
+            "An array of numbers could hold ratings or items. "
+            "Give a sparse row if it holds ratings, or its tolist() if it holds items."
+        )
+    if isinstance(profile, str | bytes) or not isinstance(profile, Iterable):
+        raise InvalidError("A model holds no users. Give the user's ratings, as in {'b17': 5, 'b4': 3}.")
+    return [(item, None) for item in profile]
+
+
+def _values(pairs: list[tuple[Any, Any]], scale: Scale | None) -> Vector:
+    given = np.array([_number(item, rating) for item, rating in pairs])
+    if scale is None:
+        given[given == 1] = np.nan  # the usual mark of a click
+    values, off = on_scale(given, scale)
+    if off.any():
+        place = off.argmax()
+        raise InvalidError(f"{off_scale_reason(given[place], scale)} It is of {quoted(pairs[place][0])}.")
+    return values
+
+
+def _number(item: object, rating: Any) -> float:
+    try:
+        return np.nan if rating is None or rating is pd.NA else float(rating)
+    except (TypeError, ValueError):
+        raise InvalidError(f"The rating {quoted(rating)} of {quoted(item)} is not a number.") from None

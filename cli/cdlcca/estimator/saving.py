@@ -1,0 +1,72 @@
+"""A fitted estimator on disk: a model's folder, whose manifest also holds the items' ids."""
+
+from dataclasses import asdict
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+
+from cdlcca.estimator.ids import Catalogue
+from cdlcca.estimator.learning import Learnt
+from cdlcca_models import DamagedModelError, Model, files
+from cdlcca_models.settings import Settings
+from cdlcca_store import InvalidError, Scale
+from cdlcca_trainer.fit import Fitted
+
+_IDS = "catalogues"
+
+
+def save(learnt: Learnt, folder: Path) -> None:
+    """Writes aside and then renames, so that a failure leaves an earlier model whole."""
+    folder, fitted = folder.resolve(), learnt.fitted
+    if folder.exists() and not _is_replaceable(folder):
+        raise FileExistsError(f"{folder} holds something other than a saved estimator. Choose another path.")
+    notes = {
+        "settings": asdict(learnt.settings),
+        "held_out": fitted.report,
+        "correlations": {domain: found.tolist() for domain, found in fitted.correlations.items()},
+        _IDS: {domain: asdict(catalogue) for domain, catalogue in learnt.catalogues.items()},
+    }
+    if folder.exists() and not any(folder.iterdir()):  # it may be the working directory, or a mount
+        files.write(fitted.model, folder, notes)
+        return
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with TemporaryDirectory(prefix=".saving-", dir=folder.parent) as aside:
+        new, old = Path(aside, "new"), Path(aside, "old")
+        new.mkdir()
+        files.write(fitted.model, new, notes)
+        try:
+            if folder.exists():
+                folder.rename(old)
+            new.rename(folder)
+        finally:
+            if old.exists() and not folder.exists():
+                old.rename(folder)
+
+
+def load(folder: Path) -> Learnt:
+    if not (folder / files.MANIFEST).is_file():
+        raise FileNotFoundError(f"There is no saved estimator in {folder}.")
+    notes = files.read_manifest(folder)
+    if _IDS not in notes:
+        raise InvalidError(f"{folder} is a model of the service, whose items' ids are in its database.")
+    catalogues = {
+        domain: Catalogue(**each | {"scale": each["scale"] and Scale(**each["scale"])})
+        for domain, each in notes[_IDS].items()
+    }
+    correlations = {domain: np.array(found, np.float32) for domain, found in notes["correlations"].items()}
+    fitted = Fitted(Model.load(folder), notes["held_out"], correlations)
+    return Learnt(fitted, Settings.of(notes["settings"]), catalogues)
+
+
+def _is_replaceable(folder: Path) -> bool:
+    """It is empty, or holds a saved estimator and nothing else."""
+    if not folder.is_dir():
+        return False
+    if not (present := {path.name for path in folder.iterdir()}):
+        return True
+    try:
+        notes = files.read_manifest(folder)
+    except DamagedModelError:
+        return False
+    return _IDS in notes and present <= {files.MANIFEST, *notes["files"]}

@@ -1,0 +1,168 @@
+"""Fitting, asking and saving."""
+
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from pandas.testing import assert_frame_equal
+from sklearn.base import clone
+
+from cdlcca import CDLCCA, NotFittedError
+from cdlcca_models import DamagedModelError
+from cdlcca_models.settings import Settings
+from cdlcca_service.recommending.batch import BatchRecommender
+from cdlcca_service.recommending.lineup import LineupReader
+from cdlcca_store.importing import import_ratings
+from cdlcca_trainer.request import Request
+from cdlcca_trainer.training import train
+from tests.python.frames import BOOKS, ITEMS, MUSIC, SMALL, USERS, named, numbered, profile
+
+FAN = {"b0": 5, "b3": 4, "b6": 5}
+
+
+def profiles(prefix):
+    items = st.integers(0, ITEMS - 1).map(lambda number: f"{prefix}{number}")
+    return st.dictionaries(items, st.sampled_from([None, 0, 1, 2.5, 5]), max_size=8)
+
+
+def test_it_finds_the_planted_taste(model):
+    top = model.recommend(FAN, k=8)
+    assert list(top.columns) == ["item", "score", "rating"]
+    assert [int(item[1:]) % 3 for item in top.item] == [0] * 8
+    assert model.report_["pairs"]["source"]["verdict"] == "helps"
+
+
+def test_the_same_ratings_score_as_they_do_through_the_store(embedded, tmp_path):
+    repeats = BOOKS[:40].assign(rating=[2.0, None] * 20)
+    frames = {"film": named(numbered(3), "f")[70:], "book": pd.concat([BOOKS, repeats]), "music": MUSIC[:-70]}
+    for name, frame in frames.items():
+        frame.to_csv(path := tmp_path / f"{name}.csv", index=False)
+        import_ratings(embedded, name, [path])
+    train(embedded, Request(targets=("music",)))
+    recommender = LineupReader(embedded, "music").lineup.recommender("music")
+    (batch,) = BatchRecommender(embedded, recommender, 5).for_everyone()
+    expected = batch.to_pandas().astype({"user": str, "item": str})
+
+    sources = {name: frames[name] for name in ("film", "book")}
+    found = CDLCCA().fit(sources, {"music": frames["music"]}).recommend_many(sources, 5, own=frames["music"])
+    assert len(found) == 5 * USERS
+    assert_frame_equal(found, expected, check_dtype=False, atol=1e-6)
+
+
+@settings(max_examples=15)
+@given(profiles("b"), profiles("m"), st.integers(1, 60))
+def test_a_list_is_the_best_unseen_predictions_whatever_form_the_ratings_take(model, books, own, k):
+    top = model.recommend(books, k, own=own)
+    unseen = model.predict(books, model.decoder_.index.difference(list(own)), own=own)
+    np.testing.assert_allclose(top.score, unseen.score.nlargest(k), atol=1e-6)
+    assert not set(top.item) & set(own)
+
+    rows = pd.DataFrame({"item": list(books), "rating": list(books.values())})
+    assert_frame_equal(model.recommend({"source": rows, "target": own}, k), top)
+
+
+def test_a_score_can_be_rebuilt_from_the_factors(model):
+    x, weight = model.weigh(FAN)
+    vector = x @ model.encoder_.loc[x.index] - model.composite().centre
+    scores = model.prior_ + weight * model.decoder_ @ vector
+    np.testing.assert_allclose(scores, model.predict(FAN, scores.index).score, atol=1e-6)
+    np.testing.assert_allclose(model.transform(FAN).iloc[0], vector, atol=1e-5)
+    assert model.encoder_.shape == model.decoder_.shape == (ITEMS, len(model.correlations_))
+
+
+def test_many_users_get_what_each_would_alone(model):
+    everyone = model.recommend_many(BOOKS[7:], 3, own=MUSIC[:14])
+    for user in ("u0", "u1", "u100"):
+        alone = model.recommend(profile(BOOKS[7:], user), 3, own=profile(MUSIC[:14], user))
+        found = everyone[everyone.user == user].reset_index()[alone.columns]
+        assert_frame_equal(found, alone, atol=1e-6)
+    alone = model.transform(profile(BOOKS, "u100")).iloc[0]
+    np.testing.assert_allclose(model.transform(BOOKS).loc["u100"], alone, atol=1e-6)
+    assert model.recommend_many(BOOKS[:0]).empty
+
+
+def test_filters_take_one_id_or_many(model):
+    first, second, third = model.recommend(FAN, 3).item
+    assert list(model.recommend(FAN, 2, exclude=first).item) == [second, third]
+    assert list(model.recommend(FAN, candidates={third, first, "nothing"}).item) == [first, third]
+    assert model.recommend(FAN, candidates=[]).empty
+
+
+def test_unknown_items_change_nothing(model):
+    assert_frame_equal(model.recommend(FAN | {"new": 1}), model.recommend(FAN))
+    with pytest.warns(UserWarning, match="none of these items") as warned:
+        assert_frame_equal(model.recommend({"m1": 5}), model.recommend({}))
+    assert warned[0].filename == __file__
+    assert list(model.recommend({}, 3).item) == list(model.prior_.nlargest(3).index)
+    found = model.predict(FAN, ["new", "m3"], own={"m0": 4, "m1": 1})
+    assert (list(found.known), found.rating[0]) == ([False, True], 2.5)
+
+
+@pytest.mark.parametrize(
+    ("ask", "message"),
+    [
+        (lambda model: model.recommend({"b0": 9}), "9 is off the scale 1:5. It is of 'b0'"),
+        (lambda model: model.recommend({"b0": "good"}), "not a number"),
+        (lambda model: model.recommend("u1"), "holds no users"),
+        (lambda model: model.recommend(BOOKS), "150 users"),
+        (lambda model: model.recommend(BOOKS.item), "ratings or items"),
+        (lambda model: model.recommend(np.ones(ITEMS)), "ratings or items"),
+        (lambda model: model.recommend({"book": FAN}), "The domains are source, target"),
+        (lambda model: model.recommend({"target": ["m0"]}, own=["m1"]), "twice"),
+        (lambda model: model.recommend(FAN, k=0), "at least 1"),
+    ],
+)
+def test_a_doubtful_question_is_refused(model, ask, message):
+    with pytest.raises(ValueError, match=message):
+        ask(model)
+
+
+def test_a_source_with_no_signal_is_left_out_with_a_warning():
+    noise = BOOKS.assign(item=np.random.default_rng(0).permutation(BOOKS.item), rating=3)
+    with pytest.warns(UserWarning, match="noise showed no signal"):
+        model = CDLCCA(**SMALL).fit({"noise": noise, "book": BOOKS}, MUSIC)
+    assert_frame_equal(model.recommend({"noise": FAN}), model.recommend({}))
+    assert model.composite("noise").encoder.shape == (ITEMS, 0)
+    assert model.transform(noise, "noise").shape == (USERS, 0)
+    with pytest.raises(ValueError, match="The sources are book, noise"):
+        model.recommend(FAN)
+
+
+def test_it_keeps_scikit_learns_conventions(model):
+    copy = clone(model)
+    assert copy.get_params() == vars(Settings(**SMALL))
+    assert repr(copy.set_params(sweeps=4)) == "CDLCCA(components=6, own_components=6)"
+    assert not hasattr(copy, "encoder_")
+    with pytest.raises(NotFittedError):
+        copy.recommend(FAN)
+    with pytest.raises(ValueError, match="no setting 'n_components'"):
+        CDLCCA(n_components=3)
+
+
+def test_a_saved_model_answers_alike_and_holds_no_users(model, tmp_path):
+    model.save(folder := tmp_path / "deep" / "model")
+    CDLCCA.load(folder).save(folder)
+    loaded = CDLCCA.load(str(folder))
+    assert_frame_equal(loaded.recommend_many(BOOKS, own=MUSIC), model.recommend_many(BOOKS, own=MUSIC))
+    assert (loaded.get_params(), loaded.report_) == (model.get_params(), model.report_)
+    np.testing.assert_array_equal(loaded.correlations_, model.correlations_)
+    assert not any(b"u149" in path.read_bytes() for path in folder.iterdir())
+    assert list(folder.parent.iterdir()) == [folder]
+
+    manifest = folder / "manifest.json"
+    manifest.write_text(manifest.read_text().replace('"m7"', '"m77"'))
+    with pytest.raises(DamagedModelError):
+        CDLCCA.load(folder)
+
+
+@pytest.mark.parametrize("name", ["notes.txt", "manifest.json"])
+def test_saving_destroys_nothing_else(model, tmp_path, name):
+    model.save(tmp_path)
+    (tmp_path / name).write_text(json.dumps({"mine": 1}))
+    for path in (tmp_path, tmp_path / name):
+        with pytest.raises(FileExistsError):
+            model.save(path)
+    assert json.loads((tmp_path / name).read_text()) == {"mine": 1}
