@@ -1,0 +1,118 @@
+"""What the service answers. docs/api.md gives the meaning of each field."""
+
+from datetime import datetime
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict
+
+
+class Answer(BaseModel):
+    """A newer service may add fields, which are kept, and new words for `basis` or `state`."""
+
+    model_config = ConfigDict(extra="allow", frozen=True, defer_build=True)
+
+
+class Entry(Answer):
+    item: str
+    score: float | None
+    rating: float | None
+    title: str | None
+
+
+class Prediction(Entry):
+    known: bool
+
+
+class _ForUser(Answer):
+    user: str | None
+    target: str
+    model: str
+    basis: str
+    sources: list[str]
+
+
+class Recommendations(_ForUser):
+    items: list[Entry]
+
+
+class Predictions(_ForUser):
+    items: list[Prediction]
+
+
+class SimilarItems(Answer):
+    domain: str
+    item: str
+    target: str
+    model: str
+    basis: str
+    items: list[Entry]
+
+
+class Reason(Answer):
+    domain: str
+    item: str
+    title: str | None
+    rating: float | None
+    contribution: float
+
+
+class Explanation(Answer):
+    user: str | None
+    target: str
+    item: str
+    model: str
+    score: float
+    baseline: float
+    because: list[Reason]
+
+
+class Rating(Answer):
+    user: str
+    domain: str
+    item: str
+    rating: float | None
+    timestamp: datetime | None
+    title: str | None = None
+
+
+class Item(Answer):
+    item: str
+    title: str | None
+    categories: list[str]
+
+
+class Domain(Answer):
+    name: str
+    scale: tuple[float, float] | None
+
+
+class DomainFacts(Domain):
+    users: int
+    items: int
+    ratings: int
+    model: str | None
+
+
+class Job(Answer):
+    job: str
+    state: str
+    progress: float
+    error: str | None
+    models: list[str]
+    created: datetime
+    updated: datetime
+
+
+class ModelVersion(Answer):
+    model: str
+    target: str
+    sources: list[str]
+    active: bool
+    pinned: bool
+    created: datetime
+    metrics: dict[str, Any]
+    error: str | None
+
+
+class Health(Answer):
+    status: str

@@ -1,0 +1,190 @@
+"""Every route of docs/api.md, each written once for both clients."""
+
+from typing import Any
+from urllib.parse import quote
+
+from cdlcca.client import answers
+from cdlcca.client.calls import Call, Route, nothing, under, whole
+from cdlcca.client.values import Id, Ids, Names, Records, listed, records
+
+
+class Routes:
+    @Route
+    def recommend(
+        self,
+        user: Id | None = None,
+        *,
+        target: str,
+        k: int = 10,
+        offset: int = 0,
+        ratings: Records | None = None,
+        exclude: Ids | None = None,
+        category: Names | None = None,
+        candidates: Ids | None = None,
+        source: Names | None = None,
+        personal: bool = True,
+    ) -> Call[answers.Recommendations]:
+        """The top items. `ratings`, each a domain, item and rating, count for this call alone."""
+        fields = _about(user, target, ratings, source) | _filters(exclude, category, candidates)
+        # Lists go in a body, which has room for them. The rest is a GET, which the service answers sooner.
+        method = "POST" if any(isinstance(value, list) for value in fields.values()) else "GET"
+        fields |= {"k": k, "offset": offset, "personal": personal}
+        return Call(method, "/recommend", whole(answers.Recommendations), fields)
+
+    @Route
+    def predict(
+        self,
+        user: Id | None = None,
+        *,
+        target: str,
+        items: Ids,
+        ratings: Records | None = None,
+        source: Names | None = None,
+    ) -> Call[answers.Predictions]:
+        """Scores and predicted ratings of these items, in this order."""
+        fields = _about(user, target, ratings, source) | {"items": listed(items)}
+        return Call("POST", "/predict", whole(answers.Predictions), fields)
+
+    @Route
+    def similar(
+        self,
+        domain: str,
+        item: Id,
+        *,
+        target: str | None = None,
+        k: int = 10,
+        offset: int = 0,
+        exclude: Ids | None = None,
+        category: Names | None = None,
+        candidates: Ids | None = None,
+    ) -> Call[answers.SimilarItems]:
+        """What goes with an item, in `target` or in its own domain."""
+        fields = _filters(exclude, category, candidates)
+        if fields.get("candidates") == []:  # a query has no empty list, so allow one item and exclude it
+            fields |= {"candidates": [item], "exclude": [item]}
+        fields |= _given(domain=domain, item=item, target=target, k=k, offset=offset)
+        return Call("GET", "/similar", whole(answers.SimilarItems), fields)
+
+    @Route
+    def explain(
+        self,
+        user: Id | None = None,
+        *,
+        target: str,
+        item: Id,
+        ratings: Records | None = None,
+        source: Names | None = None,
+    ) -> Call[answers.Explanation]:
+        """Splits an item's score among the user's ratings."""
+        fields = _about(user, target, ratings, source) | {"item": item}
+        return Call("GET" if ratings is None else "POST", "/explain", whole(answers.Explanation), fields)
+
+    @Route
+    def rate(self, ratings: Records) -> Call[int]:
+        """Stores all or none, and counts them. Each has a user, domain, item, rating and timestamp."""
+        return Call("POST", "/ratings", under("stored", int), {"ratings": records(ratings)})
+
+    @Route
+    def ratings(self, user: Id, domain: str | None = None) -> Call[list[answers.Rating]]:
+        fields = _given(user=user, domain=domain)
+        return Call("GET", "/ratings", under("ratings", list[answers.Rating]), fields)
+
+    @Route
+    def delete_rating(self, user: Id, domain: str, item: Id) -> Call[None]:
+        return Call("DELETE", "/ratings", nothing, {"user": user, "domain": domain, "item": item})
+
+    @Route
+    def delete_user(self, user: Id) -> Call[None]:
+        return Call("DELETE", "/users", nothing, {"user": user})
+
+    @Route
+    def users(
+        self, domain: str | None = None, *, search: str | None = None, k: int | None = None
+    ) -> Call[list[str]]:
+        """Finds users' ids."""
+        fields = _given(domain=domain, search=search, k=k)
+        return Call("GET", "/admin/users", under("users", list[str]), fields)
+
+    @Route
+    def domains(self) -> Call[list[answers.DomainFacts]]:
+        return Call("GET", "/domains", under("domains", list[answers.DomainFacts]))
+
+    @Route
+    def put_domain(self, name: str, scale: tuple[float, float] | None) -> Call[answers.Domain]:
+        """Makes a domain or widens its scale. None is for clicks and purchases."""
+        return Call("PUT", f"/admin/domains/{_step(name)}", whole(answers.Domain), {"scale": scale})
+
+    @Route
+    def items(
+        self, domain: str, *, search: str | None = None, category: Names | None = None, k: int | None = None
+    ) -> Call[list[answers.Item]]:
+        """Finds items by id or title. With no `search`, the popular ones."""
+        fields = _given(domain=domain, search=search, category=listed(category), k=k)
+        return Call("GET", "/items", under("items", list[answers.Item]), fields)
+
+    @Route
+    def update_items(self, items: Records) -> Call[int]:
+        """Each has a domain and an item, and any of title, categories and hidden. The rest are kept."""
+        rows = [row | _given(categories=listed(row.get("categories"))) for row in records(items)]
+        return Call("POST", "/admin/items", under("stored", int), {"items": rows})
+
+    @Route
+    def retrain(self, *, source: str | None = None, target: str | None = None) -> Call[answers.Job]:
+        """Queues a job, which `wait` can follow."""
+        return Call("POST", "/admin/retrain", whole(answers.Job), _given(source=source, target=target))
+
+    @Route
+    def job(self, job: str | answers.Job) -> Call[answers.Job]:
+        name = job if isinstance(job, str) else job.job
+        return Call("GET", f"/admin/jobs/{_step(name)}", whole(answers.Job))
+
+    @Route
+    def jobs(self) -> Call[list[answers.Job]]:
+        return Call("GET", "/admin/jobs", under("jobs", list[answers.Job]))
+
+    @Route
+    def models(self) -> Call[list[answers.ModelVersion]]:
+        return Call("GET", "/admin/models", under("models", list[answers.ModelVersion]))
+
+    @Route
+    def activate(self, model: str, *, pin: bool = False) -> Call[answers.ModelVersion]:
+        return Call(
+            "POST", f"/admin/models/{_step(model)}/activate", whole(answers.ModelVersion), {"pin": pin}
+        )
+
+    @Route
+    def prune(self, keep: int) -> Call[list[str]]:
+        """Removes all but each target's `keep` newest models, and names those removed."""
+        return Call("POST", "/admin/models/prune", under("removed", list[str]), {"keep": keep})
+
+    @Route
+    def health(self) -> Call[answers.Health]:
+        return Call("GET", "/healthz", whole(answers.Health))
+
+    @Route
+    def ready(self) -> Call[answers.Health]:
+        """Raises, with the reason, unless the service is ready."""
+        return Call("GET", "/readyz", whole(answers.Health))
+
+    @Route
+    def metrics(self) -> Call[str]:
+        """Prometheus text."""
+        return Call("GET", "/metrics", lambda reply: reply.text)
+
+
+def _about(user: Id | None, target: str, ratings: Records | None, source: Names | None) -> dict[str, Any]:
+    rows = None if ratings is None else records(ratings)
+    return _given(user=user, target=target, ratings=rows, source=listed(source))
+
+
+def _filters(exclude: Ids | None, category: Names | None, candidates: Ids | None) -> dict[str, Any]:
+    return _given(exclude=listed(exclude), category=listed(category), candidates=listed(candidates))
+
+
+def _given(**fields: object) -> dict[str, Any]:
+    return {name: value for name, value in fields.items() if value is not None}
+
+
+def _step(name: str) -> str:
+    """One step of a path. Its dots are escaped too, or `..` would lead to another route."""
+    return quote(name, safe="").replace(".", "%2E")

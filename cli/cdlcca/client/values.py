@@ -1,0 +1,72 @@
+"""From what callers have at hand to what JSON and a query can carry, without importing NumPy or pandas."""
+
+from collections.abc import Iterable, Mapping
+from datetime import date
+from decimal import Decimal
+from typing import Any, Protocol, SupportsIndex, TypeAlias, runtime_checkable
+from uuid import UUID
+
+
+@runtime_checkable
+class Frame(Protocol):
+    """A pandas data frame."""
+
+    @property
+    def columns(self) -> Any: ...
+
+    def to_dict(self, *args: Any, **kwargs: Any) -> Any: ...
+
+
+Id: TypeAlias = str | SupportsIndex | UUID
+Ids: TypeAlias = Id | Iterable[Id]
+Names: TypeAlias = str | Iterable[str]
+Records: TypeAlias = Mapping[str, Any] | Iterable[Mapping[str, Any]] | Frame
+
+
+def plain(value: Any) -> Any:
+    """As JSON has it. NaN and its kin become None."""
+    if isinstance(value, str):
+        return str.__str__(value)  # an enum's value, and not its name
+    if isinstance(value, Mapping):
+        return {name: plain(part) for name, part in value.items()}
+    if isinstance(value, Iterable) and not isinstance(value, bytes) and getattr(value, "ndim", 1) != 0:
+        return [plain(part) for part in value]
+    if hasattr(value, "dtype"):  # as it is, a time in nanoseconds would give a bare number
+        return plain((value.astype("datetime64[us]") if value.dtype.kind == "M" else value).item())
+    return None if _is_missing(value) else _scalar(value)
+
+
+def listed(values: Ids | None) -> list[Any] | None:
+    """One id stands for a list of one."""
+    if values is None:
+        return None
+    found = plain(values)
+    return found if isinstance(found, list) else [found]
+
+
+def records(rows: Records) -> list[dict[str, Any]]:
+    """A frame's empty cell leaves its field out, whereas None is sent."""
+    if isinstance(rows, Frame):
+        every = [
+            {name: cell for name, cell in row.items() if cell is not None} for row in rows.to_dict("records")
+        ]
+    else:
+        every = [dict(row) for row in ([rows] if isinstance(rows, Mapping) else rows)]
+    return [{name: cell for name, cell in row.items() if not _is_missing(cell)} for row in every]
+
+
+def _is_missing(value: object) -> bool:
+    return type(value).__name__ == "NAType" or (isinstance(value, float | date) and value != value)
+
+
+def _scalar(value: object) -> object:
+    if isinstance(value, float | Decimal):
+        # pandas turns whole ids into floats at the least excuse, and "7.0" would be somebody else.
+        return int(value) if float(value).is_integer() and abs(float(value)) < 2**53 else float(value)
+    if isinstance(value, date):
+        return value.isoformat()
+    if isinstance(value, UUID):
+        return str(value)
+    if value is None or isinstance(value, int):
+        return value
+    raise TypeError(f"A value of type {type(value).__name__} cannot be sent.")
