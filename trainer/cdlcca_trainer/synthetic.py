@@ -7,8 +7,9 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from cdlcca_store import Scale, Store
+from cdlcca_store import ItemUpdate, Scale, Store
 from cdlcca_store.importing import import_columns
+from cdlcca_trainer import demo_catalogue
 
 GENRES = ("cosmic", "noir", "pastoral", "romantic", "comic", "epic", "gothic", "urban")
 SCALE = Scale(1, 5)
@@ -90,15 +91,14 @@ def fill(store: Store, users: int = 600) -> None:
     for domain, reach in (("book", 1.0), ("music", 0.8), ("film", 0.7)):
         sample = population.rate(domain, items, int(25 * users * reach), reach)
         store_sample(store, domain, sample)
-        genres = {number: GENRES[number % len(GENRES)] for number in np.unique(sample.items).tolist()}
-        store.items.update(
-            [
-                {
-                    "domain": domain,
-                    "item": f"{domain}-{number}",
-                    "title": f"Synthetic {genre} {domain} {number}",
-                    "categories": [genre],
-                }
-                for number, genre in genres.items()
-            ]
-        )
+        store.items.update(_described(domain, number) for number in np.unique(sample.items).tolist())
+
+
+def _described(domain: str, number: int) -> ItemUpdate:
+    place, genre = number // len(GENRES), GENRES[number % len(GENRES)]
+    return {
+        "domain": domain,
+        "item": f"{domain}-{number}",
+        "title": demo_catalogue.title(domain, genre, place),
+        "categories": [genre, demo_catalogue.LABEL],
+    }
