@@ -4,8 +4,17 @@ from datetime import datetime
 from functools import partial
 from typing import Annotated, TypeVar
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, PlainValidator, WithJsonSchema
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PlainValidator,
+    WithJsonSchema,
+)
 
+from cdlcca_store.items import MAX_TITLE_LENGTH
 from cdlcca_store.times import parse_time
 from cdlcca_store.words import DOMAIN_NAME, MAX_ID_LENGTH, clean_id
 
@@ -29,11 +38,18 @@ def _not_a_truth_value(value: object) -> object:
     return value
 
 
+def _searchable(text: str) -> str:
+    if "\0" in text:
+        raise ValueError("it holds a NUL character")
+    return text.strip()
+
+
 UserId = Annotated[str, PlainValidator(partial(clean_id, what="user id")), _ID_SCHEMA]
 ItemId = Annotated[str, PlainValidator(partial(clean_id, what="item id")), _ID_SCHEMA]
 Category = Annotated[str, PlainValidator(partial(clean_id, what="category")), _ID_SCHEMA]
 # Any other text is no domain's name, and so is answered with the names that there are.
 DomainName = Annotated[str, Field(json_schema_extra={"pattern": f"^{DOMAIN_NAME.pattern}$"})]
+Search = Annotated[str, Field(max_length=MAX_TITLE_LENGTH), AfterValidator(_searchable)]
 Number = Annotated[float, Field(strict=True, allow_inf_nan=False)]
 Flag = Annotated[bool, Field(strict=True)]
 Count = Annotated[int, Field(ge=1, le=MAX_PAGE), BeforeValidator(_not_a_truth_value)]

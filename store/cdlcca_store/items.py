@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, NotRequired, TypedDict
 
-from sqlalchemy import Connection, bindparam, select, update
+from sqlalchemy import ColumnElement, Connection, bindparam, select, update
 
 from cdlcca_store import codes
 from cdlcca_store.database import Database, schema
@@ -58,13 +58,12 @@ class Items:
 
     def listed(self, domain: Domain, since: int = 0) -> list[Item]:
         """The items that `update` has described after the revision `since`, in order of code."""
-        query = select(*_items.c["code", "name", "title", "categories", "hidden"]).order_by(_items.c.code)
-        with self._database.read() as connection:
-            wanted = (_items.c.domain_id == domain.id) & (_items.c.listed > since)
-            rows = connection.execute(query.where(wanted)).all()
-        return [
-            Item(code, name, title, tuple(kinds or ()), hidden) for code, name, title, kinds, hidden in rows
-        ]
+        return self._read(domain, _items.c.listed > since)
+
+    def with_codes(self, domain: Domain, wanted: Sequence[int]) -> list[Item]:
+        """A page of items, described or not, in the order asked."""
+        found = {item.code: item for item in self._read(domain, _items.c.code.in_(wanted))}
+        return [found[code] for code in wanted if code in found]
 
     def update(self, updates: Iterable[ItemUpdate]) -> int:
         """Applies all of the updates or none, and returns how many there were."""
@@ -79,6 +78,14 @@ class Items:
             with self._database.write_in_turn() as connection:
                 self._apply(connection, updates[start : start + _ITEMS_PER_STEP])
             on_progress(min(1, (start + _ITEMS_PER_STEP) / len(updates)))
+
+    def _read(self, domain: Domain, wanted: ColumnElement[bool]) -> list[Item]:
+        query = select(*_items.c["code", "name", "title", "categories", "hidden"]).order_by(_items.c.code)
+        with self._database.read() as connection:
+            rows = connection.execute(query.where(_items.c.domain_id == domain.id, wanted)).all()
+        return [
+            Item(code, name, title, tuple(kinds or ()), hidden) for code, name, title, kinds, hidden in rows
+        ]
 
     def _apply(self, connection: Connection, updates: Sequence[ItemUpdate]) -> None:
         domains = read_domains(connection)

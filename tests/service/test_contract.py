@@ -44,3 +44,4 @@ def test_no_request_gets_a_500_or_an_answer_outside_the_schema(deploy, tmp_path)
         assert done.returncode == 0, done.stdout + done.stderr
         succeeded = {event["route"] for event in api.process.events("request") if event["status"] == 200}
     assert {"/recommend", "/predict", "/similar", "/explain", "/ratings", "/admin/items"} <= succeeded
+    assert {"/items", "/admin/users"} <= succeeded

@@ -134,6 +134,17 @@ def test_an_explanation_is_the_score_split_among_the_users_own_ratings(api, aske
     assert bool(reasons) == bool(stored)
 
 
+@pytest.mark.parametrize("user", [None, "user8"])
+def test_ratings_in_a_request_are_explained_too(api, user):
+    given = [{"domain": "book", "item": item, "rating": 5} for item in items("book", 2)[:3]]
+    asked = {"user": user, "target": "music", "ratings": given, "source": ["book"]}
+    best = api("POST /recommend", asked)["items"][0]
+    why = api("POST /explain", asked | {"item": best["item"]})
+    parts = {reason["item"]: reason["contribution"] for reason in why["because"]}
+    assert (why["user"], parts.keys() >= {row["item"] for row in given}) == (user, True)
+    assert why["baseline"] + sum(parts.values()) == pytest.approx(best["score"], abs=1e-5)
+
+
 def test_the_command_gives_the_services_answers(api):
     def as_rows(user):
         entries = api("GET /recommend", user=user, target="music", k=3)["items"]

@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from cdlcca_models import Model, UserVectors
+from cdlcca_models import Model, Rows, UserVectors
 from cdlcca_service.recommending import answers, questions
 from cdlcca_service.recommending.cache import VectorCache
 from cdlcca_service.recommending.lineup import Lineup
@@ -68,15 +68,14 @@ class Advisor:
             "items": _listings(recommender, recommender.encode({}) if fan is None else fan, asked)[0],
         }
 
-    def explain(self, asked: questions.ExplainQuery) -> answers.Explanation:
+    def explain(self, asked: questions.ExplainBody) -> answers.Explanation:
         recommender, code = self.lineup.recommender(asked.target), self._code(asked.target, asked.item)
         model, catalogues = recommender.model, self.lineup.catalogues
         if code >= model.size or not model.known[code]:
             raise NotFoundError(
                 f"The model lacks the item {quoted(asked.item)}, which had no rating when it was trained."
             )
-        ratings = recommender.readable(as_rows(self.store.ratings.profiles(asked.user)))
-        found = model.explain(ratings, code, self._sources(asked.source))
+        found = model.explain(recommender.readable(self._ratings(asked)), code, self._sources(asked.source))
         return {
             "user": asked.user,
             "target": asked.target,
@@ -101,8 +100,11 @@ class Advisor:
     ) -> UserVectors:
         if asked.user and not asked.ratings:
             return self._stored_vectors(recommender, [asked.user], only)
+        return recommender.encode(self._ratings(asked), only=only)
+
+    def _ratings(self, asked: questions.AboutAnyUser) -> dict[int, Rows]:
         stored = as_rows(self.store.ratings.profiles(asked.user)) if asked.user else {}
-        return recommender.encode(laid_over(stored, asked.ratings, self.lineup), only=only)
+        return laid_over(stored, asked.ratings, self.lineup)
 
     def _stored_vectors(
         self, recommender: Recommender, users: Sequence[str], only: set[str] | None

@@ -58,7 +58,7 @@ class Reason(TypedDict):
 class Explanation(TypedDict):
     """The baseline and the contributions add up to the score."""
 
-    user: str
+    user: str | None
     target: str
     item: str
     model: str

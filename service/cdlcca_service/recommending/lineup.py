@@ -3,6 +3,7 @@
 import time
 from dataclasses import dataclass, field
 
+from cdlcca_models import NO_ITEM
 from cdlcca_service.recommending.catalogue import Catalogue
 from cdlcca_service.recommending.models import LoadedModel
 from cdlcca_service.recommending.recommender import Recommender
@@ -25,6 +26,10 @@ class Lineup:
 
     def domain(self, name: str) -> Domain:
         return pick(self.domains, name)
+
+    def title(self, domain: str, item: str) -> str | None:
+        catalogue = self.catalogues.get(domain)
+        return catalogue.titles.get(catalogue.code_of.get(item, NO_ITEM)) if catalogue else None
 
     def models(self) -> dict[str, str]:
         """By target, the name of the model that answers."""

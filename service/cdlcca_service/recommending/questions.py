@@ -81,3 +81,8 @@ class SimilarQuery(Listing):
 class ExplainQuery(AboutStoredUser):
     item: ItemId
     """An item of the target."""
+
+
+class ExplainBody(AboutAnyUser):
+    item: ItemId
+    """An item of the target."""

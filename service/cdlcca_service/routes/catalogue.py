@@ -2,11 +2,12 @@
 
 from typing import Annotated, cast
 
-from fastapi import APIRouter, Body
+from fastapi import APIRouter, Body, Query
 from pydantic import BaseModel, Field
 
 from cdlcca_service.fields import Category, DomainName, Flag, Form, ItemId, Many, Number
 from cdlcca_service.routes.ratings import Stored
+from cdlcca_service.searching.finder import ItemsQuery
 from cdlcca_service.service import TheService
 from cdlcca_store import Domain, ItemUpdate, Scale
 
@@ -51,6 +52,17 @@ class ItemUpdates(Form):
     items: Many[ItemFields]
 
 
+class FoundItem(BaseModel):
+    item: str
+    title: str | None
+    categories: list[str]
+
+
+class FoundItems(BaseModel):
+    domain: str
+    items: list[FoundItem]
+
+
 @router.get("/domains")
 def list_domains(service: TheService) -> Domains:
     """Each domain's scale, size and active model."""
@@ -78,6 +90,16 @@ async def put_domain(
     scale = Scale(*new.scale) if new.scale else None
     domain = await service.change(lambda: service.store.domains.put(name, scale))
     return ScaledDomain(name=domain.name, scale=_ends(domain))
+
+
+@router.get("/items")
+async def find_items(asked: Annotated[ItemsQuery, Query()], service: TheService) -> FoundItems:
+    """Searches titles and ids, best matches first. With no `search`, the popular items. None is hidden."""
+    items = [
+        FoundItem(item=item.name, title=item.title, categories=list(item.categories))
+        for item in await service.find_items(asked)
+    ]
+    return FoundItems(domain=asked.domain, items=items)
 
 
 @router.post("/admin/items")

@@ -6,7 +6,7 @@ from typing import Annotated
 from fastapi import APIRouter, Body, Query
 from pydantic import BaseModel
 
-from cdlcca_service.fields import DomainName, Form, ItemId, Many, Number, Timestamp, UserId
+from cdlcca_service.fields import Count, DomainName, Form, ItemId, Many, Number, Search, Timestamp, UserId
 from cdlcca_service.service import TheService
 from cdlcca_store import Rating
 
@@ -47,12 +47,26 @@ class StoredRating(BaseModel):
     user: str
     domain: str
     item: str
+    title: str | None
     rating: float | None
     timestamp: datetime | None
 
 
 class StoredRatings(BaseModel):
     ratings: list[StoredRating]
+
+
+class UsersQuery(Form):
+    domain: DomainName | None = None
+    """Only users with a rating in this domain."""
+    search: Search = ""
+    """How the ids start, spelt exactly."""
+    k: Count = 10
+    """How many ids to return."""
+
+
+class Users(BaseModel):
+    users: list[str]
 
 
 @router.post("/ratings")
@@ -66,7 +80,16 @@ def store_ratings(new: Annotated[NewRatings, Body(examples=[_EXAMPLE])], service
 def list_ratings(asked: Annotated[OneUsersRatings, Query()], service: TheService) -> StoredRatings:
     """A user's ratings, by domain and item. An undated one has a null `timestamp`."""
     ratings = service.store.ratings.of_user(asked.user, asked.domain)
-    return StoredRatings(ratings=[StoredRating(**rating._asdict()) for rating in ratings])
+    title = service.watcher.lineup.title
+    return StoredRatings(
+        ratings=[StoredRating(**each._asdict(), title=title(each.domain, each.item)) for each in ratings]
+    )
+
+
+@router.get("/admin/users")
+def find_users(asked: Annotated[UsersQuery, Query()], service: TheService) -> Users:
+    """The first ids, in order, of the users who have a rating."""
+    return Users(users=service.store.ratings.users_starting(asked.search, asked.k, asked.domain))
 
 
 @router.delete("/ratings", status_code=204)

@@ -12,6 +12,7 @@ from cdlcca_service.web.replies import Json
 router = APIRouter(tags=["Recommending"])
 
 _VISITOR = {"target": "music", "ratings": [{"domain": "book", "item": "b17", "rating": 5}], "k": 5}
+_WHY = {"target": "music", "item": "m17", "ratings": _VISITOR["ratings"]}
 _SHORTLIST = {"user": "ann", "target": "music", "items": ["m17", "m4"]}
 
 
@@ -49,4 +50,12 @@ async def similar(asked: Annotated[questions.SimilarQuery, Query()], service: Th
 @router.get("/explain", response_model=answers.Explanation)
 async def explain(asked: Annotated[questions.ExplainQuery, Query()], service: TheService) -> Json:
     """Splits an item's score among the user's ratings, exactly, with the highest contribution first."""
-    return Json(await service.ask(Advisor.explain, asked))
+    return Json(await service.explain(questions.ExplainBody(**asked.model_dump())))
+
+
+@router.post("/explain", response_model=answers.Explanation)
+async def explain_from_ratings(
+    asked: Annotated[questions.ExplainBody, Body(examples=[_WHY])], service: TheService
+) -> Json:
+    """As `GET /explain`, with room for ratings that are not to be stored."""
+    return Json(await service.explain(asked))

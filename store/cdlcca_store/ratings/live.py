@@ -76,6 +76,15 @@ class LiveRatings:
                     found.append(Rating(user, each.name, names[code], as_written(value), moment))
         return sorted(found)
 
+    def users_starting(self, prefix: str, count: int, domain: str | None = None) -> list[str]:
+        """The first ids with that prefix, in order, of users who have a rating. It walks an index."""
+        user = _ratings.c.user_id
+        query = select(user).distinct().where(user >= prefix, _ratings.c.size > 0).order_by(user).limit(count)
+        with self._database.read() as connection:
+            if domain is not None:
+                query = query.where(_ratings.c.domain_id == pick(read_domains(connection), domain).id)
+            return [found for found in connection.scalars(query) if found.startswith(prefix)]
+
     def write(self, ratings: Iterable[Rating]) -> int:
         """Merges all of the ratings or none, and returns how many there were."""
         by_domain = defaultdict(list)
