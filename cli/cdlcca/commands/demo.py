@@ -3,6 +3,7 @@
 import tempfile
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
+from urllib.parse import quote
 
 import typer
 
@@ -53,4 +54,7 @@ Music for a visitor who likes three noir books:
     -d '{{"target": "music", "k": 3, "ratings": [{noir}]}}'
 
 Every route, with examples: {address}/docs
-The admin key: {keys.admin[0]}"""
+The admin key: {keys.admin[0]}
+
+Open the console, rate a few books, and watch the music change:
+  {address}/#key={quote(keys.admin[0], safe="")}"""

@@ -9,6 +9,7 @@ from cdlcca_service.web.problems import problem
 from cdlcca_store import Keys
 
 DOCS_FILES = "/docs/static"
+CONSOLE_FILES = "/console"
 OPEN_PATHS = frozenset({"/", "/healthz", "/readyz", "/docs", "/openapi.json"})
 ADMIN_PREFIX = "/admin/"
 
@@ -25,7 +26,7 @@ class Access:
             if path.startswith(ADMIN_PREFIX) and digest not in self._admin:
                 return problem(403, "This route needs the admin key, and the API key was sent.")
             return None
-        if path in OPEN_PATHS or path.startswith(f"{DOCS_FILES}/"):
+        if path in OPEN_PATHS or path.startswith((f"{DOCS_FILES}/", f"{CONSOLE_FILES}/")):
             return None
         sentence = (
             "Send a valid key in the header Authorization: Bearer KEY. "

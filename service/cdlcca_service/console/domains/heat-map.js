@@ -1,0 +1,64 @@
+// Source × target: what the active models gained on held-out users who had rated only the source.
+
+import { code, h, table } from "../dom.js";
+import { counted, gain, interval } from "../format.js";
+import { notice } from "../notices.js";
+
+const FULL_COLOUR_FROM = 0.5; // so that the best of several small gains does not look large
+
+export function heatMap(names, metricsOf) {
+  if (names.length < 2) {
+    return notice(
+      "It takes two domains",
+      "Add another, with the same user ids, by ",
+      code("cdlcca import"),
+      ".",
+    );
+  }
+  const pairs = [...metricsOf.values()].flatMap((metrics) => Object.values(metrics.pairs ?? {}));
+  const largest = Math.max(
+    FULL_COLOUR_FROM,
+    ...pairs.filter(isClear).map((pair) => Math.abs(pair.gain.mean)),
+  );
+  const rows = names.map((source) =>
+    h(
+      "tr",
+      {},
+      h("th", { scope: "row" }, `from ${source}`),
+      names.map((target) => cell(source, target, metricsOf.get(target), largest)),
+    ),
+  );
+  return [
+    h(
+      "p",
+      { class: "muted" },
+      "How much better the top ten is (NDCG@10) for held-out users with no ratings in the target, ",
+      "with its 95% interval. A cell is coloured only if the whole interval is on one side of zero.",
+    ),
+    table("Gain by source and target", ["Source", ...names.map((name) => `to ${name}`)], rows, "heat-map"),
+  ];
+}
+
+function cell(source, target, metrics, largest) {
+  if (source === target) return h("td", { class: "same" }, "–");
+  if (!metrics) return plain("No model yet", "Train one under Models");
+  if (metrics.dropped?.includes(source))
+    return plain("Left out", code(`cdlcca train --source ${source}`), " adds it");
+  const pair = metrics.pairs?.[source];
+  if (!pair) return plain("Not a source", "Retrain once users are in both");
+  const shared = counted(pair.shared_users, "shared user");
+  if (!pair.gain) return plain(pair.verdict, shared);
+  const heat = isClear(pair) ? Math.abs(pair.gain.mean) / largest : null;
+  return h(
+    "td",
+    { class: isClear(pair) && (pair.gain.mean > 0 ? "better" : "worse"), "--heat": heat },
+    h("strong", {}, gain(pair.gain.mean)),
+    h("span", {}, interval(pair.gain)),
+    pair.verdict !== "helps" && h("b", {}, pair.verdict),
+    h("span", {}, shared),
+  );
+}
+
+const isClear = ({ verdict }) => verdict === "helps" || verdict === "worse than popularity";
+
+const plain = (title, ...detail) => h("td", {}, h("b", {}, title), h("span", {}, detail));

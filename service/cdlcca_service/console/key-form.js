@@ -1,0 +1,38 @@
+// Asks for a key.
+
+import { code, h } from "./dom.js";
+import { keepKey } from "./key.js";
+
+export function keyForm(complaint, onKey) {
+  const input = h("input", {
+    type: "password",
+    required: true,
+    autocomplete: "off",
+    "aria-invalid": complaint && "true",
+  });
+  const onsubmit = (event) => {
+    event.preventDefault();
+    keepKey(input.value);
+    onKey();
+  };
+  return h(
+    "form",
+    { class: "card key-form", onsubmit },
+    h("h1", {}, "Open the console"),
+    h(
+      "p",
+      { class: "muted" },
+      "Run ",
+      code("cdlcca keys"),
+      " where the service runs, and paste the admin key.",
+    ),
+    h("label", { class: "field" }, "Key", input),
+    complaint && h("p", { class: "complaint", role: "alert" }, complaint),
+    h("button", { class: "primary" }, "Open"),
+    h(
+      "p",
+      { class: "muted small" },
+      "It is kept for this tab only. The API key is enough to try recommendations.",
+    ),
+  );
+}
