@@ -16,7 +16,7 @@ from cdlcca_trainer.progress import Progress, part, silently
 from cdlcca_trainer.ranking_gains import choose_ranking_gains
 from cdlcca_trainer.rating_gains import choose_rating_gains
 from cdlcca_trainer.report import Report, make_report, with_silent_sources
-from cdlcca_trainer.shortlists import join, shortlist
+from cdlcca_trainer.shortlists import Lister, join
 from cdlcca_trainer.signals import Signal, find_signal
 
 _NOT_WORTH_A_FIT = 0.05  # of a domain's users
@@ -93,6 +93,6 @@ def _choose_gains(
     folds: Sequence[Fold],
 ) -> Gains:
     cases = list(zip(trials, models, folds, strict=True))
-    cold = join([shortlist(parts, model, fold.cold) for parts, model, fold in cases])
-    warm = join([shortlist(parts, model, fold.warm) for parts, model, fold in cases])
+    cold = join([Lister(model, fold.cold).shortlists(parts) for parts, model, fold in cases])
+    warm = join([Lister(model, fold.warm).shortlists(parts) for parts, model, fold in cases])
     return choose_rating_gains(choose_ranking_gains(default, signals, cold, warm), models, folds)

@@ -10,9 +10,9 @@ from cdlcca_models import Rows
 from cdlcca_models.arrays import Doubles, Mask, Positions
 from cdlcca_models.fitting.chance import lots
 from cdlcca_models.fitting.domain import Domain
+from cdlcca_trainer.metrics import FEW_USERS
 
 FOLDS = 5
-FEW_USERS = 30  # fewer can neither choose a gain nor tell a good model from a bad one
 _ENOUGH_USERS = 2500  # for each source
 _MOST_RATINGS_REFITTED = 5_000_000  # over all folds, when there is more than one
 _SPARE = 1.1  # users are drawn by lot, which may give fewer than are wanted

@@ -8,6 +8,7 @@ from cdlcca_models import Model, Rows
 from cdlcca_models.arrays import CodeTable, Doubles, Mask, Matrix
 
 DEPTH = 10
+FEW_USERS = 30  # fewer can neither choose a gain nor tell a good model from a bad one
 _DISCOUNTS = 1 / np.log2(np.arange(DEPTH) + 2)
 _NORMAL_95 = 1.96
 
@@ -31,7 +32,7 @@ def hits(truth: Rows, items: CodeTable) -> Mask:
 def ndcg(liked: Rows, top: CodeTable) -> Doubles:
     """NDCG@10 of each user's list; NaN for those who liked nothing."""
     ideal = np.r_[np.nan, _DISCOUNTS.cumsum()][np.minimum(liked.sizes, DEPTH)]
-    found: Doubles = hits(liked, top) @ _DISCOUNTS / ideal
+    found: Doubles = hits(liked, top) @ _DISCOUNTS[: top.shape[1]] / ideal
     return found
 
 
@@ -51,3 +52,10 @@ def relative_gain(values: Doubles, baseline: Doubles) -> Interval | None:
     spread = max((values - ratio * baseline).std(ddof=1), baseline.mean() / len(values))
     margin = _NORMAL_95 * spread / np.sqrt(len(values)) / baseline.mean()
     return Interval(mean=float(ratio - 1), low=float(ratio - 1 - margin), high=float(ratio - 1 + margin))
+
+
+def standard_errors(terms: Doubles) -> float | None:
+    """How far above 0 the mean of one term a user is; None where the users are too few to tell."""
+    if len(terms) < FEW_USERS:
+        return None
+    return float(terms.mean() * np.sqrt(len(terms)) / max(terms.std(), 1e-12))

@@ -14,7 +14,7 @@ from scipy.optimize import nnls
 from cdlcca_models.arrays import Doubles, Matrix, Vector
 from cdlcca_models.blend import Blend
 from cdlcca_models.fitting.gains import Gains
-from cdlcca_trainer.holdout import FEW_USERS
+from cdlcca_trainer.metrics import FEW_USERS
 from cdlcca_trainer.shortlists import Shortlists
 from cdlcca_trainer.signals import Signal
 
@@ -90,7 +90,7 @@ def _stack(
 ) -> _Stack:
     candidates = np.concatenate([bases, lifts], dtype=np.float64).reshape(-1, picks.size)
     products = candidates @ picks.ravel()
-    found = _non_negative(candidates @ candidates.T, products)
+    found = non_negative(candidates @ candidates.T, products)
     if not found.any():
         return _Stack(default_shares, np.zeros_like(default_weights), 0.0)
     shares, weights = np.split(found, [len(bases)])
@@ -103,7 +103,7 @@ def _stack(
     return _Stack(prior, hedged(weights, default_weights), float(found @ products))
 
 
-def _non_negative(gram: Doubles, products: Doubles) -> Doubles:
+def non_negative(gram: Doubles, products: Doubles) -> Doubles:
     """From the normal equations, with a slight ridge: the candidates are close to collinear."""
     lengths = np.sqrt(gram.diagonal())
     lengths = np.where(lengths > lengths.max() * 1e-6, lengths, np.inf)

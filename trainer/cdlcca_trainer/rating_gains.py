@@ -8,8 +8,8 @@ import numpy as np
 from cdlcca_models import Model
 from cdlcca_models.arrays import Doubles, Vector
 from cdlcca_models.fitting.gains import Gains
-from cdlcca_trainer.holdout import FEW_USERS, Fold
-from cdlcca_trainer.metrics import rating_errors
+from cdlcca_trainer.holdout import Fold
+from cdlcca_trainer.metrics import FEW_USERS, rating_errors
 
 _MOST_GAIN = 1.5
 _MOST_CROWDING = 10

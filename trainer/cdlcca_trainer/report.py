@@ -9,8 +9,8 @@ from numpy.typing import ArrayLike
 from cdlcca_models import NO_ITEM, Model
 from cdlcca_models.arrays import Doubles
 from cdlcca_models.fitting.domain import Domain, count_shared
-from cdlcca_trainer.holdout import FEW_USERS, Fold, Trial
-from cdlcca_trainer.metrics import DEPTH, Interval, ndcg, rating_errors, relative_gain
+from cdlcca_trainer.holdout import Fold, Trial
+from cdlcca_trainer.metrics import DEPTH, FEW_USERS, Interval, ndcg, rating_errors, relative_gain
 
 Verdict = Literal["helps", "no clear gain", "no signal", "worse than popularity", "too few to tell"]
 

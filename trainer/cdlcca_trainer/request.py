@@ -16,7 +16,12 @@ class Plan:
     target: str
     sources: list[str]
     dropped: list[str]
-    overrides: dict[str, float]
+    overrides: dict[str, float]  # set by hand
+    tuned: dict[str, float]
+
+    @property
+    def settings(self) -> Settings:
+        return Settings.of(self.tuned | self.overrides)
 
 
 @dataclass(frozen=True)
@@ -28,6 +33,7 @@ class Request:
     without: tuple[str, ...] = ()  # dropped until named as a source again
     settings: Mapping[str, str] = field(default_factory=dict)  # kept until set to "default"
     activate: bool = True
+    tune: bool = False
     scheduler: str | None = None  # in place of the setting
 
     def check(self, store: Store) -> None:
@@ -79,7 +85,9 @@ class Request:
         dropped = {*earlier.get("dropped", ()), *self.without} - {*self.sources, target}
         wanted = {*self.sources, *(active.sources if active else ())} if self.sources else {*partners}
         sources = [name for name in partners if name in wanted - dropped]
-        return Plan(target, sources, sorted(dropped), self._overrides(earlier.get("overrides", {})))
+        overrides = self._overrides(earlier.get("overrides", {}))
+        tuned = {name: value for name, value in earlier.get("tuned", {}).items() if name not in self.settings}
+        return Plan(target, sources, sorted(dropped), overrides, {} if self.tune else tuned)
 
     def _overrides(self, earlier: Mapping[str, float]) -> dict[str, float]:
         try:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cdlcca_models import NO_ITEM, Model, Rows
-from cdlcca_models.arrays import Mask, Matrix
+from cdlcca_models.arrays import CodeTable, Doubles, Mask, Matrix
 from cdlcca_models.fitting.parts import Parts
 from cdlcca_models.pairs import dense_at, sparse_at
 from cdlcca_trainer.holdout import Trial
@@ -32,36 +32,53 @@ class Shortlists(NamedTuple):
         return Shortlists(self.counts[users], self.picks[users], self.priors[:, users], lifts)
 
 
-def shortlist(parts: Parts, model: Model, trial: Trial) -> Shortlists:
-    """`model` is `parts` under default gains. Users who liked nothing are left out."""
-    trial = trial.of(np.flatnonzero(trial.liked.sizes))
-    commonest = replace(model, ranker=replace(model.ranker, count=min(model.ranker.count, _CATALOGUE)))
-    items = commonest.top(model.encode(trial.ratings, len(trial)), min(_LENGTH, model.size))[0]
-    weights = (items != NO_ITEM) * (np.arange(items.shape[1], dtype=np.float32) + 10) ** _DEPTH_POWER
-    shares, roots = weights / np.maximum(weights.sum(1, keepdims=True), 1), np.sqrt(weights)
+class Lister:
+    """Lists each user's likeliest items once, so that any fit can be laid against the same lists."""
 
-    def centred(candidates: Sequence[Matrix]) -> Matrix:
+    def __init__(self, model: Model, trial: Trial) -> None:
+        """`model` has default gains. Users who liked nothing are left out."""
+        self._trial = trial = trial.of(np.flatnonzero(trial.liked.sizes))
+        commonest = replace(model, ranker=replace(model.ranker, count=min(model.ranker.count, _CATALOGUE)))
+        self._items = items = commonest.top(
+            model.encode(trial.ratings, len(trial)), min(_LENGTH, model.size)
+        )[0]
+        weights = (items != NO_ITEM) * (np.arange(items.shape[1], dtype=np.float32) + 10) ** _DEPTH_POWER
+        self._shares, self._roots = weights / np.maximum(weights.sum(1, keepdims=True), 1), np.sqrt(weights)
+        (self._picks,) = self._centred(
+            [hits(trial.liked, items) / trial.liked.sizes[:, None] ** _PICKS_POWER]
+        )
+
+    @property
+    def liked(self) -> Rows:
+        return self._trial.liked
+
+    def best(self, scores: Doubles, depth: int) -> CodeTable:
+        """Each list's best items, by scores that are weighted as the shortlists are."""
+        plain = np.divide(scores, self._roots, out=np.full_like(scores, -np.inf), where=self._roots > 0)
+        return np.take_along_axis(self._items, np.argsort(-plain, axis=1)[:, :depth], axis=1)
+
+    def shortlists(self, parts: Parts) -> Shortlists:
+        trial, items, lifts, counts = self._trial, self._items, [], []
+        for domain, fit in zip([*parts.sources, parts.target], parts.interests, strict=True):
+            entries, count = fit.encoder.view.weigh(trial.ratings.get(domain.name, Rows.empty(len(trial))))
+            vectors = fit.encoder.project(entries)
+            found = [
+                dense_at(vectors * emphasis, each, items)
+                for each in fit.decoders
+                for emphasis in fit.emphases
+            ]
+            if domain is parts.target:
+                found.append(sparse_at(entries, parts.neighbours, items))
+            lifts.append(self._centred(found))
+            counts.append(count)
+        priors = self._centred([prior[items] for prior in parts.priors.T])
+        return Shortlists(np.column_stack(counts), self._picks, priors, lifts)
+
+    def _centred(self, candidates: Sequence[Matrix]) -> Matrix:
         stacked: Matrix = np.stack(candidates, dtype=np.float32)
-        stacked -= np.einsum("cui,ui->cu", stacked, shares)[..., None]
-        stacked *= roots
+        stacked -= np.einsum("cui,ui->cu", stacked, self._shares)[..., None]
+        stacked *= self._roots
         return stacked
-
-    lifts, counts = [], []
-    for domain, fit in zip(model.domains, parts.interests, strict=True):
-        entries, count = fit.encoder.view.weigh(trial.ratings.get(domain, Rows.empty(len(trial))))
-        vectors = fit.encoder.project(entries)
-        found = [
-            dense_at(vectors * emphasis, each, items) for each in fit.decoders for emphasis in fit.emphases
-        ]
-        if domain == model.target:
-            found.append(sparse_at(entries, parts.neighbours, items))
-        lifts.append(centred(found))
-        counts.append(count)
-
-    (picks,) = centred([hits(trial.liked, items) / trial.liked.sizes[:, None] ** _PICKS_POWER])
-    return Shortlists(
-        np.column_stack(counts), picks, centred([prior[items] for prior in parts.priors.T]), lifts
-    )
 
 
 def join(folds: Sequence[Shortlists]) -> Shortlists:

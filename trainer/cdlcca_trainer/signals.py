@@ -6,9 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from cdlcca_models import Model
-from cdlcca_models.arrays import Doubles
-from cdlcca_trainer.holdout import FEW_USERS, Fold
-from cdlcca_trainer.metrics import rating_errors
+from cdlcca_trainer.holdout import Fold
+from cdlcca_trainer.metrics import rating_errors, standard_errors
 
 _BEYOND_CHANCE = 2.5  # standard errors
 
@@ -48,10 +47,4 @@ def find_signal(source: str, models: Sequence[Model], folds: Sequence[Fold]) -> 
             saved = np.bincount(right.owners, wrong.values**2 - right.values**2, len(users))
             rating.append(saved / np.sqrt(np.maximum(right.sizes, 1)))
     terms = np.concatenate(ranking)
-    return Signal(len(terms), _standard_errors(terms), _standard_errors(np.concatenate(rating)))
-
-
-def _standard_errors(terms: Doubles) -> float | None:
-    if len(terms) < FEW_USERS:
-        return None
-    return float(terms.mean() * np.sqrt(len(terms)) / max(terms.std(), 1e-12))
+    return Signal(len(terms), standard_errors(terms), standard_errors(np.concatenate(rating)))

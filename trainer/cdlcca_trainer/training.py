@@ -1,20 +1,22 @@
 """Trains from the store, and publishes what passes the checks."""
 
 import secrets
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from datetime import UTC, datetime
 
 from cdlcca_models import files
-from cdlcca_models.settings import Settings
+from cdlcca_models.fitting.domain import Domain
 from cdlcca_store import ModelRecord, Store
 from cdlcca_trainer.fit import Fitted, fit
+from cdlcca_trainer.holdout import hold_out
 from cdlcca_trainer.loading import Loaded, load
 from cdlcca_trainer.progress import Progress, part, silently
 from cdlcca_trainer.report import Report
 from cdlcca_trainer.request import Plan, Request
+from cdlcca_trainer.tuning.search import tune
 
-_LOADING_SHARE = 0.05
+_LOADING_SHARE, _TUNING_SHARE = 0.05, 0.75
 
 
 @dataclass(frozen=True)
@@ -41,8 +43,10 @@ def _train(store: Store, loaded: Loaded, request: Request, progress: Progress) -
     for number, plan in enumerate(plans):
         start = _LOADING_SHARE + number * share
         within = part(progress, start, start + share, prefix=f"{plan.target}: ")
-        sources = [domains[name] for name in plan.sources]
-        fitted = fit(sources, domains[plan.target], Settings.of(plan.overrides), within)
+        sources, target = [domains[name] for name in plan.sources], domains[plan.target]
+        if request.tune:
+            plan = _tuned(plan, sources, target, part(within, 0, _TUNING_SHARE))
+        fitted = fit(sources, target, plan.settings, part(within, _TUNING_SHARE * request.tune, 1))
         within("Publishing", 1)
         name = _publish(store, loaded, plan, fitted)
         refusal = _refusal(name, fitted, active.get(plan.target))
@@ -51,12 +55,17 @@ def _train(store: Store, loaded: Loaded, request: Request, progress: Progress) -
     return outcomes
 
 
+def _tuned(plan: Plan, sources: Sequence[Domain], target: Domain, progress: Progress) -> Plan:
+    folds = hold_out(sources, target, plan.settings.seed)
+    return replace(plan, tuned=tune(sources, folds, plan.settings, plan.overrides, progress))
+
+
 def _publish(store: Store, loaded: Loaded, plan: Plan, fitted: Fitted) -> str:
     name = f"{plan.target}-{datetime.now(UTC):%Y%m%dT%H%M%S}-{secrets.token_hex(2)}"
     model = replace(fitted.model, name=name)
-    metrics = {**fitted.report, "dropped": plan.dropped, "overrides": plan.overrides}
+    metrics = {**fitted.report, "dropped": plan.dropped, "overrides": plan.overrides, "tuned": plan.tuned}
     notes = {
-        "settings": asdict(Settings.of(plan.overrides)),
+        "settings": asdict(plan.settings),
         "held_out": fitted.report,
         "correlations": {domain: found.tolist() for domain, found in fitted.correlations.items()},
     }

@@ -1,6 +1,6 @@
 """`cdlcca train`."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -40,6 +40,9 @@ def train(
         Names,
         typer.Option("--set", metavar="NAME=VALUE", help="Change a setting, until --set NAME=default."),
     ] = None,
+    tune: Annotated[
+        bool, typer.Option("--tune", help="Search for better settings, which later training keeps.")
+    ] = False,
     activate: Annotated[bool, typer.Option(help="Serve the new models, if they pass the checks.")] = True,
     scheduler: Annotated[
         str | None,
@@ -50,14 +53,24 @@ def train(
     from cdlcca_store import Store
     from cdlcca_trainer.request import Request
 
-    changes = {
-        name.strip(): value.strip() for name, _, value in (each.partition("=") for each in settings or ())
-    }
     request = Request(
-        tuple(target or ()), tuple(source or ()), tuple(without or ()), changes, activate, scheduler
+        tuple(target or ()),
+        tuple(source or ()),
+        tuple(without or ()),
+        named_values(settings),
+        activate,
+        tune,
+        scheduler,
     )
     with Store() as store:
         train_and_tell(store, request)
+
+
+def named_values(settings: Names) -> dict[str, str]:
+    """From `--set NAME=VALUE`."""
+    return {
+        name.strip(): value.strip() for name, _, value in (each.partition("=") for each in settings or ())
+    }
 
 
 def train_and_tell(store: "Store", request: "Request") -> None:
@@ -102,10 +115,17 @@ def _tell(outcome: "Outcome", request: "Request") -> None:
     if not outcome.report["pairs"]:
         say(f"The model of {target} has no source: it uses its own ratings and popular items.")
     if outcome.plan.overrides:
-        changed = ", ".join(f"{name}={value:.10g}" for name, value in outcome.plan.overrides.items())
-        say(f"The model of {target} has its own settings: {changed}.")
+        say(f"The model of {target} has its own settings: {_listed(outcome.plan.overrides)}.")
+    if outcome.plan.tuned:
+        say(f"The model of {target} has tuned settings: {_listed(outcome.plan.tuned)}.")
+    elif request.tune:
+        say(f"Tuning found no settings for {target} that are clearly better.")
     if outcome.activated:
         say(f"Activated {outcome.model}.")
     elif not outcome.refusal:
         why = ", because the active model is pinned" if request.activate else ""
         say(f"Not activated{why}. To serve it, run `cdlcca models activate {outcome.model}`.")
+
+
+def _listed(settings: Mapping[str, float]) -> str:
+    return ", ".join(f"{name}={value:.10g}" for name, value in settings.items())

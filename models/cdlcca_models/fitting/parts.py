@@ -51,10 +51,10 @@ class Parts:
             {domain.name: fit.encoder for domain, fit in zip(domains, self.interests, strict=True)},
             gains.blend.only(useful),
             Ranker.build([self.priors @ gains.priors[:, None], *decoders], neighbours, target.raters > 0),
-            self._stars(gains),
+            self.stars(gains),
         )
 
-    def _stars(self, gains: Gains) -> Stars | None:
+    def stars(self, gains: Gains) -> Stars | None:
         target = self.target
         if target.scale is None:
             return None

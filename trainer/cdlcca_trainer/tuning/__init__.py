@@ -1,0 +1,1 @@
+"""Chooses settings on held-out users. Start at `search.tune`."""
