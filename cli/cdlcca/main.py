@@ -6,7 +6,19 @@ from typing import Annotated
 
 import typer
 
-from cdlcca.commands import backup, demo, domains, export, imports, keys, models, recommend, serve, train
+from cdlcca.commands import (
+    backup,
+    demo,
+    domains,
+    evaluate,
+    export,
+    imports,
+    keys,
+    models,
+    recommend,
+    serve,
+    train,
+)
 from cdlcca.terminal import say
 
 _INTERRUPTED = 128 + signal.SIGINT
@@ -25,6 +37,7 @@ app.command()(imports.import_items)
 app.command()(export.export)
 app.command()(train.train)
 app.command()(recommend.recommend)
+app.command()(evaluate.evaluate)
 app.command()(serve.serve)
 app.command()(serve.worker)
 app.add_typer(domains.app, name="domains")

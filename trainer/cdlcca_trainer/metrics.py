@@ -10,7 +10,7 @@ from cdlcca_models.arrays import CodeTable, Doubles, Mask, Matrix
 DEPTH = 10
 FEW_USERS = 30  # fewer can neither choose a gain nor tell a good model from a bad one
 _DISCOUNTS = 1 / np.log2(np.arange(DEPTH) + 2)
-_NORMAL_95 = 1.96
+NORMAL_95 = 1.96
 
 
 class Interval(TypedDict):
@@ -50,7 +50,7 @@ def relative_gain(values: Doubles, baseline: Doubles) -> Interval | None:
     ratio = values.mean() / baseline.mean()
     # Never narrower than one user's worth of doubt: users who all tie do not make it certain.
     spread = max((values - ratio * baseline).std(ddof=1), baseline.mean() / len(values))
-    margin = _NORMAL_95 * spread / np.sqrt(len(values)) / baseline.mean()
+    margin = NORMAL_95 * spread / np.sqrt(len(values)) / baseline.mean()
     return Interval(mean=float(ratio - 1), low=float(ratio - 1 - margin), high=float(ratio - 1 + margin))
 
 

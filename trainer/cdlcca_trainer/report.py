@@ -14,7 +14,7 @@ from cdlcca_trainer.metrics import DEPTH, FEW_USERS, Interval, ndcg, rating_erro
 
 Verdict = Literal["helps", "no clear gain", "no signal", "worse than popularity", "too few to tell"]
 
-_WIDE = 0.1  # an interval that reaches this far above 0 leaves room for a gain worth having
+WORTH_HAVING = 0.1  # a gain in NDCG; an interval that reaches this far has not ruled one out
 
 
 class Figures(TypedDict):
@@ -111,7 +111,7 @@ def _verdict(users: int, gain: Interval | None) -> Verdict:
         return "helps"
     if gain["high"] < 0:
         return "worse than popularity"
-    return "too few to tell" if gain["high"] > _WIDE else "no clear gain"
+    return "too few to tell" if gain["high"] > WORTH_HAVING else "no clear gain"
 
 
 def _joined(folds: Sequence[ArrayLike]) -> Doubles:

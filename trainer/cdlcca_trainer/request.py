@@ -47,7 +47,7 @@ class Request:
             raise InvalidError(
                 f"The source must differ from the target: {self.targets[0]} always reads itself."
             )
-        self._overrides({})
+        checked_settings(self.settings)
 
     def plans(self, domains: Mapping[str, Domain], active: Mapping[str, ModelRecord]) -> list[Plan]:
         for name in (*self.targets, *self.sources):
@@ -85,12 +85,13 @@ class Request:
         dropped = {*earlier.get("dropped", ()), *self.without} - {*self.sources, target}
         wanted = {*self.sources, *(active.sources if active else ())} if self.sources else {*partners}
         sources = [name for name in partners if name in wanted - dropped]
-        overrides = self._overrides(earlier.get("overrides", {}))
+        overrides = checked_settings({**earlier.get("overrides", {}), **self.settings})
         tuned = {name: value for name, value in earlier.get("tuned", {}).items() if name not in self.settings}
         return Plan(target, sources, sorted(dropped), overrides, {} if self.tune else tuned)
 
-    def _overrides(self, earlier: Mapping[str, float]) -> dict[str, float]:
-        try:
-            return Settings.overrides({**earlier, **self.settings})
-        except SettingsError as error:
-            raise InvalidError(str(error)) from error
+
+def checked_settings(given: Mapping[str, object]) -> dict[str, float]:
+    try:
+        return Settings.overrides(given)
+    except SettingsError as error:
+        raise InvalidError(str(error)) from error

@@ -24,16 +24,16 @@ class Centred:
         scale = np.float32(np.sqrt(users / squares.sum()) if squares.any() else 1)
         self._entries.change(_rescale, scale)
         self._view = replace(view, item_weights=view.item_weights * scale)
-        self._mean: Vector = (sums * scale / max(users, 1)).astype(np.float32)
+        self.mean: Vector = (sums * scale / max(users, 1)).astype(np.float32)
         self.column_squares: Vector = (squares * scale**2).astype(np.float32)
-        self.shape = users, width
+        self.shape, self.scale = (users, width), float(scale)
 
     def times(self, weights: Matrix) -> Blocks[Matrix]:
         return self._entries.map(self.encoder(weights).project)
 
     def transpose_times(self, variates: Blocks[Matrix]) -> Matrix:
         product, sums = self._entries.sum(_transpose_times, variates, self.shape[1])
-        add_scaled(product, np.broadcast_to(sums, product.shape), -self._mean[:, None])
+        add_scaled(product, np.broadcast_to(sums, product.shape), -self.mean[:, None])
         return product
 
     def random_variates(self, columns: int, seed: int) -> Blocks[Matrix]:
@@ -49,7 +49,7 @@ class Centred:
 
     def encoder(self, weights: Matrix) -> Encoder:
         """What takes any user's ratings through this same scaling and centring, and then `weights`."""
-        return Encoder(self._view, np.ascontiguousarray(weights), self._mean @ weights)
+        return Encoder(self._view, np.ascontiguousarray(weights), self.mean @ weights)
 
 
 def _totals(entries: Rows, width: int) -> tuple[int, int, Doubles, Doubles]:

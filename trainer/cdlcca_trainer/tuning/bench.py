@@ -27,6 +27,8 @@ class Bench:
         self._fold, self._gains = fold, Gains.default(len(sources), settings.half_trust)
         self.parts = fit_parts(sources, fold.target, settings)
         self._model = self.parts.model(self._gains)
+        # Taste maps stay with these interest maps, whose variates `_model` gives them.
+        self._first_cross = self.parts.interests[:-1]
         self._listers: dict[PartName, Lister] = {}
         self._merits: dict[PartName, Doubles] = {}
 
@@ -40,7 +42,7 @@ class Bench:
             case "own":
                 return replace(parts, interests=[*cross, fit_own(parts.target, settings, None)])
             case "tastes":
-                maps = zip(parts.sources, cross, strict=True)
+                maps = zip(parts.sources, self._first_cross, strict=True)
                 tastes = [self._taste_fitter.fit_map(source, fit.canonical, settings) for source, fit in maps]
                 return replace(parts, tastes=tastes)
             case "factors":

@@ -1,0 +1,1 @@
+"""The paper's experiment, on anyone's ratings. Start at `experiment.evaluate`."""

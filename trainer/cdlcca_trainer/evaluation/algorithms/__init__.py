@@ -1,0 +1,23 @@
+"""The algorithms that are compared, by the names that results give them."""
+
+from cdlcca_trainer.evaluation.algorithms.contract import Algorithm
+from cdlcca_trainer.evaluation.algorithms.factorisation import Factorisation
+from cdlcca_trainer.evaluation.algorithms.literal import LiteralEquation
+from cdlcca_trainer.evaluation.algorithms.plain import ItemMeans, Popularity
+from cdlcca_trainer.evaluation.algorithms.served import Served
+from cdlcca_trainer.evaluation.algorithms.truncation import Truncation
+from cdlcca_trainer.evaluation.names import CD_SVD, ITEM_MEANS, LITERAL, OURS, POPULARITY, SD_SVD
+from cdlcca_trainer.evaluation.protocol import Protocol
+
+
+def algorithms(protocol: Protocol, rated: bool) -> dict[str, Algorithm]:
+    """For a target that has a scale, or one that has none."""
+    svd = Factorisation if rated else Truncation
+    return {
+        OURS: Served(protocol),
+        CD_SVD: svd(True, protocol.seed),
+        SD_SVD: svd(False, protocol.seed),
+        **({ITEM_MEANS: ItemMeans()} if rated else {}),
+        POPULARITY: Popularity(),
+        LITERAL: LiteralEquation(protocol.seed),
+    }

@@ -1,0 +1,41 @@
+"""Equation 4 as printed: raw ratings with 0 for a missing one, no ridge, and a pseudo-inverse for N⁻¹."""
+
+import numpy as np
+
+from cdlcca_models import Rows
+from cdlcca_models.fitting import schedule
+from cdlcca_models.fitting.domain import Domain, shared_users
+from cdlcca_models.fitting.operand import Centred
+from cdlcca_models.settings import Settings
+from cdlcca_models.views import View
+from cdlcca_trainer.evaluation.algorithms.contract import Algorithm, Choice, Factors, Fit
+from cdlcca_trainer.evaluation.protocol import Question
+
+_NO_RIDGE = 1e-6  # only keeps an item that nobody rated from dividing by zero
+_SWEEPS = 10
+
+
+class LiteralEquation(Algorithm):
+    grid = tuple({"components": count} for count in (4, 16, 64))
+
+    def __init__(self, seed: int) -> None:
+        self._settings = Settings(sweeps=_SWEEPS, seed=seed)
+
+    def fit(self, question: Question, choice: Choice) -> Fit:
+        """The equation has no place for the user's target ratings, so warm is as cold."""
+        users = shared_users(question.source, question.target)
+        x, y = (
+            Centred(_raw(domain), domain.ratings.map(Rows.take, users))
+            for domain in (question.source, question.target)
+        )
+        found = schedule.solve(x, y, choice["components"], _NO_RIDGE, self._settings)
+        variates = x.encoder(found.source_weights).encode(question.source.rows_of(question.users))
+        decoder = np.linalg.pinv(found.target_weights).T * found.correlations
+        answers = Factors(question, y.mean, variates, decoder, slope=1 / y.scale)
+        return Fit(answers, answers, found.correlations)
+
+
+def _raw(domain: Domain) -> View:
+    """An entry is the rating itself. With no value it is the mean rating, or 1 if there is no scale."""
+    mean = domain.offsets.mean if domain.scale else 1.0
+    return View(mean, 1.0, mean, 0.0, 0.0, np.ones(domain.width, np.float32))

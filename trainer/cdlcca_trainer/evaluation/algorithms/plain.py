@@ -1,0 +1,35 @@
+"""The two baselines that treat every user alike."""
+
+import numpy as np
+
+from cdlcca_models import Rows
+from cdlcca_models.arrays import Doubles, Positions
+from cdlcca_models.fitting.columns import column_counts, column_sums
+from cdlcca_trainer.evaluation.algorithms.contract import Algorithm, Choice, Factors, Fit
+from cdlcca_trainer.evaluation.protocol import Question
+
+
+class ItemMeans(Algorithm):
+    """Each item's mean rating, drawn towards the mean of all as if `ridge` more people had given that."""
+
+    grid = tuple({"ridge": ridge} for ridge in (1, 2, 4, 8, 16, 32))
+
+    def fit(self, question: Question, choice: Choice) -> Fit:
+        target, mean = question.target, question.target.offsets.mean
+        counts, sums = target.ratings.sum(_item_totals, target.width)
+        lifts = (sums - counts * mean) / (counts + choice["ridge"])
+        answers = Factors.impersonal(question, lifts.astype(np.float32), mean, slope=1)
+        return Fit(answers, answers)
+
+
+class Popularity(Algorithm):
+    """Ranks by the number of raters, and predicts the mean of all ratings."""
+
+    def fit(self, question: Question, choice: Choice) -> Fit:
+        answers = Factors.impersonal(question, question.target.raters, question.target.offsets.mean, slope=0)
+        return Fit(answers, answers)
+
+
+def _item_totals(ratings: Rows, width: int) -> tuple[Positions, Doubles]:
+    rated = ratings.rated()
+    return column_counts(rated, width), column_sums(rated, width)[0]

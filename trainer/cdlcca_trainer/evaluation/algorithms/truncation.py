@@ -1,0 +1,37 @@
+"""SD-SVD and CD-SVD for a target with no ratings to fit: a truncated SVD of who has which item."""
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse.linalg import svds
+
+from cdlcca_models import Rows
+from cdlcca_trainer.evaluation.algorithms.contract import Algorithm, Choice, Factors, Fit
+from cdlcca_trainer.evaluation.protocol import Question
+
+
+class Truncation(Algorithm):
+    grid = tuple({"factors": count} for count in (4, 16, 64))
+
+    def __init__(self, with_source: bool, seed: int) -> None:
+        self._with_source, self._seed = with_source, seed
+
+    def fit(self, question: Question, choice: Choice) -> Fit:
+        """A user's row is projected on the leading right singular vectors."""
+        target = question.target
+        domains = [target, question.source][: 1 + self._with_source]
+        matrix = sparse.hstack(
+            [_marks(each.ratings.together(Rows.join), each.width) for each in domains]
+        ).tocsr()
+        rank = min(choice["factors"], min(matrix.shape) - 1)
+        vectors = (
+            svds(matrix, rank, rng=self._seed)[2].T if rank else np.zeros((matrix.shape[1], 0), np.float32)
+        )
+
+        items, cold = vectors[: target.width], matrix[question.users] @ vectors
+        warm = cold + _marks(question.revealed, target.width) @ items
+        ties = target.raters * np.float32(1e-9)  # a user with an empty row gets the popular list
+        return Fit(Factors(question, ties, warm, items), Factors(question, ties, cold, items))
+
+
+def _marks(rows: Rows, width: int) -> sparse.csr_array:
+    return sparse.csr_array((np.ones_like(rows.values), rows.items, rows.indptr), (len(rows), width))

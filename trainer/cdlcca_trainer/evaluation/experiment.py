@@ -1,0 +1,109 @@
+"""Runs every algorithm on every fold of every pair."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from importlib.util import find_spec
+from itertools import permutations
+
+import pandas as pd
+from joblib import Parallel, cpu_count, delayed
+
+from cdlcca_models.fitting.domain import Domain, count_shared
+from cdlcca_store import InvalidError, Store
+from cdlcca_store.domains import pick
+from cdlcca_trainer.evaluation.algorithms import algorithms
+from cdlcca_trainer.evaluation.protocol import Protocol
+from cdlcca_trainer.evaluation.runs import Run, Task, run
+from cdlcca_trainer.loading import in_memory
+from cdlcca_trainer.metrics import FEW_USERS
+from cdlcca_trainer.progress import Progress
+
+
+@dataclass(frozen=True)
+class PairRuns:
+    source: Domain
+    target: Domain
+    runs: dict[str, list[Run]]  # by algorithm, a run a fold
+
+    def marks(self, start: str) -> dict[str, pd.DataFrame]:
+        """By algorithm. Every frame has the same users in the same order."""
+        return {
+            name: pd.concat([each.marks[start, name] for each in runs], ignore_index=True)
+            for runs in self.runs.values()
+            for its_start, name in runs[0].marks
+            if its_start == start
+        }
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    protocol: Protocol
+    users: list[str]
+    pairs: list[PairRuns]
+    skipped: dict[tuple[str, str], int]  # pairs with too few shared users, and how many they have
+    threads: int  # that each fit had
+
+
+def evaluate(
+    store: Store,
+    sources: Sequence[str],
+    targets: Sequence[str],
+    protocol: Protocol,
+    progress: Progress,
+    jobs: int | None = None,
+) -> Evaluation:
+    """With no domain named on a side, every domain is on that side."""
+    for name in (*sources, *targets):
+        pick(store.domains.all(), name)
+    if not find_spec("cornac"):
+        raise InvalidError(
+            "The baselines need Cornac, which has no wheel for this processor. "
+            "Install a C++ compiler, and then run `pip install cornac`."
+        )
+    progress("Loading ratings", 0)
+    snapshot = store.ratings.snapshot(on_wait=lambda: progress("Waiting for an import to finish", 0))
+    domains = in_memory(snapshot).domains
+    pairs, skipped = _pairs(domains, sources, targets)
+
+    tasks = [
+        Task(source, target, fold, name, algorithm)
+        for source, target in pairs
+        for name, algorithm in algorithms(protocol, target.scale is not None).items()
+        for fold in range(protocol.folds)
+    ]
+    jobs = jobs or min(cpu_count(), protocol.folds)
+    threads = max(cpu_count() // jobs, 1)
+    runs: dict[tuple[str, str], dict[str, list[Run]]] = defaultdict(lambda: defaultdict(list))
+    finished = Parallel(jobs, return_as="generator", batch_size=1)(
+        delayed(run)(task, protocol, threads) for task in tasks
+    )
+    for number, task in enumerate(tasks):
+        progress(f"{task.source.name} → {task.target.name}: {task.name}", number / len(tasks))
+        runs[task.source.name, task.target.name][task.name].append(next(finished))
+    found = [PairRuns(source, target, runs[source.name, target.name]) for source, target in pairs]
+    return Evaluation(protocol, snapshot.users, found, skipped, threads)
+
+
+def _pairs(
+    domains: Mapping[str, Domain], sources: Sequence[str], targets: Sequence[str]
+) -> tuple[list[tuple[Domain, Domain]], dict[tuple[str, str], int]]:
+    shared = {
+        (source, target): count_shared(domains[source], domains[target])
+        for source, target in permutations(domains, 2)
+        if source in (sources or domains) and target in (targets or domains)
+    }
+    if not shared:
+        raise InvalidError(
+            "The source must differ from the target."
+            if len(domains) > 1
+            else "An evaluation needs two domains. Add them with `cdlcca import DOMAIN FILE`."
+        )
+    skipped = {pair: count for pair, count in shared.items() if count < FEW_USERS}
+    if len(skipped) == len(shared):
+        source, target = max(shared, key=shared.__getitem__)
+        raise InvalidError(
+            f"An evaluation needs {FEW_USERS} users who have ratings in both domains, and {source} and "
+            f"{target} have {shared[source, target]}. The same person must have the same user id in both."
+        )
+    return [(domains[pair[0]], domains[pair[1]]) for pair in shared if pair not in skipped], skipped

@@ -1,0 +1,93 @@
+"""From users' marks to figures with 95% intervals, and paired tests.
+
+The user is the unit of chance, since one person's errors go together.
+"""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import special
+
+from cdlcca_models.arrays import Doubles
+from cdlcca_trainer.evaluation.names import OURS
+from cdlcca_trainer.metrics import NORMAL_95, Interval, relative_gain
+
+Marks = Mapping[str, pd.DataFrame]  # by algorithm
+
+# Each measure is (Σ its column / the number of cases) ^ its power.
+_MEASURES = {
+    "rmse": ("squared_error", 0.5),
+    "mae": ("absolute_error", 1),
+    "ndcg": ("ndcg", 1),
+    "recall": ("recall", 1),
+}
+
+
+def compare(marks: Marks) -> dict[str, Any]:
+    """Each algorithm's figures, and CD-LCCA's relative difference from each of the others."""
+    return {
+        "users": len(marks[OURS]),
+        "algorithms": {
+            name: {measure: _figure(frame, measure) for measure in _MEASURES} for name, frame in marks.items()
+        },
+        "differences": {
+            name: {measure: _difference(marks[OURS], frame, measure) for measure in _MEASURES}
+            for name, frame in marks.items()
+            if name != OURS
+        },
+    }
+
+
+def over_folds(frame: pd.DataFrame, column: str) -> Interval:
+    """For a share that has one value a fold."""
+    values = frame.groupby("fold")[column].first().to_numpy()
+    mean = float(values.mean())
+    margin = float(special.stdtrit(len(values) - 1, 0.975) * values.std(ddof=1) / np.sqrt(len(values)))
+    return Interval(mean=mean, low=max(mean - margin, 0), high=min(mean + margin, 1))
+
+
+def correlations(errors: Mapping[str, Doubles]) -> dict[str, dict[str, dict[str, float] | None]]:
+    """Pearson's r between each two algorithms' errors, with its p-value."""
+
+    def between(one: Doubles, other: Doubles) -> dict[str, float] | None:
+        if len(one) < 3 or not (np.ptp(one) and np.ptp(other)):
+            return None
+        r = float(np.corrcoef(one, other)[0, 1])
+        return {"r": r, "p": float(special.betainc((len(one) - 2) / 2, 0.5, max(1 - r**2, 0)))}
+
+    return {name: {other: between(errors[name], errors[other]) for other in errors} for name in errors}
+
+
+def _terms(frame: pd.DataFrame, measure: str) -> tuple[Doubles, Doubles]:
+    """Each judged user's sum, and their number of cases."""
+    sums = frame[_MEASURES[measure][0]].to_numpy()
+    cases = frame["rated"].to_numpy() if measure in ("rmse", "mae") else 1.0 - np.isnan(sums)
+    return sums[cases > 0], cases[cases > 0]
+
+
+def _figure(frame: pd.DataFrame, measure: str) -> Interval | None:
+    sums, cases = _terms(frame, measure)
+    if len(sums) < 2:
+        return None
+    mean = sums.sum() / cases.sum()
+    margin = NORMAL_95 * (sums - mean * cases).std(ddof=1) / np.sqrt(len(sums)) / cases.mean()
+    mean, low, high = (np.maximum([mean, mean - margin, mean + margin], 0) ** _MEASURES[measure][1]).tolist()
+    return Interval(mean=mean, low=low, high=high)
+
+
+def _difference(ours: pd.DataFrame, theirs: pd.DataFrame, measure: str) -> dict[str, float] | None:
+    """Ours / theirs − 1, and the p-value of the paired test that it is 0."""
+    gain = relative_gain(_terms(ours, measure)[0], _terms(theirs, measure)[0])
+    if gain is None:
+        return None
+    standard_error = (gain["high"] - gain["mean"]) / NORMAL_95
+    ratios = np.maximum(np.add(1, [gain["mean"], gain["low"], gain["high"]]), 0) ** _MEASURES[measure][1]
+    mean, low, high = (ratios - 1).tolist()
+    return {
+        "mean": mean,
+        "low": low,
+        "high": high,
+        "p": float(2 * special.ndtr(-abs(gain["mean"]) / standard_error)),
+    }

@@ -1,0 +1,48 @@
+"""Writes an evaluation's three files."""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+
+from cdlcca_store.files.writing import replacing, write_table
+from cdlcca_trainer.evaluation.experiment import Evaluation
+from cdlcca_trainer.evaluation.page import render
+from cdlcca_trainer.evaluation.results import Json, summarise
+
+_USERS = pa.schema(
+    [(name, pa.string()) for name in ("source", "target", "algorithm", "start", "user")]
+    + [(name, pa.int32()) for name in ("fold", "source_ratings", "target_ratings", "test_ratings")]
+    + [(name, pa.float32()) for name in ("rmse", "mae", "ndcg", "recall")]
+)
+
+
+def write(evaluation: Evaluation, folder: Path) -> Json:
+    results = summarise(evaluation)
+    with replacing(folder / "results.json") as file:
+        file.write(json.dumps(results, indent=1, allow_nan=False).encode() + b"\n")
+    write_table(_USERS, _user_errors(evaluation), folder / "errors.parquet")
+    with replacing(folder / "report.html") as file:
+        file.write(render(results).encode())
+    return results
+
+
+def _user_errors(evaluation: Evaluation) -> Iterator[pa.RecordBatch]:
+    ids = pa.array(evaluation.users)
+    for pair in evaluation.pairs:
+        for start in ("warm", "cold"):
+            for name, marks in pair.marks(start).items():
+                rows = marks.assign(
+                    source=pair.source.name,
+                    target=pair.target.name,
+                    algorithm=name,
+                    start=start,
+                    user=ids.take(marks["user"].to_numpy()).to_pandas(),
+                    target_ratings=marks["target_ratings"] * (start == "warm"),
+                    test_ratings=marks["rated"],
+                    rmse=np.sqrt(marks["squared_error"] / marks["rated"]),
+                    mae=marks["absolute_error"] / marks["rated"],
+                )
+                yield from pa.Table.from_pandas(rows, _USERS).to_batches()

@@ -1,0 +1,96 @@
+"""The results in plain words."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from cdlcca_store.errors import counted
+from cdlcca_trainer.evaluation.names import CD_SVD, NO_SOURCE, SD_SVD
+from cdlcca_trainer.evaluation.results import Json
+
+
+def headline(pairs: Sequence[Json]) -> str:
+    helped = [pair for pair in pairs if pair["verdict"].startswith("helps")]
+    if len(pairs) == 1:
+        finding = (
+            "help" if helped else "do not help" if pairs[0]["verdict"] == "no help" else "may or may not help"
+        )
+        return f"Ratings in {pairs[0]['source']} {finding} in {pairs[0]['target']}"
+    if len(helped) == len(pairs):
+        return f"The source helps in {'both directions' if _mutual(pairs) else f'all {len(pairs)} pairs'}"
+    return (
+        f"The source helps in {len(helped)} of {len(pairs)} pairs" if helped else "No source is shown to help"
+    )
+
+
+def conclusion(pair: Json) -> str:
+    """What the source is worth to someone with no rating in the target, and to someone with a few."""
+    cold, warm = (each["differences"][NO_SOURCE] for each in (pair["cold"], pair))
+    source, target = pair["source"], pair["target"]
+    if not cold["ndcg"] or not warm["ndcg"]:
+        return "Too few of the hidden ratings could be foreseen to measure a gain."
+    if not any(each and each["mean"] for each in cold.values()):
+        return f"Training found no signal in {source}, and left it out."
+    errors = (
+        f", and the error of predicted ratings {_compared(cold['rmse'], 'higher', 'lower')}"
+        if cold["rmse"]
+        else ""
+    )
+    return (
+        f"For someone new to {target}, their ratings in {source} make the top ten "
+        f"{_compared(cold['ndcg'], 'better', 'worse')}{errors}. Once a fifth of their ratings in {target} "
+        f"are known, they make it {_compared(warm['ndcg'], 'better', 'worse')}."
+    )
+
+
+def beside_baselines(pairs: Sequence[Json]) -> str:
+    """The paper's main claim."""
+    tests = [[pair["differences"][name]["rmse"] for name in (CD_SVD, SD_SVD)] for pair in pairs]
+    tests = [each for each in tests if all(each)]
+    if not tests:
+        return ""
+    lower = sum(all(test["high"] < 0 for test in each) for each in tests)
+    higher = sum(any(test["low"] > 0 for test in each) for each in tests)
+    return (
+        f"CD-LCCA’s RMSE is clearly lower than that of both of the paper’s baselines in {lower} of "
+        f"{counted(len(tests), 'pair')}, and clearly higher than either’s in {higher or 'none'}."
+    )
+
+
+def change(difference: Mapping[str, float] | None) -> str:
+    if not difference:
+        return "–"
+    return f"{1 + difference['mean']:.1f}×" if difference["mean"] > 2 else _percent(difference["mean"])
+
+
+def span(difference: Mapping[str, float] | None) -> str:
+    return f"{_percent(difference['low'])} to {_percent(difference['high'])}" if difference else ""
+
+
+def p_value(p: float) -> str:
+    return "p < 0.001" if p < 0.001 else f"p = {p:.3f}"
+
+
+def chosen(choices: Sequence[Mapping[str, Any]]) -> str:
+    """Each fold's choice, with equal ones counted."""
+    counts = Counter(
+        ", ".join(f"{name} {value:g}" for name, value in each.items()) or "defaults" for each in choices
+    )
+    return "; ".join(f"{text} (×{count})" if count > 1 else text for text, count in counts.most_common())
+
+
+def _mutual(pairs: Sequence[Json]) -> bool:
+    return len(pairs) == 2 and (pairs[0]["source"], pairs[0]["target"]) == (
+        pairs[1]["target"],
+        pairs[1]["source"],
+    )
+
+
+def _compared(difference: Mapping[str, float], above: str, below: str) -> str:
+    if difference["low"] <= 0 <= difference["high"]:
+        return "not clearly different"
+    return f"{abs(difference['mean']):.1%} {above if difference['mean'] > 0 else below}"
+
+
+def _percent(share: float) -> str:
+    return f"{share:+z.1%}".replace("-", "−")

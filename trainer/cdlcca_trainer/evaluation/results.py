@@ -1,0 +1,139 @@
+"""Everything that an evaluation found, as `results.json` holds it. docs/evaluation.md gives the layout."""
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from importlib.metadata import version
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from cdlcca_models import Rows
+from cdlcca_models.fitting.columns import column_counts
+from cdlcca_models.fitting.domain import Domain, shared_users
+from cdlcca_trainer.evaluation import protocol
+from cdlcca_trainer.evaluation.experiment import Evaluation, PairRuns
+from cdlcca_trainer.evaluation.figures import Marks, compare, correlations, over_folds
+from cdlcca_trainer.evaluation.names import IN_THE_PAPER, NO_SOURCE, OURS
+from cdlcca_trainer.evaluation.runs import Run
+from cdlcca_trainer.report import WORTH_HAVING
+
+Json = dict[str, Any]
+
+_PROFILE_SIZES = 0, 1, 2, 3, 5, 10, 20, 50, 100, None  # where each band starts
+
+
+def summarise(evaluation: Evaluation) -> Json:
+    pairs = [_pair(pair) for pair in evaluation.pairs]
+    domains = {each.name: each for pair in evaluation.pairs for each in (pair.source, pair.target)}
+    rated = _pooled([pair.marks("warm") for pair in evaluation.pairs if pair.target.scale])
+    return {
+        "pairs": pairs,
+        "skipped": [
+            {"source": source, "target": target, "shared_users": count}
+            for (source, target), count in evaluation.skipped.items()
+        ],
+        "domains": {
+            name: _size(domain, domain.ratings.together(Rows.join))
+            for name, domain in sorted(domains.items())
+        },
+        "by_target_profile": _bands(rated, "target_ratings") if rated else [],
+        "error_correlations": _error_correlations(pairs, rated) if rated else None,
+        "protocol": {
+            **asdict(evaluation.protocol),
+            "validation_share": protocol.VALIDATION_SHARE,
+            "most_ratings_for_choosing": protocol.MOST_RATINGS_FOR_CHOOSING,
+            "most_users_ranked": protocol.MOST_USERS_RANKED,
+            "threads_a_fit": evaluation.threads,
+            "versions": {name: version(name) for name in ("cdlcca", "cornac")},
+        },
+    }
+
+
+def _pair(pair: PairRuns) -> Json:
+    warm, cold = pair.marks("warm"), pair.marks("cold")
+    users, at_the_start = shared_users(pair.source, pair.target), _with_coverage(cold)
+    return {
+        "source": pair.source.name,
+        "target": pair.target.name,
+        "verdict": _verdict(at_the_start["differences"][NO_SOURCE]),
+        **_with_coverage(warm),
+        "by_target_profile": _bands(warm, "target_ratings"),
+        "by_source_profile": _bands(warm, "source_ratings"),
+        "cold": {**at_the_start, "by_source_profile": _bands(cold, "source_ratings")},
+        "fits": {name: _fits(runs) for name, runs in pair.runs.items()},
+        "shared": {
+            side: _size(domain, domain.ratings.map(Rows.take, users).together(Rows.join))
+            for side, domain in (("source", pair.source), ("target", pair.target))
+        },
+    }
+
+
+def _verdict(gain: Json) -> str:
+    """From what the source changes for a user with no target rating, in one and the same model."""
+    ndcg, rmse = gain["ndcg"], gain["rmse"]
+    if ndcg and ndcg["low"] > 0:
+        return "helps"
+    if rmse and rmse["high"] < 0:
+        return "helps ratings only"
+    return "no help" if ndcg and ndcg["high"] < WORTH_HAVING else "too few to tell"
+
+
+def _with_coverage(marks: Marks) -> Json:
+    compared = compare(marks)
+    for name, figures in compared["algorithms"].items():
+        figures["coverage"] = over_folds(marks[name], "coverage")
+    return compared
+
+
+def _bands(marks: Marks, column: str) -> list[Json]:
+    """Users by their number of ratings, from `least` to `most`."""
+    sizes, bands = marks[OURS][column].to_numpy(), []
+    for least, stop in pairwise(_PROFILE_SIZES):
+        inside = (sizes >= least) & (sizes < (stop or np.inf))
+        if inside.any():
+            some = {name: frame[inside] for name, frame in marks.items()}
+            bands.append({"least": least, "most": stop and stop - 1, **compare(some)})
+    return bands
+
+
+def _fits(runs: Sequence[Run]) -> Json:
+    found = [each.correlations for each in runs if each.correlations is not None]
+    shortest = min(map(len, found), default=0)
+    return {
+        "seconds": float(np.mean([each.fit_seconds for each in runs])),
+        "choice_seconds": float(np.mean([each.choice_seconds for each in runs])),
+        "chosen": [each.choice for each in runs],
+        "canonical_correlations": np.mean([each[:shortest] for each in found], 0).tolist() if found else [],
+    }
+
+
+def _size(domain: Domain, ratings: Rows) -> Json:
+    users, count = int(np.count_nonzero(ratings.sizes)), len(ratings.items)
+    items = int(np.count_nonzero(column_counts(ratings, domain.width)))
+    return {
+        "scale": domain.scale,
+        "users": users,
+        "items": items,
+        "ratings": count,
+        "density": count / (users * items),
+    }
+
+
+def _pooled(pairs: Sequence[Marks]) -> Marks:
+    return {name: pd.concat([marks[name] for marks in pairs]) for name in (pairs[0] if pairs else ())}
+
+
+def _error_correlations(pairs: Sequence[Json], pooled: Marks) -> Json:
+    """The paper's Table 2 is across pairs, which takes three. Across users, one pair is enough."""
+    measured = [pair["algorithms"] for pair in pairs if pair["algorithms"][OURS]["rmse"]]
+    by_pair = {name: np.array([each[name]["rmse"]["mean"] for each in measured]) for name in IN_THE_PAPER}
+    judged = {name: pooled[name][pooled[name]["rated"] > 0] for name in IN_THE_PAPER}
+    by_user = {
+        name: np.sqrt(each["squared_error"] / each["rated"]).to_numpy() for name, each in judged.items()
+    }
+    return {
+        "across_pairs": correlations(by_pair) if len(measured) > 2 else None,
+        "across_users": correlations(by_user),
+    }
