@@ -8,7 +8,7 @@ from pathlib import Path
 
 from joblib import cpu_count
 
-from benchmarks import calls, importing, serving, training
+from benchmarks import calls, cluster, importing, serving, training
 from benchmarks.workbench import Workbench
 
 PARTS = {
@@ -16,6 +16,10 @@ PARTS = {
     "batch": training.batch_beside_implicit,
     "growth": training.growth,
     "four": training.four_domains,
+    "tune": training.tuning,
+    "evaluate": training.evaluation,
+    "cluster": cluster.beside_one_process,
+    "cluster-growth": cluster.growth,
     "serve": serving.beside_implicit,
     "retrain": serving.while_retraining,
     "calls": calls.every_call,

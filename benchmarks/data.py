@@ -27,6 +27,14 @@ FOUR = {
 TESTED_USERS = 2000  # for each domain, cold, and as many warm
 
 
+def crowd(times: float) -> dict[str, Size]:
+    """The pair's catalogues, with so many times the users."""
+    return {
+        name: Size(int(users * times), items, int(ratings * times))
+        for name, (users, items, ratings) in PAIR.items()
+    }
+
+
 def write(folder: Path, sizes: dict[str, Size], share: float, flat: bool) -> None:
     """For each domain, `NAME.parquet`, and the ratings kept from it in `NAME-cold` and `NAME-warm`."""
     population = Population(int(max(size.users for size in sizes.values()) * share))

@@ -52,6 +52,20 @@ def four_domains(bench):
     show("cdlcca train, twelve pairs", run(bench.imported("four"), "train"))
 
 
+def tuning(bench):
+    plain, tuned = (run(bench.imported(), "train", "--no-activate", *words) for words in ([], ["--tune"]))
+    show("cdlcca train", plain)
+    show("cdlcca train --tune", tuned, f"  {tuned.seconds / plain.seconds:.1f} times as long")
+    print(plain.output, tuned.output, sep="")
+
+
+def evaluation(bench):
+    cdlcca = bench.imported()
+    done = run(cdlcca, "evaluate", "--out", cdlcca.folder / "evaluation")
+    show("cdlcca evaluate, both directions", done, "in the largest process")
+    print(done.output)
+
+
 def ranking(truth_file, lists_file):
     """Mean NDCG@10 for what the tested users gave four or five stars."""
     truth, lists = data.read(truth_file), data.read(lists_file)

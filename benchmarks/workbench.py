@@ -15,7 +15,13 @@ from tests.support.command import PROGRAM
 from tests.support.service import keyed
 
 ROOT = Path(__file__).parents[1]
-SHAPES = {"pair": data.PAIR, "flat": data.PAIR, "four": data.FOUR}
+SHAPES = {
+    "pair": data.PAIR,
+    "flat": data.PAIR,
+    "four": data.FOUR,
+    "half": data.crowd(0.5),
+    "double": data.crowd(2),
+}
 
 
 @dataclass(frozen=True)

@@ -39,7 +39,7 @@ def conclusion(pair: Json) -> str:
     return (
         f"For someone new to {target}, their ratings in {source} make the top ten "
         f"{_compared(cold['ndcg'], 'better', 'worse')}{errors}. Once a fifth of their ratings in {target} "
-        f"are known, they make it {_compared(warm['ndcg'], 'better', 'worse')}."
+        f"are known, they make the top ten {_compared(warm['ndcg'], 'better', 'worse')}."
     )
 
 
