@@ -37,7 +37,8 @@ def browser(service):
     """It ends with these tests, because Playwright keeps an event loop running in the thread."""
     if not (program := shutil.which("chromium")):
         pytest.skip("chromium is not installed.")
-    with sync_playwright() as playwright, playwright.chromium.launch(executable_path=program) as chromium:
+    options = {"executable_path": program, "args": ["--disable-gpu"]}  # emulating one is slow
+    with sync_playwright() as playwright, playwright.chromium.launch(**options) as chromium:
         yield chromium.new_context(base_url=str(service.base_url))
 
 
