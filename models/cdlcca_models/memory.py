@@ -1,4 +1,4 @@
-"""The sparse kernels wait for memory, not arithmetic. These two helpers together halve the wait."""
+"""The sparse kernels wait for memory, not arithmetic. Alignment and prefetching together halve the wait."""
 
 from typing import Any
 
@@ -6,6 +6,7 @@ import numba
 import numpy as np
 from llvmlite import ir
 from numba.extending import intrinsic
+from numpy.typing import NDArray
 
 from cdlcca_models.arrays import Matrix
 from cdlcca_models.compiled import step
@@ -17,12 +18,20 @@ _WORTH_ALIGNING = 100_000  # entries
 
 def zeros(rows: int, columns: int) -> Matrix:
     """Starts on a cache line, so that a row spans no more lines than it must."""
-    size = rows * columns
-    if size < _WORTH_ALIGNING:
+    if rows * columns < _WORTH_ALIGNING:
         return np.zeros((rows, columns), np.float32)
-    block = np.zeros(size + _LINE, np.float32)
-    start = -block.ctypes.data % _LINE // block.itemsize
-    return block[start : start + size].reshape(rows, columns)
+    return _aligned_bytes(4 * rows * columns).view(np.float32).reshape(rows, columns)
+
+
+def aligned_copy(data: NDArray[np.uint8]) -> NDArray[np.uint8]:
+    copy = _aligned_bytes(len(data))
+    copy[:] = data
+    return copy
+
+
+def _aligned_bytes(size: int) -> NDArray[np.uint8]:
+    block = np.zeros(size + _LINE, np.uint8)
+    return block[-block.ctypes.data % _LINE :][:size]
 
 
 @step

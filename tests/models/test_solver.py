@@ -54,7 +54,7 @@ def test_a_warm_start_goes_on_from_where_a_fit_stopped():
 
 
 def test_a_start_on_a_sample_ends_close_to_sweeps_on_everyone(monkeypatch):
-    monkeypatch.setattr(schedule, "_SAMPLE_ITEMS", 150)
+    monkeypatch.setattr("cdlcca_models.fitting.sampling._MOST_ITEMS", 150)
     x, y = (Centred(*plain(synthetic(name, users=5000))) for name in ("book", "music"))
     whole, sampled = (schedule.solve(x, y, 7, 3.0, Settings(sample_ratings=n)) for n in (10**9, 15_000))
     assert 0.95 < sampled.correlations.sum() / whole.correlations.sum() != 1

@@ -3,10 +3,10 @@
 import numpy as np
 
 from cdlcca_models.arrays import Matrix, Vector
-from cdlcca_models.fitting.blocks import Blocks, pick
+from cdlcca_models.fitting.blocks import Blocks
 from cdlcca_models.fitting.chance import noise
 from cdlcca_models.fitting.columns import transposed
-from cdlcca_models.fitting.schedule import sample_users
+from cdlcca_models.fitting.sampling import Sample, sample_users
 from cdlcca_models.regression import normal_equations, regress, solve_each
 from cdlcca_models.rows import Rows
 from cdlcca_models.settings import Settings
@@ -18,14 +18,21 @@ def fit_factors(by_user: Blocks[Rows], by_item: Blocks[Rows], width: int, settin
     """The items' factors, begun on a sample of the users if the residuals are many."""
     ridges = np.full(settings.factors, settings.factor_ridge, np.float32)
     users = sample_users(by_user.sum(len), by_user.sum(Rows.count_entries), settings)
-    some_by_user = by_user if users is None else pick(by_user, users)
-    some_by_item = by_item if users is None else some_by_user.map(transposed, width)
-
-    tastes = some_by_user.spans().map(_random_tastes, len(ridges), settings.seed)
-    factors = solve_each(some_by_item.sum(normal_equations, tastes), ridges)
-    for _ in range(settings.sweeps - 1):
-        factors = _sweep(some_by_user, some_by_item, factors, ridges)
+    if users is None:
+        factors = _from_scratch(by_user, by_item, ridges, settings)
+    else:
+        sample = Sample(by_user, width, users)
+        by_its_items = sample.entries.map(transposed, sample.width)
+        factors = sample.widened(_from_scratch(sample.entries, by_its_items, ridges, settings))
     for _ in range(settings.final_sweeps):
+        factors = _sweep(by_user, by_item, factors, ridges)
+    return factors
+
+
+def _from_scratch(by_user: Blocks[Rows], by_item: Blocks[Rows], ridges: Vector, settings: Settings) -> Matrix:
+    tastes = by_user.spans().map(_random_tastes, len(ridges), settings.seed)
+    factors = solve_each(by_item.sum(normal_equations, tastes), ridges)
+    for _ in range(settings.sweeps - 1):
         factors = _sweep(by_user, by_item, factors, ridges)
     return factors
 

@@ -40,12 +40,12 @@ def solve(x: Centred, y: Centred, components: int, ridge: float, sweeps: int, se
 def refine(x: Centred, y: Centred, a: Matrix, b: Matrix, ridge: float, sweeps: int) -> Canonical:
     """Goes on from the weights `a` and `b`."""
     source, target = _Side(x, a, ridge), _Side(y, b, ridge)
+    overlap = source.variates.sum(gram, target.variates)
     for _ in range(sweeps):
-        target.chase(source)
-        source.chase(target)
+        overlap = source.chase(target, target.chase(source, overlap))
 
     # The paper's small CCA. Between white bases, it is one SVD.
-    between = source.whitener.T @ source.variates.sum(gram, target.variates) @ target.whitener
+    between = source.whitener.T @ overlap @ target.whitener
     left, correlations, right = np.linalg.svd(between, full_matrices=False)
     kept = correlations > _NOTHING
     wx, wy = source.whitener @ left[:, kept], target.whitener @ right[kept].T
@@ -62,34 +62,43 @@ class _Side:
     def __init__(self, operand: Centred, weights: Matrix, ridge: float) -> None:
         self._operand, self._ridge = operand, ridge
         self._jacobi = 1 / (operand.column_squares[:, None] + np.float32(ridge))
-        self._settle(weights, operand.times(weights))
+        self.weights, self.variates = weights, operand.times(weights)
+        self._whiten(self.variates.sum(gram, self.variates))
 
-    def chase(self, other: "_Side") -> None:
+    def chase(self, other: "_Side", overlap: Doubles) -> Doubles:
         """Moves towards the ridge regression of the other's white basis on X, where the paper calls LING.
 
-        First the best fit inside the present subspace, then one preconditioned gradient step.
+        First the best fit inside the present subspace, then one preconditioned gradient step. `overlap` is
+        the other's variatesᵀ · this side's, and the result is this side's new variatesᵀ · the other's.
         """
-        miss = other.variates.map(turned, other.whitener)
-        best = self.whitener @ self.whitener.T @ self.variates.sum(gram, miss)
-        weights, variates = turned(self.weights, best), self.variates.map(turned, best)
-        del self.weights, self.variates
-        miss.change(add_scaled, variates, np.float32(-1))
-        gradient = self._operand.transpose_times(miss)
-        del miss
-        add_scaled(gradient, weights, np.float32(-self._ridge))
+        best = self.whitener @ self.whitener.T @ overlap.T @ other.whitener
+        self.weights, self.variates = turned(self.weights, best), self.variates.map(turned, best)
+        gradient = self._operand.transpose_times(other.variates.map(_miss, other.whitener, self.variates))
+        add_scaled(gradient, self.weights, np.float32(-self._ridge))
         direction = zeros(*gradient.shape)
         add_scaled(direction, gradient, self._jacobi)
         moved = self._operand.times(direction)
         curvature = moved.sum(dots, moved) + self._ridge * dots(direction, direction)
         length = (dots(gradient, direction) / np.maximum(curvature, _NOTHING**4)).astype(np.float32)
-        add_scaled(weights, direction, length)
-        variates.change(add_scaled, moved, length)
-        self._settle(weights, variates)
+        add_scaled(self.weights, direction, length)
+        self.variates.change(add_scaled, moved, length)
+        squares, overlap = self.variates.sum(_grams, other.variates)
+        self._whiten(squares)
+        return overlap
 
-    def _settle(self, weights: Matrix, variates: Blocks[Matrix]) -> None:
+    def _whiten(self, squares: Doubles) -> None:
         """The paper's QR step, under the ridge's inner product. Only its k × k factor is kept."""
-        self.weights, self.variates = weights, variates
-        self.whitener = _whitener(variates.sum(gram, variates) + self._ridge * gram(weights, weights))
+        self.whitener = _whitener(squares + self._ridge * gram(self.weights, self.weights))
+
+
+def _miss(variates: Matrix, whitener: Doubles, fitted: Matrix) -> Matrix:
+    miss = turned(variates, whitener)
+    add_scaled(miss, fitted, np.float32(-1))
+    return miss
+
+
+def _grams(variates: Matrix, others: Matrix) -> tuple[Doubles, Doubles]:
+    return gram(variates, variates), gram(variates, others)
 
 
 def _random_start(x: Centred, components: int, seed: int) -> Matrix:

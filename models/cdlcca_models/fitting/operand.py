@@ -4,11 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from cdlcca_models.arrays import NO_ITEM, Codes, Doubles, Matrix, Positions, Vector
+from cdlcca_models.arrays import Doubles, Matrix, Vector
 from cdlcca_models.composite import Encoder
-from cdlcca_models.fitting.blocks import Blocks, pick
+from cdlcca_models.fitting.blocks import Blocks
 from cdlcca_models.fitting.chance import noise
-from cdlcca_models.fitting.columns import column_counts, column_sums
+from cdlcca_models.fitting.columns import column_sums
 from cdlcca_models.fitting.tall import add_scaled, gram
 from cdlcca_models.rows import Rows
 from cdlcca_models.views import View
@@ -19,33 +19,25 @@ class Centred:
 
     def __init__(self, view: View, ratings: Blocks[Rows]) -> None:
         width = len(view.item_weights)
-        self._entries = ratings.map(view.entries)
-        users, self.size, sums, squares = self._entries.sum(_totals, width)
+        self.entries = ratings.map(view.entries)
+        users, self.size, sums, squares = self.entries.sum(_totals, width)
         scale = np.float32(np.sqrt(users / squares.sum()) if squares.any() else 1)
-        self._entries.change(_rescale, scale)
+        self.entries.change(_rescale, scale)
         self._view = replace(view, item_weights=view.item_weights * scale)
         self.mean: Vector = (sums * scale / max(users, 1)).astype(np.float32)
         self.column_squares: Vector = (squares * scale**2).astype(np.float32)
         self.shape, self.scale = (users, width), float(scale)
 
     def times(self, weights: Matrix) -> Blocks[Matrix]:
-        return self._entries.map(self.encoder(weights).project)
+        return self.entries.map(self.encoder(weights).project)
 
     def transpose_times(self, variates: Blocks[Matrix]) -> Matrix:
-        product, sums = self._entries.sum(_transpose_times, variates, self.shape[1])
+        product, sums = self.entries.sum(_transpose_times, variates, self.shape[1])
         add_scaled(product, np.broadcast_to(sums, product.shape), -self.mean[:, None])
         return product
 
     def random_variates(self, columns: int, seed: int) -> Blocks[Matrix]:
-        return self._entries.spans().map(noise, columns, seed)
-
-    def sample(self, users: Positions, most_items: int) -> tuple["Centred", Positions]:
-        """Those users' entries for their commonest items, and which items those are."""
-        rows, width = pick(self._entries, users), self.shape[1]
-        items = np.sort(np.argsort(-rows.sum(column_counts, width), kind="stable")[:most_items])
-        codes = np.full(width, NO_ITEM, np.int32)
-        codes[items] = np.arange(len(items))
-        return Centred(View.plain(len(items)), rows.map(_recoded, codes)), items
+        return self.entries.spans().map(noise, columns, seed)
 
     def encoder(self, weights: Matrix) -> Encoder:
         """What takes any user's ratings through this same scaling and centring, and then `weights`."""
@@ -63,8 +55,3 @@ def _rescale(entries: Rows, scale: float) -> None:
 def _transpose_times(entries: Rows, variates: Matrix, width: int) -> tuple[Matrix, Matrix]:
     sums = gram(np.ones((len(variates), 1), np.float32), variates).astype(np.float32)
     return entries.transpose_times(variates, width), sums
-
-
-def _recoded(rows: Rows, codes: Codes) -> Rows:
-    recoded = Rows(rows.indptr, codes[rows.items], rows.values)
-    return recoded.where(recoded.items != NO_ITEM)

@@ -1,7 +1,7 @@
 """`Blocks` as Dask futures. Dask knows how each was made, and so makes a lost one again."""
 
-import pickle
 from collections.abc import Callable, Sequence
+from functools import cached_property
 from itertools import accumulate, pairwise
 from typing import Any, Concatenate, TypeVar
 
@@ -9,6 +9,7 @@ from distributed import Future
 
 from cdlcca_models.fitting.blocks import Blocks
 from cdlcca_trainer.cluster import tasks
+from cdlcca_trainer.cluster.tasks import Call, Slot
 from cdlcca_trainer.cluster.workers import Workers
 
 Part = TypeVar("Part")
@@ -24,14 +25,14 @@ class Spread(Blocks[Part]):
     @staticmethod
     def made(workers: Workers, function: Callable[[Any], Result], givens: Sequence[Any]) -> "Spread[Result]":
         """Each block is `function` of its own given."""
-        return Spread(workers, workers.start([[_packed(function, given)] for given in givens]))
+        return Spread(workers, workers.start([[Call(function, given)] for given in givens]))
 
     def map(self, function: Callable[Concatenate[Part, ...], Result], *arguments: Any) -> "Spread[Result]":
         spreads = [self, *(each for each in arguments if isinstance(each, Spread))]
-        slots = (tasks.Slot(spreads.index(each)) if isinstance(each, Spread) else each for each in arguments)
-        call: Any = _packed(function, tasks.Slot(0), *slots)
-        if len(call) > _WORTH_SHARING:
-            call = self._workers.anywhere(bytes, call)
+        slots = (Slot(spreads.index(each)) if isinstance(each, Spread) else each for each in arguments)
+        call: Any = Call(function, Slot(0), *slots)
+        if call.size > _WORTH_SHARING:
+            call = self._workers.anywhere(tasks.itself, call)
         by_block = zip(*(spread._futures for spread in spreads), strict=True)
         return Spread(self._workers, self._workers.start([[call, *parts] for parts in by_block]))
 
@@ -52,18 +53,17 @@ class Spread(Blocks[Part]):
 
     def together(self, function: Callable[Concatenate[list[Part], ...], Result], *arguments: Any) -> Result:
         parts = self._workers.anywhere(tasks.listed, *self._futures)
-        call = _packed(function, tasks.Slot(0), *arguments)
-        result: Result = self._workers.results([self._workers.anywhere(tasks.run, call, parts)])[0]
+        call = Call(function, Slot(0), *arguments)
+        result: Result = self._workers.results([self._workers.anywhere(Call.run, call, parts)])[0]
         return result
 
     def spans(self) -> "Spread[range]":
+        return self._spans
+
+    @cached_property
+    def _spans(self) -> "Spread[range]":
         edges = pairwise([0, *accumulate(self.collect(len))])  # type: ignore[arg-type]
         return Spread.made(self._workers, _span, list(edges))
-
-
-def _packed(function: Callable[..., Any], *arguments: Any) -> bytes:
-    """At once, because the caller may go on to change its arrays, and a lost task is run again later."""
-    return pickle.dumps((function, arguments), pickle.HIGHEST_PROTOCOL)
 
 
 def _span(edges: tuple[int, int]) -> range:

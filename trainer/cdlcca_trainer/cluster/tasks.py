@@ -1,4 +1,4 @@
-"""What runs on the workers."""
+"""What runs on the workers. The scheduler imports this too, so the mathematics waits until a task runs."""
 
 import pickle
 from collections.abc import Callable
@@ -7,11 +7,9 @@ from functools import reduce
 from operator import add
 from typing import Any, NamedTuple
 
+import numpy as np
 from dask.sizeof import sizeof
 from distributed import get_worker
-
-from cdlcca_models import Rows
-from cdlcca_models.threads import own_threads
 
 
 class Slot(NamedTuple):
@@ -20,10 +18,29 @@ class Slot(NamedTuple):
     place: int
 
 
-def run(call: bytes, *parts: Any) -> Any:
-    function, arguments = pickle.loads(call)
-    with own_threads(get_worker().state.nthreads):
-        return function(*(parts[each.place] if isinstance(each, Slot) else each for each in arguments))
+class Call:
+    """A function with its arguments as they are now: the caller may change them, and a lost task runs again.
+
+    Arrays stay apart from the pickle, because Dask moves those several times as fast as bytes.
+    """
+
+    def __init__(self, function: Callable[..., Any], *arguments: Any) -> None:
+        buffers: list[pickle.PickleBuffer] = []
+        self._pickled = pickle.dumps((function, arguments), protocol=5, buffer_callback=buffers.append)
+        self._arrays = [np.array(buffer.raw()) for buffer in buffers]
+        self.size = sum(map(len, self._arrays))
+
+    def run(self, *parts: Any) -> Any:
+        from cdlcca_models.memory import aligned_copy
+        from cdlcca_models.threads import own_threads
+
+        function, arguments = pickle.loads(self._pickled, buffers=map(aligned_copy, self._arrays))
+        with own_threads(get_worker().state.nthreads):
+            return function(*(parts[each.place] if isinstance(each, Slot) else each for each in arguments))
+
+
+def itself(call: Call) -> Call:
+    return call
 
 
 def changed(part: Any, function: Callable[..., object], *arguments: Any) -> Any:
@@ -43,9 +60,12 @@ def total(*results: Any) -> Any:
     return reduce(add, results)
 
 
-def _bytes_in(rows: Rows) -> int:
-    """So that Dask knows what is dear to move, and what to spill."""
-    return rows.indptr.nbytes + rows.items.nbytes + rows.values.nbytes
+def _register_rows() -> None:
+    from cdlcca_models import Rows
+
+    sizeof.register(Rows, lambda rows: rows.indptr.nbytes + rows.items.nbytes + rows.values.nbytes)
 
 
-sizeof.register(Rows, _bytes_in)
+# So that Dask knows what is dear to move, and what to spill.
+sizeof.register(Call, lambda call: call.size)
+sizeof.register_lazy("cdlcca_models", _register_rows)

@@ -13,7 +13,7 @@ from distributed import Client, Future, KilledWorker, wait
 
 from cdlcca_store import InvalidError, UnavailableError
 from cdlcca_store.errors import quoted
-from cdlcca_trainer.cluster import tasks
+from cdlcca_trainer.cluster.tasks import Call
 
 _ANSWER_SECONDS = 5
 _BUSY_SECONDS = 30  # for a scheduler that has answered before
@@ -53,6 +53,7 @@ class Workers:
         self._running: list[Future[Any]] = []
         self._next_look = 0.0
         self._check_releases()
+        self.start([[Call(int)]] * len(self))  # so that they load the kernels while the database is frozen
 
     def __len__(self) -> int:
         return len(self._homes)
@@ -63,7 +64,7 @@ class Workers:
         if self._running and not any(each is self._running[0] for each in calls[0]):
             self._wait(self._running)
         self._running = [
-            self._client.submit(tasks.run, *call, workers=[home], allow_other_workers=True, pure=False)
+            self._client.submit(Call.run, *call, workers=[home], allow_other_workers=True, pure=False)
             for call, home in zip(calls, self._homes, strict=False)
         ]
         return self._running
