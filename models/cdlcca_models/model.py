@@ -109,10 +109,10 @@ class Model:
         items, known = self._known_only(items)
         return np.where(known, self.ranker.scores(users.vectors, users.seen, items), np.float32("nan"))
 
-    def ratings(self, users: UserVectors, items: CodeTable) -> Matrix | None:
-        """The user's average for an item that the model lacks."""
+    def ratings(self, users: UserVectors, items: CodeTable) -> Matrix:
+        """The user's average for an item that the model lacks, and NaN in a target with no scale."""
         if self.stars is None:
-            return None
+            return np.full(items.shape, np.nan, np.float32)
         items, known = self._known_only(items)
         return np.where(known, self.stars.predict_at(users.tastes, items), users.averages[:, None])
 

@@ -22,18 +22,29 @@ from cdlcca_store import ConflictError, InvalidError, Item, NotFoundError, Store
 Question = TypeVar("Question")
 Result = TypeVar("Result")
 
-_READ_SECONDS = 5
-_READERS = 8
-_ASIDE_SECONDS = 20
-_ASIDE_THREADS = 4
+
+class _Threads(ThreadPoolExecutor):
+    def __init__(self, count: int, seconds: int) -> None:
+        super().__init__(count, "cdlcca-reads")
+        self._seconds = seconds
+
+    async def run(self, work: Callable[..., Result], *arguments: object) -> Result:
+        try:
+            async with asyncio.timeout(self._seconds):
+                return await asyncio.get_running_loop().run_in_executor(self, work, *arguments)
+        except TimeoutError:
+            raise UnavailableError(
+                f"The database has not answered in {self._seconds} seconds, or the service is too busy."
+            ) from None
 
 
 class Service:
     def __init__(self, store: Store, cache: VectorCache | None) -> None:
         self.store, self.cache, self.watcher = store, cache, Watcher(store)
         # Reads have threads of their own, so that slow writes cannot hold them up.
-        self._readers = ThreadPoolExecutor(_READERS, "cdlcca-reads")
-        self._aside = ThreadPoolExecutor(_ASIDE_THREADS, "cdlcca-aside")
+        self._readers = _Threads(8, seconds=5)
+        # And so has work that grows with a profile or a catalogue, so that it holds up neither.
+        self._aside = _Threads(4, seconds=20)
         self._finder = Finder(store)
         self._reads_can_wait = store.database.reads_can_wait or cache is not None
         self._gatherer = Gatherer[RecommendQuery, Recommendations](
@@ -47,20 +58,16 @@ class Service:
         return await self._with_lineup(lambda lineup: self.read(method, self._advisor(lineup), question))
 
     async def explain(self, asked: ExplainBody) -> Explanation:
-        return await self._with_lineup(lambda lineup: self._work_aside(self._advisor(lineup).explain, asked))
+        return await self._with_lineup(lambda lineup: self._aside.run(self._advisor(lineup).explain, asked))
 
     async def find_items(self, asked: ItemsQuery) -> list[Item]:
-        return await self._with_lineup(lambda lineup: self._work_aside(self._finder.find, lineup, asked))
+        return await self._with_lineup(lambda lineup: self._aside.run(self._finder.find, lineup, asked))
 
     async def read(self, work: Callable[..., Result], *arguments: object) -> Result:
         """For short reads. SQLite's never wait, and take less time than a hand-over to a thread."""
         if not self._reads_can_wait:
             return work(*arguments)
-        try:
-            async with asyncio.timeout(_READ_SECONDS):
-                return await asyncio.get_running_loop().run_in_executor(self._readers, work, *arguments)
-        except TimeoutError:
-            raise UnavailableError(f"The database has not answered in {_READ_SECONDS} seconds.") from None
+        return await self._readers.run(work, *arguments)
 
     async def change(self, work: Callable[[], Result]) -> Result:
         """For writes that alter the lineup: this worker shows them at once, the others when they look."""
@@ -87,16 +94,6 @@ class Service:
             if self.watcher.lineup is lineup:
                 raise
         return await answer(self.watcher.lineup)
-
-    async def _work_aside(self, work: Callable[..., Result], *arguments: object) -> Result:
-        """For work that grows with a profile or a catalogue, and so may hold up neither reads nor writes."""
-        try:
-            async with asyncio.timeout(_ASIDE_SECONDS):
-                return await asyncio.get_running_loop().run_in_executor(self._aside, work, *arguments)
-        except TimeoutError:
-            raise UnavailableError(
-                f"There was no answer in {_ASIDE_SECONDS} seconds: the database is away, or the service busy."
-            ) from None
 
 
 async def _service(request: Request) -> Service:

@@ -1,4 +1,4 @@
-"""Remakes docs/images/console.png: `python -m tests.console.screenshot LINK`, with the demo's link."""
+"""Remakes docs/images/console.png: start the demo, and pass its link as the one argument."""
 
 import shutil
 import sys

@@ -1,8 +1,9 @@
 """From ratings in memory to a measured model: hold out, fit, choose the gains, measure, fit on everyone."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from functools import partial
+from typing import Any
 
 from cdlcca_models import Model
 from cdlcca_models.arrays import Vector
@@ -28,6 +29,11 @@ class Fitted:
     model: Model
     report: Report
     correlations: dict[str, Vector]  # by domain
+
+    def notes(self, settings: Settings) -> dict[str, Any]:
+        """What the model's manifest keeps beside the model."""
+        correlations = {domain: found.tolist() for domain, found in self.correlations.items()}
+        return {"settings": asdict(settings), "held_out": self.report, "correlations": correlations}
 
 
 def fit(

@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from cdlcca_models import Model
-from cdlcca_models.arrays import Doubles, Vector
+from cdlcca_models import Model, Rows
+from cdlcca_models.arrays import Vector
 from cdlcca_models.fitting.gains import Gains
 from cdlcca_trainer.holdout import Fold
 from cdlcca_trainer.metrics import FEW_USERS, rating_errors
@@ -20,7 +20,8 @@ def choose_rating_gains(gains: Gains, models: Sequence[Model], folds: Sequence[F
     """`models` are the folds' own, under default gains."""
     if models[0].stars is None:
         return gains
-    found = [_source_gain(source, models, folds) for source in models[0].stars.maps]
+    plain = _cold_errors(models, folds, ())
+    found = [_source_gain(plain, _cold_errors(models, folds, [source])) for source in models[0].stars.maps]
     weights, worths = np.array(found, np.float32).reshape(-1, 2).T
     # So crowded, the sources make a mean weighted by the error that each removes alone.
     crowding = np.minimum(worths[:, None] / np.maximum(worths, 1e-12), _MOST_CROWDING)
@@ -29,19 +30,23 @@ def choose_rating_gains(gains: Gains, models: Sequence[Model], folds: Sequence[F
     return replace(gains, own_ridges=_own_ridges(gains, models, folds))
 
 
-def _source_gain(source: str, models: Sequence[Model], folds: Sequence[Fold]) -> tuple[float, float]:
+def _cold_errors(models: Sequence[Model], folds: Sequence[Fold], sources: Sequence[str]) -> Rows:
+    """Every fold's users, one below the other."""
+    return Rows.join(
+        [
+            rating_errors(
+                model, model.encode(fold.cold.ratings, len(fold.cold), sources).tastes, fold.cold.truth
+            )
+            for model, fold in zip(models, folds, strict=True)
+        ]
+    )
+
+
+def _source_gain(plain: Rows, moved: Rows) -> tuple[float, float]:
     """The slope of the baseline's errors on what the source adds, and the squared error that it removes."""
-    sums = []
-    for model, fold in zip(models, folds, strict=True):
-        trial = fold.cold
-        plain, moved = (
-            rating_errors(model, model.encode(trial.ratings, len(trial), only).tastes, trial.truth)
-            for only in ((), (source,))
-        )
-        change = moved.values - plain.values
-        terms = -change * plain.values, change**2, change != 0
-        sums.append(np.column_stack([np.bincount(plain.owners, term, len(trial)) for term in terms]))
-    per_user: Doubles = np.concatenate(sums)
+    change = moved.values - plain.values
+    terms = -change * plain.values, change**2, change != 0
+    per_user = np.column_stack([np.bincount(plain.owners, term, len(plain)) for term in terms])
     products, squares, counts = per_user[per_user[:, 1] > 0].T
     if len(counts) < FEW_USERS:
         return 1.0, 1e-3

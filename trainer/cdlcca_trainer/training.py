@@ -2,7 +2,7 @@
 
 import secrets
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
 from cdlcca_models import files
@@ -64,11 +64,7 @@ def _publish(store: Store, loaded: Loaded, plan: Plan, fitted: Fitted) -> str:
     name = f"{plan.target}-{datetime.now(UTC):%Y%m%dT%H%M%S}-{secrets.token_hex(2)}"
     model = replace(fitted.model, name=name)
     metrics = {**fitted.report, "dropped": plan.dropped, "overrides": plan.overrides, "tuned": plan.tuned}
-    notes = {
-        "settings": asdict(plan.settings),
-        "held_out": fitted.report,
-        "correlations": {domain: found.tolist() for domain, found in fitted.correlations.items()},
-    }
+    notes = fitted.notes(plan.settings)
     target, *sources = (loaded.stored[domain] for domain in (plan.target, *plan.sources))
     store.registry.publish(name, target, sources, metrics, lambda folder: files.write(model, folder, notes))
     return name

@@ -15,7 +15,7 @@ from cdlcca.estimator.reading import (
     scale_choice,
 )
 from cdlcca.estimator.warning import warn
-from cdlcca_models.fitting.domain import Domain
+from cdlcca_models.fitting.domain import Domain, count_shared
 from cdlcca_models.settings import Settings
 from cdlcca_store import InvalidError
 from cdlcca_store.words import check_domain_name
@@ -56,17 +56,17 @@ def learn(sources: object, target: object, settings: Settings, scale: object, re
     rows = line_up(reads, catalogues).rows
     del reads
 
-    *source_names, target_name = given
-    for name in source_names:
-        if not ((rows[name].sizes > 0) & (rows[target_name].sizes > 0)).any():
-            raise InvalidError(
-                f"{name} and {target_name} share no users. A person needs the same id, or row, in both."
-            )
-    domains = [
+    *from_domains, to_domain = (
         Domain.here(name, number, rows[name], len(each.names), astuple(each.scale) if each.scale else None)
         for number, (name, each) in enumerate(catalogues.items())
-    ]
-    fitted = fit(domains[:-1], domains[-1], settings)
+    )
+    for source in from_domains:
+        if not count_shared(source, to_domain):
+            raise InvalidError(
+                f"{source.name} and {to_domain.name} share no users. "
+                "A person needs the same id, or row, in both."
+            )
+    fitted = fit(from_domains, to_domain, settings)
     _check(fitted)
     return Learnt(fitted, settings, catalogues)
 

@@ -21,12 +21,8 @@ def save(learnt: Learnt, folder: Path) -> None:
     folder, fitted = folder.resolve(), learnt.fitted
     if folder.exists() and not _is_replaceable(folder):
         raise FileExistsError(f"{folder} holds something other than a saved estimator. Choose another path.")
-    notes = {
-        "settings": asdict(learnt.settings),
-        "held_out": fitted.report,
-        "correlations": {domain: found.tolist() for domain, found in fitted.correlations.items()},
-        _IDS: {domain: asdict(catalogue) for domain, catalogue in learnt.catalogues.items()},
-    }
+    catalogues = {domain: asdict(catalogue) for domain, catalogue in learnt.catalogues.items()}
+    notes = fitted.notes(learnt.settings) | {_IDS: catalogues}
     if folder.exists() and not any(folder.iterdir()):  # it may be the working directory, or a mount
         files.write(fitted.model, folder, notes)
         return

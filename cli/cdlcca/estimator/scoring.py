@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from threadpoolctl import threadpool_limits
 
 from cdlcca.estimator.ids import Items, as_list, item_name
 from cdlcca.estimator.learning import Learnt
 from cdlcca.estimator.people import People
-from cdlcca_models import NO_ITEM, Model, Rows, UserVectors
-from cdlcca_models.arrays import Codes, CodeTable, Mask, Matrix
+from cdlcca_models import NO_ITEM, Rows
+from cdlcca_models.arrays import Codes, Mask, Matrix
+from cdlcca_models.threads import own_threads
 from cdlcca_store import InvalidError
 
 _USERS_PER_BATCH = 10_000
@@ -42,7 +42,7 @@ def top(learnt: Learnt, rows: Mapping[str, Rows], count: int, k: int, allowed: M
             "rank": places + 1,
             "item": learnt.catalogues[learnt.target].labels.take(items[filled]),
             "score": scores[filled],
-            "rating": _ratings(model, users, items)[filled],
+            "rating": model.ratings(users, items)[filled],
         }
     )
 
@@ -50,7 +50,7 @@ def top(learnt: Learnt, rows: Mapping[str, Rows], count: int, k: int, allowed: M
 def top_of_each(learnt: Learnt, people: People, k: int, allowed: Mask) -> pd.DataFrame:
     labels, batches = people.labels(), []
     in_order = labels.argsort()
-    with threadpool_limits(1, "blas"):  # the model spreads each batch over the cores itself
+    with own_threads():
         for some in np.array_split(in_order, len(people) // _USERS_PER_BATCH + 1):
             rows = {domain: each.take(some) for domain, each in people.rows.items()}
             batch = top(learnt, rows, len(some), k, allowed)
@@ -61,7 +61,7 @@ def top_of_each(learnt: Learnt, people: People, k: int, allowed: Mask) -> pd.Dat
 def predictions(learnt: Learnt, rows: Mapping[str, Rows], items: Items) -> pd.DataFrame:
     model, asked = learnt.fitted.model, as_list(items)
     user, codes = model.encode(rows), _codes(learnt, asked)[np.newaxis]
-    scores, ratings = model.scores(user, codes)[0], _ratings(model, user, codes)[0]
+    scores, ratings = model.scores(user, codes)[0], model.ratings(user, codes)[0]
     return pd.DataFrame({"item": asked, "score": scores, "rating": ratings, "known": ~np.isnan(scores)})
 
 
@@ -72,7 +72,7 @@ def variates(learnt: Learnt, domain: str, rows: Rows) -> Matrix:
 
 def weighed(learnt: Learnt, domain: str, rows: Rows) -> tuple["pd.Series[Any]", float]:
     model = learnt.fitted.model
-    entries = model.encoders[domain].view.weigh(rows)[0] if domain in model.domains else Rows.empty(1)
+    entries = model.encoders[domain].view.entries(rows) if domain in model.domains else Rows.empty(1)
     weights = dict(zip(model.domains, model.encode({domain: rows}).weights[0].tolist(), strict=True))
     x = pd.Series(entries.values, learnt.catalogues[domain].labels.take(entries.items))
     return x, weights.get(domain, 0.0)
@@ -80,8 +80,3 @@ def weighed(learnt: Learnt, domain: str, rows: Rows) -> tuple["pd.Series[Any]", 
 
 def _codes(learnt: Learnt, items: list[Any]) -> Codes:
     return learnt.catalogues[learnt.target].codes(map(item_name, items))
-
-
-def _ratings(model: Model, users: UserVectors, items: CodeTable) -> Matrix:
-    ratings = model.ratings(users, items)
-    return np.full(items.shape, np.nan, np.float32) if ratings is None else ratings

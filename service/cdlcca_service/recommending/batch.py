@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 import pyarrow as pa
-from threadpoolctl import threadpool_limits
 
 from cdlcca_models import Rows
+from cdlcca_models.threads import own_threads
 from cdlcca_service.recommending.profiles import as_rows
 from cdlcca_service.recommending.recommender import Recommender
 from cdlcca_store import Store
@@ -54,8 +54,7 @@ class BatchRecommender:
             return self._batch(some, {number: rows.take(chosen) for number, rows in ratings.items()})
 
         firsts = range(0, len(users), step)
-        # The model spreads each batch over the cores, where BLAS's own threads would only fight it.
-        with threadpool_limits(1, "blas"), map_ahead(batch_from, firsts, threads=2) as batches:
+        with own_threads(), map_ahead(batch_from, firsts, threads=2) as batches:
             for first, batch in zip(firsts, batches, strict=True):
                 on_progress(first / len(users))
                 yield batch

@@ -65,8 +65,7 @@ class Recommender:
         return self._page(user, items, self.model.scores(user, items))
 
     def _page(self, users: UserVectors, items: CodeTable, scores: Matrix) -> Page:
-        ratings = self.model.ratings(users, items)
-        return Page(items, scores, np.full_like(scores, np.nan) if ratings is None else ratings)
+        return Page(items, scores, self.model.ratings(users, items))
 
     def _named(self, names: Sequence[str]) -> Mask:
         codes = self.catalogue.codes(names)
