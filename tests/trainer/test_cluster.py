@@ -1,5 +1,8 @@
 """Training on a real Dask cluster gives the single process's model, whatever befalls it."""
 
+import shutil
+import socket
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -15,7 +18,7 @@ from cdlcca_trainer.request import Request
 from cdlcca_trainer.synthetic import Population, store_sample
 from cdlcca_trainer.training import train
 from tests.support.cluster import Cluster, process_of
-from tests.support.servers import free_port
+from tests.support.servers import free_port, wait_for
 
 USERS, ITEMS = 3000, 240
 # Small, and with the sample and the choice of neighbours' users that large data has.
@@ -87,11 +90,13 @@ def test_fewer_users_than_workers_are_enough(cluster, settings):
         assert trained(store).known.all()
 
 
-def test_a_scheduler_that_does_not_answer_is_named(embedded, monkeypatch):
+@pytest.mark.parametrize("listening", [False, True])
+def test_a_scheduler_that_does_not_answer_is_named(embedded, monkeypatch, listening):
     monkeypatch.setattr("cdlcca_trainer.cluster.workers._ANSWER_SECONDS", 1)
-    address = f"tcp://127.0.0.1:{free_port()}"
-    with pytest.raises(UnavailableError, match=f"No Dask scheduler answers at '{address}'"):
-        train(embedded, Request(scheduler=address))
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        address = f"tcp://127.0.0.1:{silent.getsockname()[1] if listening else free_port()}"
+        with pytest.raises(UnavailableError, match=f"No Dask scheduler answers at '{address}'"):
+            train(embedded, Request(scheduler=address))
 
 
 @pytest.mark.parametrize("address", ["127.0.0.1", "http://127.0.0.1:1", "tcp://127.0.0.1:port"])
@@ -116,6 +121,32 @@ def test_a_cluster_that_cannot_work_says_why(store, tmp_path, monkeypatch):
             cluster.scheduler.kill()
             with pytest.raises(UnavailableError, match="stopped answering"):
                 loaded.domains["book"].ratings.sum(len)
+
+
+def test_a_cluster_with_another_release_is_refused(cluster, embedded, monkeypatch):
+    monkeypatch.setattr("cdlcca_trainer.cluster.workers._RELEASE", "99.0")
+    with pytest.raises(InvalidError, match=r"does not have cdlcca 99\.0"):
+        train(embedded, Request(scheduler=cluster.address))
+
+
+def test_the_copy_that_a_killed_trainer_leaves_is_removed_and_one_in_use_is_not(embedded):
+    with embedded.ratings.freeze() as frozen:
+        abandoned = shutil.copy(frozen.moment.path, embedded.settings.home / "cdlcca.db.frozen-12345678")
+        embedded.ratings.delete_user("ann")
+        assert (frozen.moment.path.stat().st_mode & 0o077, abandoned.exists()) == (0, False)
+
+
+@pytest.mark.parametrize("settings", ["postgres"], indirect=True)
+def test_a_snapshot_that_has_ended_is_not_replaced_by_newer_ratings(store):
+    with store.ratings.freeze() as frozen:
+        pass
+    wait_for(
+        lambda: (
+            len(store.database.fetch("SELECT 1 FROM pg_stat_activity WHERE backend_xmin IS NOT NULL")) == 1
+        )
+    )
+    with pytest.raises(UnavailableError, match="no longer has the snapshot"):
+        frozen.ranges(2)
 
 
 def test_without_dask_the_message_says_how_to_install_it(embedded, monkeypatch):

@@ -1,16 +1,14 @@
 """A request as a value, and the decorator that lets one definition of a route serve both clients."""
 
 from collections.abc import Callable, Coroutine, Mapping
+from contextlib import AbstractAsyncContextManager, AbstractContextManager
 from dataclasses import dataclass, field
 from functools import wraps
 from types import MethodType
-from typing import TYPE_CHECKING, Any, Concatenate, Generic, ParamSpec, TypeVar, overload
+from typing import Any, Concatenate, Generic, ParamSpec, TypeVar, overload
 
 import httpx
 from pydantic import TypeAdapter
-
-if TYPE_CHECKING:
-    from cdlcca.client.clients import AsyncClient, Client
 
 T = TypeVar("T")
 P = ParamSpec("P")
@@ -62,8 +60,10 @@ class Route(Generic[P, T]):
     @overload
     def __get__(self, client: None, owner: type) -> Callable[..., Any]: ...
     @overload
-    def __get__(self, client: "Client", owner: type) -> Callable[P, T]: ...
+    def __get__(self, client: AbstractContextManager[Any], owner: type) -> Callable[P, T]: ...
     @overload
-    def __get__(self, client: "AsyncClient", owner: type) -> Callable[P, Coroutine[Any, Any, T]]: ...
+    def __get__(
+        self, client: AbstractAsyncContextManager[Any], owner: type
+    ) -> Callable[P, Coroutine[Any, Any, T]]: ...
     def __get__(self, client: object, owner: type) -> Callable[..., Any]:
         return self._send if client is None else MethodType(self._send, client)

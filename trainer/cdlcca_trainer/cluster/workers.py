@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import contextmanager, suppress
-from importlib.metadata import version
+from importlib.metadata import PackageNotFoundError, version
 from typing import Any
 
 import dask
@@ -15,6 +15,7 @@ from cdlcca_store import InvalidError, UnavailableError
 from cdlcca_store.errors import quoted
 from cdlcca_trainer.cluster.tasks import Call
 
+_RELEASE = version("cdlcca")
 _ANSWER_SECONDS = 5
 _BUSY_SECONDS = 30  # for a scheduler that has answered before
 _RESTART_SECONDS = 30  # for a cluster that has lost every worker
@@ -111,10 +112,14 @@ class Workers:
                 self._homes[block] = min(alive, key=self._homes.count)
 
     def _check_releases(self) -> None:
-        ours = version("cdlcca")
-        for worker, theirs in self._client.run(version, "cdlcca", on_error="return").items():
-            if theirs != ours:
-                raise InvalidError(f"The Dask worker {worker} does not have cdlcca {ours}: install it there.")
+        found = self._client.run(version, "cdlcca", on_error="return")
+        try:
+            found["the scheduler"] = self._client.run_on_scheduler(version, "cdlcca")
+        except PackageNotFoundError:
+            found["the scheduler"] = None
+        for place, theirs in found.items():
+            if theirs != _RELEASE:
+                raise InvalidError(f"Dask at {place} does not have cdlcca {_RELEASE}: install it there.")
 
     def _ask_for_workers(self) -> list[str]:
         try:

@@ -31,15 +31,13 @@ def conclusion(pair: Json) -> str:
         return "Too few of the hidden ratings could be foreseen to measure a gain."
     if not any(each and each["mean"] for each in cold.values()):
         return f"Training found no signal in {source}, and left it out."
-    errors = (
-        f", and the error of predicted ratings {_compared(cold['rmse'], 'higher', 'lower')}"
-        if cold["rmse"]
-        else ""
-    )
+    errors = ""
+    if cold["rmse"]:
+        errors = f", and the error of predicted ratings is {_compared(cold['rmse'], 'higher', 'lower')}"
     return (
-        f"For someone new to {target}, their ratings in {source} make the top ten "
+        f"With their ratings in {source}, the top ten of someone new to {target} is "
         f"{_compared(cold['ndcg'], 'better', 'worse')}{errors}. Once a fifth of their ratings in {target} "
-        f"are known, they make the top ten {_compared(warm['ndcg'], 'better', 'worse')}."
+        f"are known, the top ten is {_compared(warm['ndcg'], 'better', 'worse')}."
     )
 
 
