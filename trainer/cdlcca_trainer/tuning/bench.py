@@ -17,6 +17,7 @@ from cdlcca_models.settings import Settings
 from cdlcca_trainer.holdout import Fold, Trial
 from cdlcca_trainer.metrics import DEPTH, ndcg, rating_errors
 from cdlcca_trainer.ranking_gains import non_negative
+from cdlcca_trainer.rating_gains import choose_rating_gains
 from cdlcca_trainer.shortlists import Lister
 
 PartName = Literal["cross", "own", "tastes", "factors"]
@@ -84,8 +85,9 @@ class Bench:
         )
 
     def _rating_merit(self, parts: Parts, trial: Trial) -> Doubles:
-        """The squared error, first with heavy users damped, since one user's errors go together."""
+        """Under the best gains: the squared error with heavy users damped, and as it is."""
         model = replace(self._model, stars=parts.stars(self._gains))
+        model = replace(model, stars=parts.stars(choose_rating_gains(self._gains, [model], [self._fold])))
         errors = rating_errors(model, model.encode(trial.ratings, len(trial)).tastes, trial.truth)
         squares = np.bincount(errors.owners, errors.values**2, len(trial))
         return -np.stack([squares / np.sqrt(np.maximum(errors.sizes, 1)), squares])

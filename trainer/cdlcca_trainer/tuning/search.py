@@ -14,7 +14,7 @@ from cdlcca_trainer.metrics import standard_errors
 from cdlcca_trainer.progress import Progress, silently
 from cdlcca_trainer.tuning.bench import Bench, PartName
 
-_BEYOND_NOISE = 2.0  # standard errors
+_BEYOND_NOISE = 3.0  # standard errors; of some twenty candidates, one may pass 2 by luck
 # Work is counted, not timed, so that the same ratings give the same settings. A unit is one source's map.
 _COSTS: dict[PartName, float] = {"cross": 1, "own": 2, "tastes": 0.5, "factors": 0.5}
 _BUDGET = 4  # in whole fits
