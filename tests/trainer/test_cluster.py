@@ -92,7 +92,7 @@ def test_fewer_users_than_workers_are_enough(cluster, settings):
 
 @pytest.mark.parametrize("listening", [False, True])
 def test_a_scheduler_that_does_not_answer_is_named(embedded, monkeypatch, listening):
-    monkeypatch.setattr("cdlcca_trainer.cluster.workers._ANSWER_SECONDS", 1)
+    monkeypatch.setattr("cdlcca_trainer.cluster.connection._ANSWER_SECONDS", 1)
     with socket.create_server(("127.0.0.1", 0)) as silent:
         address = f"tcp://127.0.0.1:{silent.getsockname()[1] if listening else free_port()}"
         with pytest.raises(UnavailableError, match=f"No Dask scheduler answers at '{address}'"):
@@ -107,7 +107,7 @@ def test_what_is_no_address_is_refused(embedded, address):
 
 @pytest.mark.parametrize("settings", ["postgres"], indirect=True)
 def test_a_cluster_that_cannot_work_says_why(store, tmp_path, monkeypatch):
-    monkeypatch.setattr("cdlcca_trainer.cluster.workers._ANSWER_SECONDS", 1)
+    monkeypatch.setattr("cdlcca_trainer.cluster.connection._ANSWER_SECONDS", 1)
     fill(store)
     with Cluster(tmp_path) as cluster:
         with pytest.raises(UnavailableError, match="has no workers"):
@@ -124,7 +124,7 @@ def test_a_cluster_that_cannot_work_says_why(store, tmp_path, monkeypatch):
 
 
 def test_a_cluster_with_another_release_is_refused(cluster, embedded, monkeypatch):
-    monkeypatch.setattr("cdlcca_trainer.cluster.workers._RELEASE", "99.0")
+    monkeypatch.setattr("cdlcca_trainer.cluster.connection._RELEASE", "99.0")
     with pytest.raises(InvalidError, match=r"does not have cdlcca 99\.0"):
         train(embedded, Request(scheduler=cluster.address))
 

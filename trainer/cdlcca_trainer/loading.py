@@ -38,8 +38,8 @@ def load(store: Store, scheduler: str | None, progress: Progress) -> Iterator[Lo
             'pip install ".[dask]" in its source folder.'
         )
 
+    from cdlcca_trainer.cluster.connection import connect
     from cdlcca_trainer.cluster.spread import Spread
-    from cdlcca_trainer.cluster.workers import connect
 
     with connect(scheduler) as workers, store.ratings.freeze(on_wait=on_wait) as frozen:
         blocks = Spread.made(workers, partial(_read_block, frozen), frozen.ranges(len(workers)))

@@ -1,59 +1,28 @@
-"""The connection to a cluster: which worker keeps which block, and waiting without hanging."""
+"""Which worker keeps which block, and waiting without hanging."""
 
-import logging
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import CancelledError
-from contextlib import contextmanager, suppress
-from importlib.metadata import PackageNotFoundError, version
 from typing import Any
 
-import dask
 from distributed import Client, Future, KilledWorker, wait
 
-from cdlcca_store import InvalidError, UnavailableError
-from cdlcca_store.errors import quoted
+from cdlcca_store import UnavailableError
 from cdlcca_trainer.cluster.tasks import Call
 
-_RELEASE = version("cdlcca")
-_ANSWER_SECONDS = 5
 _BUSY_SECONDS = 30  # for a scheduler that has answered before
 _RESTART_SECONDS = 30  # for a cluster that has lost every worker
 _LOOK_SECONDS = 1
 
 
-@contextmanager
-def connect(address: str) -> Iterator["Workers"]:
-    logging.getLogger("distributed").setLevel(logging.CRITICAL)  # what matters is raised
-    # Large arguments are meant: the scheduler must keep them to run a lost task again.
-    with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1 TB"}):
-        try:
-            client = Client(address, timeout=_ANSWER_SECONDS)
-        except OSError:
-            raise UnavailableError(
-                f"No Dask scheduler answers at {quoted(address)}. Start one with `dask scheduler`, "
-                "and give the address that it prints."
-            ) from None
-        except ValueError:
-            raise InvalidError(
-                f"{quoted(address)} is not a scheduler's address: write tcp://HOST:PORT."
-            ) from None
-        try:
-            yield Workers(client)
-        finally:
-            with suppress(OSError):
-                client.close(_ANSWER_SECONDS)
-
-
 class Workers:
     """There is a block for each worker that was there at the start."""
 
-    def __init__(self, client: Client) -> None:
+    def __init__(self, client: Client, patience: float) -> None:
         self._client = client
-        self._homes = self._alive(_ANSWER_SECONDS)
+        self._homes = self._alive(patience)
         self._running: list[Future[Any]] = []
         self._next_look = 0.0
-        self._check_releases()
         self.start([[Call(int)]] * len(self))  # so that they load the kernels while the database is frozen
 
     def __len__(self) -> int:
@@ -110,16 +79,6 @@ class Workers:
         for block, home in enumerate(self._homes):
             if home not in alive:
                 self._homes[block] = min(alive, key=self._homes.count)
-
-    def _check_releases(self) -> None:
-        found = self._client.run(version, "cdlcca", on_error="return")
-        try:
-            found["the scheduler"] = self._client.run_on_scheduler(version, "cdlcca")
-        except PackageNotFoundError:
-            found["the scheduler"] = None
-        for place, theirs in found.items():
-            if theirs != _RELEASE:
-                raise InvalidError(f"Dask at {place} does not have cdlcca {_RELEASE}: install it there.")
 
     def _ask_for_workers(self) -> list[str]:
         try:
