@@ -62,7 +62,7 @@ def test_markup_stays_text(tab):
     expect(page.locator("#found .chip")).to_have_text(MARKUP)
     tab.choose("source", "wine")
     tab.press(MARKUP)
-    tab.says(f"Ratings of {MARKUP}")
+    tab.says(f"Ratings by {MARKUP}")
     expect(page.locator("main img")).to_have_count(0)
 
 

@@ -96,6 +96,10 @@ def test_unknown_items_change_nothing(model):
     with pytest.warns(UserWarning, match="none of these items") as warned:
         assert_frame_equal(model.recommend({"m1": 5}), model.recommend({}))
     assert warned[0].filename == __file__
+    with pytest.warns(UserWarning, match="none of the candidates"):
+        assert model.recommend(FAN, candidates=["new"]).empty
+    with pytest.warns(UserWarning, match="has no rows"):
+        model.recommend(pd.DataFrame({"user": ["x"], "item": ["b0"], "rating": [5]})[:0])
     assert list(model.recommend({}, 3).item) == list(model.prior_.nlargest(3).index)
     found = model.predict(FAN, ["new", "m3"], own={"m0": 4, "m1": 1})
     assert (list(found.known), found.rating[0]) == ([False, True], 2.5)
@@ -104,7 +108,7 @@ def test_unknown_items_change_nothing(model):
 @pytest.mark.parametrize(
     ("ask", "message"),
     [
-        (lambda model: model.recommend({"b0": 9}), "9 is off the scale 1:5. It is of 'b0'"),
+        (lambda model: model.recommend({"b0": 9}), "9 is off the scale 1:5. Its item is 'b0'"),
         (lambda model: model.recommend({"b0": "good"}), "not a number"),
         (lambda model: model.recommend("u1"), "holds no users"),
         (lambda model: model.recommend(BOOKS), "150 users"),

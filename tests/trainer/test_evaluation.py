@@ -16,6 +16,7 @@ from cdlcca_trainer.evaluation import output
 from cdlcca_trainer.evaluation.algorithms import algorithms
 from cdlcca_trainer.evaluation.experiment import evaluate
 from cdlcca_trainer.evaluation.figures import compare, correlations
+from cdlcca_trainer.evaluation.page.words import headline
 from cdlcca_trainer.evaluation.protocol import Protocol, split
 from cdlcca_trainer.progress import silently
 from cdlcca_trainer.synthetic import Population, store_sample
@@ -92,6 +93,7 @@ def test_a_real_source_helps_and_a_shuffled_one_does_not(evaluated):
         "book": "helps",
         "noise": "no help",
     }
+    assert results["pairs"][1]["cold"]["differences"]["CD-LCCA without source"]["ndcg"]["high"] == 0
     assert "noise → music: no help." in done.stdout
     assert "Left out game → music" in done.stderr
 
@@ -126,7 +128,7 @@ def test_the_users_errors_add_up_to_the_results(evaluated):
 
 def test_the_report_is_whole_in_itself_and_names_no_user(evaluated):
     page = (evaluated[1] / "report.html").read_text()
-    assert "<h1>The source helps in 1 of 2 pairs</h1>" in page
+    assert "<h1>The source improves recommendations in 1 of 2 pairs</h1>" in page
     assert set(re.findall(r'(?:src|href)="(\w+)', page)) == {"data"}
     for label in (
         "Table 1",
@@ -201,6 +203,22 @@ def test_intervals_and_paired_tests_keep_their_promise_when_a_users_errors_go_to
         alarms += found["differences"]["twin"]["rmse"]["p"] < 0.05
     assert 366 < held < 394
     assert 6 < alarms < 34
+
+
+@pytest.mark.parametrize(
+    ("verdicts", "expected"),
+    [
+        (["helps ratings only"], "History in book is not shown to improve recommendations in music"),
+        (["helps ratings only", "no help"], "No source is shown to improve recommendations"),
+        (["helps", "helps"], "The source improves recommendations in both directions"),
+    ],
+)
+def test_the_headline_claims_no_more_than_the_rankings_show(verdicts, expected):
+    found = zip(["book", "music"], ["music", "book"], verdicts, strict=False)
+    assert (
+        headline([{"source": one, "target": other, "verdict": verdict} for one, other, verdict in found])
+        == expected
+    )
 
 
 def test_correlations_are_pearsons():

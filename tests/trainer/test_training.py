@@ -161,6 +161,7 @@ def test_the_command_prints_a_verdict_for_each_pair(cdlcca, filled):
     assert {("music", "music"), ("music", "book+film"), ("music", "book+film+music")} < set(rows)
     assert rows["game", "game"].endswith("too few to tell")
     assert f"Activated {filled.registry.active()['music'].name}." in done.stderr
+    assert "'typo' has no ratings" in cdlcca("recommend", "--target", "music", "--user", "typo").stderr
 
 
 def test_the_command_fails_with_the_reason(cdlcca, embedded):

@@ -51,6 +51,7 @@ def evaluate(
         advance("Writing the report", 1)
         results = output.write(evaluation, out)
 
+    say("Users had a fifth of their ratings in the target known, and in the cold columns none.")
     show_table(_HEADER, [row for pair in results["pairs"] for row in _rows(pair)])
     print()
     for pair in results["pairs"]:

@@ -26,6 +26,7 @@ def recommend(
     from cdlcca_service.recommending.batch import SCHEMA, BatchRecommender
     from cdlcca_service.recommending.lineup import LineupReader
     from cdlcca_store import Store
+    from cdlcca_store.errors import quoted
     from cdlcca_store.files.writing import write_table
     from cdlcca_store.words import clean_id
 
@@ -35,6 +36,9 @@ def recommend(
         batches = BatchRecommender(store, lineup.recommender(target), k)
         for trouble in lineup.troubles.values():
             say(f"{trouble} The last good model answers in its place.")
+        for user in named:
+            if not store.ratings.count_known([user]):
+                say(f"The user {quoted(user)} has no ratings, and gets the popular list.")
         if out is None:  # a bar would tangle with the rows
             write_table(SCHEMA, batches.for_users(named) if named else batches.for_everyone(), None)
             return

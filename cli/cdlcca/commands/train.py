@@ -77,6 +77,8 @@ def train_and_tell(store: "Store", request: "Request") -> None:
     from cdlcca_store import ConflictError
     from cdlcca_trainer.training import train
 
+    if scheduler := request.scheduler or store.settings.scheduler:
+        say(f"Training on the Dask cluster at {scheduler}.")
     with progress() as advance:
         outcomes = train(store, request, advance)
     show_table(_HEADER, [row for outcome in outcomes for row in _rows(outcome)])
@@ -101,7 +103,7 @@ def _rows(outcome: "Outcome") -> Iterator[Sequence[object]]:
 def _cells(figures: "Figures") -> Sequence[object]:
     gain, coverage = figures["gain"], figures["coverage"]
     return (
-        gain and f"{gain['mean']:+.1%} ({gain['low']:+.1%} to {gain['high']:+.1%})",
+        gain and f"{gain['mean']:+z.1%} ({gain['low']:+z.1%} to {gain['high']:+z.1%})",
         None if figures["rmse"] is None else f"{figures['rmse']:.3f} ({figures['item_mean_rmse']:.3f})",
         None if coverage is None else f"{coverage:.1%}",
         figures["verdict"],

@@ -73,6 +73,8 @@ def one_user(
             raise InvalidError(f"In {domain}: The ratings are of {len(people):,} users. Use recommend_many.")
         elif len(people):
             rows[domain] = people.rows[domain]
+        else:
+            warn(f"In {domain}: The frame has no rows, so it changes nothing.")
     return rows
 
 
@@ -131,7 +133,7 @@ def _values(pairs: list[tuple[Any, Any]], scale: Scale | None) -> Vector:
     values, off = on_scale(given, scale)
     if off.any():
         place = off.argmax()
-        raise InvalidError(f"{off_scale_reason(given[place], scale)} It is of {quoted(pairs[place][0])}.")
+        raise InvalidError(f"{off_scale_reason(given[place], scale)} Its item is {quoted(pairs[place][0])}.")
     return values
 
 

@@ -75,8 +75,10 @@ def check_options(options: Mapping[str, object], domains: Collection[str]) -> No
 
 def check_domains(named: Collection[str], domains: Collection[str], where: str) -> None:
     if unknown := [name for name in named if name not in domains]:
+        hint = " Name columns as in columns='user=Member,item=SKU'." * (where == "columns=")
         raise InvalidError(
             f"{where} names {quoted(unknown[0])}, which is no domain. The domains are {', '.join(domains)}."
+            + hint
         )
 
 

@@ -10,6 +10,7 @@ import pandas as pd
 from cdlcca.estimator.ids import Items, as_list, item_name
 from cdlcca.estimator.learning import Learnt
 from cdlcca.estimator.people import People
+from cdlcca.estimator.warning import warn
 from cdlcca_models import NO_ITEM, Rows
 from cdlcca_models.arrays import Codes, Mask, Matrix
 from cdlcca_models.threads import own_threads
@@ -22,7 +23,10 @@ def allowed_items(learnt: Learnt, exclude: Items, candidates: Items | None) -> M
     model = learnt.fitted.model
     allowed = model.known.copy()
     if candidates is not None:
-        allowed &= np.isin(np.arange(model.size), _codes(learnt, as_list(candidates)))
+        codes = _codes(learnt, as_list(candidates))
+        if len(codes) and (codes == NO_ITEM).all():
+            warn("The fit saw none of the candidates, so the list is empty.")
+        allowed &= np.isin(np.arange(model.size), codes)
     excluded = _codes(learnt, [] if exclude is None else as_list(exclude))
     allowed[excluded[excluded != NO_ITEM]] = False
     return allowed

@@ -8,7 +8,7 @@ let key = stored(() => sessionStorage.getItem(NAME));
 export const currentKey = () => key;
 
 export function keepKey(given) {
-  key = given.trim().replace(/^CDLCCA_(ADMIN|API)_KEY=/, ""); // a whole line of `cdlcca keys` will do
+  key = given.trim().replace(/^.*CDLCCA_(ADMIN|API)_KEY=/s, ""); // what `cdlcca keys` prints will do
   stored(() => sessionStorage.setItem(NAME, key));
 }
 

@@ -26,7 +26,7 @@ class ItemsQuery(Form):
     k: Count = 10
     """How many items to return."""
     category: Many[Category] = Field(default_factory=list)
-    """Only items in any of these categories."""
+    """Only items in any of these categories, whatever their case."""
 
 
 class Finder:
@@ -75,8 +75,9 @@ class Finder:
 
 def _allowed(catalogue: Catalogue, categories: list[str], size: int) -> Mask:
     allowed = np.full(size, not categories)
-    for name in catalogue.categories.keys() & categories:
-        allowed[catalogue.categories[name]] = True
+    wanted = {name.casefold() for name in categories}
+    for name, members in catalogue.categories.items() if wanted else ():
+        allowed[members] |= name.casefold() in wanted
     allowed[catalogue.hidden] = False
     return allowed
 

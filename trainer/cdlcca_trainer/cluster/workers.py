@@ -20,7 +20,7 @@ class Workers:
 
     def __init__(self, client: Client, patience: float) -> None:
         self._client = client
-        self._homes = self._alive(patience)
+        self._homes = self._alive(patience, "has no workers")
         self._running: list[Future[Any]] = []
         self._next_look = 0.0
         self.start([[Call(int)]] * len(self))  # so that they load the kernels while the database is frozen
@@ -55,7 +55,7 @@ class Workers:
     def _wait(self, futures: list[Future[Any]]) -> None:
         while True:
             if time.monotonic() >= self._next_look:
-                self._rehouse(self._alive(_RESTART_SECONDS))
+                self._rehouse(self._alive(_RESTART_SECONDS, "has lost all its workers"))
                 self._next_look = time.monotonic() + _LOOK_SECONDS
             try:
                 wait(futures, _LOOK_SECONDS)
@@ -65,13 +65,11 @@ class Workers:
             except CancelledError:
                 raise _scheduler_gone() from None
 
-    def _alive(self, patience: float) -> list[str]:
+    def _alive(self, patience: float, lack: str) -> list[str]:
         deadline = time.monotonic() + patience
         while not (workers := self._ask_for_workers()):
             if time.monotonic() > deadline:
-                raise UnavailableError(
-                    "The Dask scheduler has no workers. Start some with `dask worker ADDRESS`."
-                )
+                raise UnavailableError(f"The Dask scheduler {lack}. Start some with `dask worker ADDRESS`.")
             time.sleep(0.1)
         return workers
 

@@ -1,22 +1,21 @@
 """Runs every algorithm on every fold of every pair."""
 
-import warnings
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from concurrent.futures.process import BrokenProcessPool
 from dataclasses import dataclass
 from importlib.util import find_spec
 from itertools import permutations
 
 import pandas as pd
-from joblib import Parallel, cpu_count, delayed
+from joblib import cpu_count
 
 from cdlcca_models.fitting.domain import Domain, count_shared
-from cdlcca_store import InvalidError, Store, UnavailableError
+from cdlcca_store import InvalidError, Store
 from cdlcca_store.domains import pick
 from cdlcca_trainer.evaluation.algorithms import algorithms
+from cdlcca_trainer.evaluation.parallel import run_all
 from cdlcca_trainer.evaluation.protocol import Protocol
-from cdlcca_trainer.evaluation.runs import Run, Task, run
+from cdlcca_trainer.evaluation.runs import Run, Task
 from cdlcca_trainer.loading import in_memory
 from cdlcca_trainer.metrics import FEW_USERS
 from cdlcca_trainer.progress import Progress
@@ -77,28 +76,10 @@ def evaluate(
     jobs = jobs or min(cpu_count(), protocol.folds)
     threads = max(cpu_count() // jobs, 1)
     runs: dict[tuple[str, str], dict[str, list[Run]]] = defaultdict(lambda: defaultdict(list))
-    for task, each in zip(tasks, _run_all(tasks, protocol, jobs, threads, progress), strict=True):
+    for task, each in zip(tasks, run_all(tasks, protocol, jobs, threads, progress), strict=True):
         runs[task.source.name, task.target.name][task.name].append(each)
     found = [PairRuns(source, target, runs[source.name, target.name]) for source, target in pairs]
     return Evaluation(protocol, snapshot.users, found, skipped, threads)
-
-
-def _run_all(
-    tasks: Sequence[Task], protocol: Protocol, jobs: int, threads: int, progress: Progress
-) -> list[Run]:
-    parallel, runs = Parallel(jobs, return_as="generator", batch_size=1), []
-    # joblib replaces a process whose memory has grown, which loses no work.
-    warnings.filterwarnings("ignore", "A worker stopped while some jobs were given to the executor")
-    progress("Fitting", 0)
-    try:
-        for finished in parallel(delayed(run)(task, protocol, threads) for task in tasks):
-            runs.append(finished)
-            progress(f"{len(runs)} of {len(tasks)} fits done", len(runs) / len(tasks))
-    except BrokenProcessPool:
-        raise UnavailableError(
-            "A process of the evaluation was killed, most likely for lack of memory. Try --jobs 1."
-        ) from None
-    return runs
 
 
 def _pairs(

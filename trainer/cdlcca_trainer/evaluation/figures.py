@@ -79,9 +79,11 @@ def _figure(frame: pd.DataFrame, measure: str) -> Interval | None:
 
 def _difference(ours: pd.DataFrame, theirs: pd.DataFrame, measure: str) -> dict[str, float] | None:
     """Ours / theirs − 1, and the p-value of the paired test that it is 0."""
-    gain = relative_gain(_terms(ours, measure)[0], _terms(theirs, measure)[0])
-    if gain is None:
+    our_terms, their_terms = (_terms(frame, measure)[0] for frame in (ours, theirs))
+    if (gain := relative_gain(our_terms, their_terms)) is None:
         return None
+    if np.array_equal(our_terms, their_terms):  # as when training has left the source out
+        return {"mean": 0.0, "low": 0.0, "high": 0.0, "p": 1.0}
     standard_error = (gain["high"] - gain["mean"]) / NORMAL_95
     ratios = np.maximum(np.add(1, [gain["mean"], gain["low"], gain["high"]]), 0) ** _MEASURES[measure][1]
     mean, low, high = (ratios - 1).tolist()

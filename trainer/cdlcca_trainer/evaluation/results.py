@@ -126,14 +126,15 @@ def _pooled(pairs: Sequence[Marks]) -> Marks:
 
 
 def _error_correlations(pairs: Sequence[Json], pooled: Marks) -> Json:
-    """The paper's Table 2 is across pairs, which takes three. Across users, one pair is enough."""
+    """The paper's Table 2 is across pairs, which takes three, and two targets."""
     measured = [pair["algorithms"] for pair in pairs if pair["algorithms"][OURS]["rmse"]]
+    targets = len({pair["target"] for pair in pairs if pair["algorithms"][OURS]["rmse"]})
     by_pair = {name: np.array([each[name]["rmse"]["mean"] for each in measured]) for name in IN_THE_PAPER}
     judged = {name: pooled[name][pooled[name]["rated"] > 0] for name in IN_THE_PAPER}
     by_user = {
         name: np.sqrt(each["squared_error"] / each["rated"]).to_numpy() for name, each in judged.items()
     }
     return {
-        "across_pairs": correlations(by_pair) if len(measured) > 2 else None,
+        "across_pairs": correlations(by_pair) if len(measured) > 2 and targets > 1 else None,
         "across_users": correlations(by_user),
     }

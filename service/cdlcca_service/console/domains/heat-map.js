@@ -45,7 +45,7 @@ function cell(source, target, metrics, largest) {
   if (metrics.dropped?.includes(source))
     return plain("Left out", code(`cdlcca train --source ${source}`), " adds it");
   const pair = metrics.pairs?.[source];
-  if (!pair) return plain("Not a source", "Retrain once users are in both");
+  if (!pair) return plain("Not a source", "It takes users with the same id in both, and then retraining");
   const shared = counted(pair.shared_users, "shared user");
   if (!pair.gain) return plain(pair.verdict, shared);
   const heat = isClear(pair) ? Math.abs(pair.gain.mean) / largest : null;

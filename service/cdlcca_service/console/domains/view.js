@@ -36,7 +36,7 @@ function sizes(domains) {
       h("td", { class: "muted" }, model ?? "None yet"),
     ),
   );
-  return table("Sizes", ["Domain", "Users", "Items", "Ratings", "Scale", "Active model"], rows);
+  return table("Sizes", ["Domain", "Users", "Items", "Ratings", "Scale", "Active model"], rows, "sizes");
 }
 
 function gains(domains, history) {

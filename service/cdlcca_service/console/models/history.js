@@ -4,7 +4,7 @@ import { h, table } from "../dom.js";
 import { figure, gain, interval, listed, moment } from "../format.js";
 import { notice } from "../notices.js";
 
-const HEADINGS = ["Trained", "Sources", "Gain, new users", "Gain, with own ratings", "RMSE", "State"];
+const HEADINGS = ["Trained", "Sources", "Gain, new users", "Gain, with own ratings", "RMSE, with own ratings", "State"];
 
 export function historyOf(target, models, activate) {
   const versions = models.filter((model) => model.target === target);
@@ -20,7 +20,7 @@ export function historyOf(target, models, activate) {
 }
 
 function advice(versions, active) {
-  if (!versions.length) return notice("No model yet", "Once the domain has ratings, choose “Retrain”.");
+  if (!versions.length) return notice("No model yet", "“Retrain” makes one, if the domain has ratings.");
   if (!active) return notice("No model is active", "Activate one below, or retrain.");
   if (active.error) return notice("The active model cannot be loaded", "Activate another, or retrain.");
   return (
@@ -36,7 +36,7 @@ function row(model, active, activate) {
     "tr",
     { class: model.active && "active" },
     h("th", { scope: "row" }, moment(model.created), h("small", {}, model.model), damage),
-    labelled(1, listed(model.sources) || "None"),
+    labelled(1, listed(model.sources) || ["None", h("small", {}, "A source needs shared user ids")]),
     labelled(2, gainOf(cold)),
     labelled(3, gainOf(warm)),
     labelled(4, errorOf(warm)),

@@ -18,7 +18,7 @@ export function profilePanel(trial, signal) {
   const body = h("div", { id: "profile" });
 
   trial.watch(() => {
-    heading.textContent = trial.user === null ? "Your ratings" : `Ratings of ${trial.user}`;
+    heading.textContent = trial.user === null ? "Your ratings" : `Ratings by ${trial.user}`;
     startOver.hidden = trial.user === null && !trial.hasGiven;
     const all = trial.ratings;
     const elsewhere = all.filter(({ domain }) => domain !== trial.source);

@@ -97,11 +97,8 @@ function caption(trial, { basis, target }) {
   if (hasRatings && basis === "popular") {
     return notice(
       "These ratings do not move this list",
-      "Their items may be rare or newer than the model, so try popular ones. ",
-      [
-        h("a", { href: "#domains" }, "Domains"),
-        ` shows whether ${trial.source} tells anything of ${target}.`,
-      ],
+      `Either their items are too rare or new for the model, or ${trial.source} tells it nothing of ${target}: `,
+      ["that takes users with the same id in both. ", h("a", { href: "#domains" }, "Domains"), " shows which."],
     );
   }
   const order = "In order of likely interest";

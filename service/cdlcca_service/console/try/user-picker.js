@@ -30,7 +30,6 @@ export function userPicker(trial, signal) {
       delay,
       done(answer) {
         if (!answer) fill(suggestions, hint("Type a whole id. Listing users needs the admin key."));
-        else if (!answer.users.length) fill(suggestions, hint(`No such id has ratings in ${domain}.`));
         else
           fill(
             suggestions,

@@ -168,7 +168,7 @@ def _curve(
         label=label,
         elinewidth=0.7,
     )
-    panel.set_xticks(places, list(map(_band, bands)), fontsize=7.5)
+    panel.set_xticks(places, list(map(_band, bands)), fontsize=8, rotation=40 if len(bands) > 6 else 0)
 
 
 def _ends(figures: Sequence[Mapping[str, float] | None]) -> np.ndarray:

@@ -10,17 +10,20 @@ from cdlcca_trainer.evaluation.results import Json
 
 
 def headline(pairs: Sequence[Json]) -> str:
-    helped = [pair for pair in pairs if pair["verdict"].startswith("helps")]
+    """About recommendations, so a pair in which only the predicted ratings gain does not count."""
+    verdicts = [pair["verdict"] for pair in pairs]
+    helped = verdicts.count("helps")
     if len(pairs) == 1:
-        finding = (
-            "help" if helped else "do not help" if pairs[0]["verdict"] == "no help" else "may or may not help"
+        finding = {"helps": "improves", "no help": "does not improve"}.get(
+            verdicts[0], "is not shown to improve"
         )
-        return f"Ratings in {pairs[0]['source']} {finding} in {pairs[0]['target']}"
-    if len(helped) == len(pairs):
-        return f"The source helps in {'both directions' if _mutual(pairs) else f'all {len(pairs)} pairs'}"
-    return (
-        f"The source helps in {len(helped)} of {len(pairs)} pairs" if helped else "No source is shown to help"
-    )
+        return f"History in {pairs[0]['source']} {finding} recommendations in {pairs[0]['target']}"
+    if not helped:
+        return "No source is shown to improve recommendations"
+    share = f"{helped} of {len(pairs)} pairs" if helped < len(pairs) else f"all {helped} pairs"
+    if helped == 2 and _mutual(pairs):
+        share = "both directions"
+    return f"The source improves recommendations in {share}"
 
 
 def conclusion(pair: Json) -> str:
@@ -35,9 +38,11 @@ def conclusion(pair: Json) -> str:
     if cold["rmse"]:
         errors = f", and the error of predicted ratings is {_compared(cold['rmse'], 'higher', 'lower')}"
     return (
-        f"With their ratings in {source}, the top ten of someone new to {target} is "
-        f"{_compared(cold['ndcg'], 'better', 'worse')}{errors}. Once a fifth of their ratings in {target} "
-        f"are known, the top ten is {_compared(warm['ndcg'], 'better', 'worse')}."
+        f"With their history in {source}, the top ten of someone new to {target} is "
+        f"{_compared(cold['ndcg'], 'better', 'worse')}{errors}. Once a fifth of their history in {target} "
+        f"is known, the top ten is {_compared(warm['ndcg'], 'better', 'worse')}."
+    ) + (
+        " More shared users, or more folds, would tell more." if pair["verdict"] == "too few to tell" else ""
     )
 
 
@@ -50,9 +55,9 @@ def beside_baselines(pairs: Sequence[Json]) -> str:
     lower = sum(all(test["high"] < 0 for test in each) for each in tests)
     higher = sum(any(test["low"] > 0 for test in each) for each in tests)
     return (
-        f"CD-LCCA’s RMSE is clearly lower than that of both of the paper’s baselines in {lower} of "
-        f"{counted(len(tests), 'pair')}, and clearly higher than either’s in {higher or 'none'}."
-    )
+        f"Its predicted ratings clearly beat both of that paper’s baselines on {lower} of "
+        f"{counted(len(tests), 'pair')}."
+    ) + f" On {higher}, a baseline clearly beats it." * (higher > 0)
 
 
 def change(difference: Mapping[str, float] | None) -> str:
