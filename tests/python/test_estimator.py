@@ -53,6 +53,7 @@ def test_the_same_ratings_score_as_they_do_through_the_store(embedded, tmp_path)
 
 
 @settings(max_examples=15)
+@pytest.mark.filterwarnings("ignore:.*The frame has no rows")
 @given(profiles("b"), profiles("m"), st.integers(1, 60))
 def test_a_list_is_the_best_unseen_predictions_whatever_form_the_ratings_take(model, books, own, k):
     top = model.recommend(books, k, own=own)
