@@ -2,17 +2,16 @@
 
 import multiprocessing
 import os
-import signal
 import threading
 import traceback
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from multiprocessing import resource_tracker
 from multiprocessing.connection import Connection
 from typing import Any, Self
 
 from cdlcca_store import Settings, Store, StoreError, UnavailableError
 from cdlcca_store.jobs import TRAINER_DIED
+from cdlcca_trainer.interrupts import children_ignore_interrupts
 
 _NICENESS = 10  # requests come first, yet training still ends on a machine that is always busy
 
@@ -31,10 +30,7 @@ class JobProcess:
         context = multiprocessing.get_context("spawn")
         self._news, sender = context.Pipe(duplex=False)
         self._process = context.Process(target=_main, args=(settings, work, sender))
-        # The child inherits this thread's mask, and so leaves Ctrl-C to its parent from its first instant.
-        resource_tracker.ensure_running()  # first, since starting the tracker clears the mask
-        signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
-        with sender:
+        with sender, children_ignore_interrupts():
             self._process.start()
         self.pid = self._process.pid
         self.progress = 0.0

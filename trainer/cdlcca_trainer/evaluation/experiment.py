@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from importlib.util import find_spec
 from itertools import permutations
 
@@ -27,14 +28,14 @@ class PairRuns:
     target: Domain
     runs: dict[str, list[Run]]  # by algorithm, a run a fold
 
-    def marks(self, start: str) -> dict[str, pd.DataFrame]:
-        """By algorithm. Every frame has the same users in the same order."""
-        return {
-            name: pd.concat([each.marks[start, name] for each in runs], ignore_index=True)
-            for runs in self.runs.values()
-            for its_start, name in runs[0].marks
-            if its_start == start
-        }
+    @cached_property
+    def marks(self) -> dict[str, dict[str, pd.DataFrame]]:
+        """By start and algorithm. Every frame has the same users in the same order."""
+        joined: dict[str, dict[str, pd.DataFrame]] = {"warm": {}, "cold": {}}
+        for runs in self.runs.values():
+            for start, name in runs[0].marks:
+                joined[start][name] = pd.concat([each.marks[start, name] for each in runs], ignore_index=True)
+        return joined
 
 
 @dataclass(frozen=True)
@@ -55,8 +56,9 @@ def evaluate(
     jobs: int | None = None,
 ) -> Evaluation:
     """With no domain named on a side, every domain is on that side."""
+    stored = store.domains.all()
     for name in (*sources, *targets):
-        pick(store.domains.all(), name)
+        pick(stored, name)
     if not find_spec("cornac"):
         raise InvalidError(
             "The baselines need Cornac, which has no wheel for this processor. "

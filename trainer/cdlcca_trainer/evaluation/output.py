@@ -32,8 +32,8 @@ def write(evaluation: Evaluation, folder: Path) -> Json:
 def _user_errors(evaluation: Evaluation) -> Iterator[pa.RecordBatch]:
     ids = pa.array(evaluation.users)
     for pair in evaluation.pairs:
-        for start in ("warm", "cold"):
-            for name, marks in pair.marks(start).items():
+        for start, by_algorithm in pair.marks.items():
+            for name, marks in by_algorithm.items():
                 rows = marks.assign(
                     source=pair.source.name,
                     target=pair.target.name,

@@ -1,11 +1,8 @@
 """Runs the tasks in processes of their own."""
 
-import signal
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from concurrent.futures.process import BrokenProcessPool
-from contextlib import contextmanager
-from multiprocessing import resource_tracker
 
 from joblib import Parallel, delayed
 from joblib.externals.loky.backend import resource_tracker as loky_tracker
@@ -13,6 +10,7 @@ from joblib.externals.loky.backend import resource_tracker as loky_tracker
 from cdlcca_store import UnavailableError
 from cdlcca_trainer.evaluation.protocol import Protocol
 from cdlcca_trainer.evaluation.runs import Run, Task, run
+from cdlcca_trainer.interrupts import children_ignore_interrupts
 from cdlcca_trainer.progress import Progress
 
 
@@ -23,8 +21,9 @@ def run_all(
     # joblib replaces a process whose memory has grown, which loses no work.
     warnings.filterwarnings("ignore", "A worker stopped while some jobs were given to the executor")
     progress("Fitting", 0)
+    loky_tracker.ensure_running()  # joblib has a tracker of its own, whose start would clear the mask
     try:
-        with _children_deaf_to_interrupts():
+        with children_ignore_interrupts():
             results = parallel(delayed(run)(task, protocol, threads) for task in tasks)
         for finished in results:
             runs.append(finished)
@@ -34,15 +33,3 @@ def run_all(
             "A process of the evaluation was killed, most likely for lack of memory. Try --jobs 1."
         ) from None
     return runs
-
-
-@contextmanager
-def _children_deaf_to_interrupts() -> Iterator[None]:
-    """They inherit this thread's mask, and so leave Ctrl-C to this process, which ends them."""
-    for tracker in (resource_tracker, loky_tracker):
-        tracker.ensure_running()  # first, since starting one clears the mask
-    signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
-    try:
-        yield
-    finally:
-        signal.pthread_sigmask(signal.SIG_UNBLOCK, {signal.SIGINT})

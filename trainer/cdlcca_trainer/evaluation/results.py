@@ -27,7 +27,7 @@ _PROFILE_SIZES = 0, 1, 2, 3, 5, 10, 20, 50, 100, None  # where each band starts
 def summarise(evaluation: Evaluation) -> Json:
     pairs = [_pair(pair) for pair in evaluation.pairs]
     domains = {each.name: each for pair in evaluation.pairs for each in (pair.source, pair.target)}
-    rated = _pooled([pair.marks("warm") for pair in evaluation.pairs if pair.target.scale])
+    rated = _pooled([pair.marks["warm"] for pair in evaluation.pairs if pair.target.scale])
     return {
         "pairs": pairs,
         "skipped": [
@@ -52,7 +52,7 @@ def summarise(evaluation: Evaluation) -> Json:
 
 
 def _pair(pair: PairRuns) -> Json:
-    warm, cold = pair.marks("warm"), pair.marks("cold")
+    warm, cold = pair.marks["warm"], pair.marks["cold"]
     users, at_the_start = shared_users(pair.source, pair.target), _with_coverage(cold)
     return {
         "source": pair.source.name,
@@ -127,9 +127,12 @@ def _pooled(pairs: Sequence[Marks]) -> Marks:
 
 def _error_correlations(pairs: Sequence[Json], pooled: Marks) -> Json:
     """The paper's Table 2 is across pairs, which takes three, and two targets."""
-    measured = [pair["algorithms"] for pair in pairs if pair["algorithms"][OURS]["rmse"]]
-    targets = len({pair["target"] for pair in pairs if pair["algorithms"][OURS]["rmse"]})
-    by_pair = {name: np.array([each[name]["rmse"]["mean"] for each in measured]) for name in IN_THE_PAPER}
+    measured = [pair for pair in pairs if pair["algorithms"][OURS]["rmse"]]
+    targets = len({pair["target"] for pair in measured})
+    by_pair = {
+        name: np.array([pair["algorithms"][name]["rmse"]["mean"] for pair in measured])
+        for name in IN_THE_PAPER
+    }
     judged = {name: pooled[name][pooled[name]["rated"] > 0] for name in IN_THE_PAPER}
     by_user = {
         name: np.sqrt(each["squared_error"] / each["rated"]).to_numpy() for name, each in judged.items()
