@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from cdlcca_trainer.synthetic import Population
+from cdlcca_trainer.demo.synthetic import Population
 
 
 class Size(NamedTuple):

@@ -15,7 +15,7 @@ import pyarrow.csv
 
 from benchmarks.workbench import apart, run, show, timed
 from cdlcca_store import Rating
-from cdlcca_trainer.synthetic import SCALE, Population
+from cdlcca_trainer.demo.synthetic import SCALE, Population
 from tests.support.service import keyed, open_store
 
 ROWS = 30_000_000

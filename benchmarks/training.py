@@ -9,7 +9,7 @@ from scipy import sparse
 from benchmarks import data, peer
 from benchmarks.workbench import apart, run, show, timed
 from cdlcca_models import Rows
-from cdlcca_trainer.metrics import ndcg
+from cdlcca_trainer.measuring.metrics import ndcg
 
 
 def beside_implicit(bench):

@@ -1,12 +1,12 @@
 """The mathematics and the model's file format: arrays in, arrays out.
 
-These names are all that serving needs. Training's part is in `cdlcca_models.fitting`.
+These names are all that serving needs.
 """
 
-from cdlcca_models.arrays import NO_ITEM
-from cdlcca_models.files import DamagedModelError
+from cdlcca_models.format.files import DamagedModelError
+from cdlcca_models.kernels.arrays import NO_ITEM
+from cdlcca_models.kernels.rows import Rows
 from cdlcca_models.model import Explanation, Model, Reason
-from cdlcca_models.rows import Rows
 from cdlcca_models.users import UserVectors
 
 __all__ = ["NO_ITEM", "DamagedModelError", "Explanation", "Model", "Reason", "Rows", "UserVectors"]

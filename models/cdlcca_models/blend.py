@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from cdlcca_models.arrays import Mask, Matrix, Vector
+from cdlcca_models.kernels.arrays import Mask, Matrix, Vector
 
 
 @dataclass(frozen=True)

@@ -9,13 +9,13 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from cdlcca_models import files
-from cdlcca_models.arrays import CodeTable, Mask, Matrix
 from cdlcca_models.blend import Blend
-from cdlcca_models.composite import CompositeMap, Encoder
+from cdlcca_models.cca.composite import CompositeMap, Encoder
+from cdlcca_models.format import files
+from cdlcca_models.kernels.arrays import CodeTable, Mask, Matrix
+from cdlcca_models.kernels.rows import Rows
 from cdlcca_models.ranking import Ranker
-from cdlcca_models.rows import Rows
-from cdlcca_models.stars import Stars
+from cdlcca_models.ratings.predictor import RatingPredictor
 from cdlcca_models.users import UserVectors
 
 
@@ -45,7 +45,7 @@ class Model:
     encoders: dict[str, Encoder]  # in the same order: the target's is the own map's
     blend: Blend
     ranker: Ranker
-    stars: Stars | None  # None for a target with no scale
+    stars: RatingPredictor | None  # None for a target with no scale
 
     @classmethod
     def load(cls, folder: Path) -> Self:

@@ -10,11 +10,11 @@ from typing import Self
 
 import numpy as np
 
-from cdlcca_models.arrays import Codes, CodeTable, Mask, Matrix, Positions
-from cdlcca_models.pairs import dense_at, sparse_at
-from cdlcca_models.rows import Rows
-from cdlcca_models.scan import BLOCK, ROUNDING, scan
-from cdlcca_models.threads import over_rows
+from cdlcca_models.kernels.arrays import Codes, CodeTable, Mask, Matrix, Positions
+from cdlcca_models.kernels.pairs import dense_at, sparse_at
+from cdlcca_models.kernels.rows import Rows
+from cdlcca_models.kernels.scan import BLOCK, ROUNDING, scan
+from cdlcca_models.kernels.threads import over_rows
 
 _FIRST_RUN, _RUN = 8, 128  # users
 

@@ -14,7 +14,7 @@ def _within(default: float, low: float, high: float) -> Any:
 
 
 @dataclass(frozen=True)
-class Settings:
+class FitSettings:
     # The interest maps, which rank.
     components: int = _within(64, 0, 1024)
     ridge: float = _within(3.0, 1e-3, 1e4)

@@ -8,8 +8,8 @@ from typing import Self
 
 import numpy as np
 
-from cdlcca_models.arrays import Matrix, Vector
-from cdlcca_models.rows import Rows
+from cdlcca_models.kernels.arrays import Matrix, Vector
+from cdlcca_models.kernels.rows import Rows
 
 _WIDTHS = struct.Struct("<3i")
 

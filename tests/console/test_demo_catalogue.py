@@ -1,5 +1,5 @@
-from cdlcca_trainer.demo_catalogue import title
-from cdlcca_trainer.synthetic import GENRES
+from cdlcca_trainer.demo.synthetic import GENRES
+from cdlcca_trainer.demo.titles import title
 
 
 def test_no_two_titles_are_the_same():

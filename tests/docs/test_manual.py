@@ -8,7 +8,7 @@ import pytest
 import typer
 
 from cdlcca.main import app
-from cdlcca_trainer.synthetic import Population
+from cdlcca_trainer.demo.synthetic import Population
 from tests.docs.manual import PAGES, ROOT, Reader, examples
 from tests.support.command import Command
 

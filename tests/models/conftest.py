@@ -2,9 +2,9 @@ from dataclasses import replace
 
 import pytest
 
-from cdlcca_models.fitting.gains import Gains
-from cdlcca_models.fitting.parts import fit_parts
-from cdlcca_models.settings import Settings
+from cdlcca_models.fitted_terms import fit_parts
+from cdlcca_models.settings import FitSettings
+from cdlcca_models.weights import Gains
 from tests.support.matrices import domain, synthetic
 
 
@@ -20,5 +20,5 @@ def domains():
 @pytest.fixture(scope="package")
 def model(domains):
     *sources, target = domains.values()
-    parts = fit_parts(sources, target, Settings(components=16, own_components=24))
+    parts = fit_parts(sources, target, FitSettings(components=16, own_components=24))
     return replace(parts.model(Gains.default(2, half_trust=2.0)), name="music-1")

@@ -7,13 +7,13 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 from cdlcca_models import NO_ITEM, Rows
-from cdlcca_models.fitting.columns import column_counts, column_sums, transposed
-from cdlcca_models.fitting.neighbours import fit_neighbours
-from cdlcca_models.pairs import dense_at, dense_on
+from cdlcca_models.data.weighting import Weighting
+from cdlcca_models.kernels.columns import column_counts, column_sums, transposed
+from cdlcca_models.kernels.pairs import dense_at, dense_on
+from cdlcca_models.kernels.regression import regress
 from cdlcca_models.ranking import Ranker
-from cdlcca_models.regression import regress
-from cdlcca_models.settings import Settings
-from cdlcca_models.views import View
+from cdlcca_models.settings import FitSettings
+from cdlcca_models.terms.neighbours import fit_neighbours
 from tests.models import reference
 from tests.support.matrices import domain, random_rows, synthetic, to_scipy
 
@@ -45,7 +45,7 @@ def test_views(shape, power, padding):
     users, items, density, _ = shape
     rows = random_rows(users, items, density)
     rows.values[::7] = np.nan
-    view = View(1.0, 0.3, 3.5, power, padding, np.maximum(normal(items), 0))
+    view = Weighting(1.0, 0.3, 3.5, power, padding, np.maximum(normal(items), 0))
     assert_allclose(to_scipy(view.weigh(rows)[0], items).toarray(), reference.weigh(view, rows), atol=1e-5)
 
 
@@ -76,7 +76,7 @@ def test_an_item_newer_than_the_model_is_ignored():
     rows = Rows.single(np.array([1, 3, 2_000_000_000], np.int32), np.array([2, 5, 5], np.float32))
     weights = normal(3, 4)
     assert_allclose(rows.times(weights), 2 * weights[[1]])
-    entries, counts = View(1.0, 0.0, 0.0, 0.5, 0.0, np.ones(3, np.float32)).weigh(rows)
+    entries, counts = Weighting(1.0, 0.0, 0.0, 0.5, 0.0, np.ones(3, np.float32)).weigh(rows)
     assert (entries.values.tolist(), counts.tolist()) == ([1, 0, 0], [1])
 
 
@@ -121,7 +121,7 @@ def test_the_top_is_that_of_a_full_sort(size, k, seed, tied):
 def test_neighbours_are_the_most_alike_of_those_with_enough_common_raters():
     ratings = synthetic("music")
     rated = (ratings > 0).astype(float)
-    links = fit_neighbours(domain("music", ratings), Settings(neighbours=5, target_liking=0))
+    links = fit_neighbours(domain("music", ratings), FitSettings(neighbours=5, target_liking=0))
 
     raters = np.maximum(rated.sum(0), 1)
     alike = rated.T @ (rated * np.maximum(rated.sum(1, keepdims=True), 1) ** -0.25)

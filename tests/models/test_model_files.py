@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
-from cdlcca_models import DamagedModelError, Model, Rows, files
+from cdlcca_models import DamagedModelError, Model, Rows
+from cdlcca_models.format import files
 
 
 @pytest.fixture

@@ -3,10 +3,10 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from cdlcca_models import Rows, UserVectors
-from cdlcca_models.fitting.gains import Gains
-from cdlcca_models.fitting.parts import fit_parts
-from cdlcca_models.settings import Settings
-from cdlcca_trainer.synthetic import GENRES
+from cdlcca_models.fitted_terms import fit_parts
+from cdlcca_models.settings import FitSettings
+from cdlcca_models.weights import Gains
+from cdlcca_trainer.demo.synthetic import GENRES
 from tests.support.matrices import domain, synthetic
 
 EVERY_ITEM = np.arange(240, dtype=np.int32)[None]
@@ -109,7 +109,7 @@ def test_rating_a_rare_item_shows_nothing_of_its_few_raters():
     for matrix in (books, music):
         matrix[:, :2] = 0
         matrix[:2, 0] = matrix[:3, 1] = 5
-    model = fit_parts([domain("book", books)], domain("music", music), Settings()).model(
+    model = fit_parts([domain("book", books)], domain("music", music), FitSettings()).model(
         Gains.default(1, 2.0)
     )
     nobody = model.encode({})

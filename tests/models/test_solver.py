@@ -4,13 +4,13 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from cdlcca_models.composite import CompositeMap
-from cdlcca_models.fitting import lcca, schedule
-from cdlcca_models.fitting.blocks import Here
-from cdlcca_models.fitting.interest import fit_cross, fit_own
-from cdlcca_models.fitting.operand import Centred
-from cdlcca_models.settings import Settings
-from cdlcca_models.views import View
+from cdlcca_models.cca import lcca, schedule
+from cdlcca_models.cca.composite import CompositeMap
+from cdlcca_models.cca.operand import Centred
+from cdlcca_models.data.weighting import Weighting
+from cdlcca_models.kernels.blocks import Here
+from cdlcca_models.settings import FitSettings
+from cdlcca_models.terms.cca_map import fit_cross, fit_own
 from tests.models import reference
 from tests.support.matrices import domain, synthetic, to_rows
 
@@ -18,7 +18,7 @@ BOOKS, MUSIC = synthetic("book", 500, 60, 12), synthetic("music", 500, 50, 10)
 
 
 def plain(matrix):
-    return View(1.0, 0.3, 3.5, 0.5, 0.0, np.ones(matrix.shape[1], np.float32)), Here(to_rows(matrix))
+    return Weighting(1.0, 0.3, 3.5, 0.5, 0.0, np.ones(matrix.shape[1], np.float32)), Here(to_rows(matrix))
 
 
 def solve(x, y, components, ridge, sweeps):
@@ -54,16 +54,16 @@ def test_a_warm_start_goes_on_from_where_a_fit_stopped():
 
 
 def test_a_start_on_a_sample_ends_close_to_sweeps_on_everyone(monkeypatch):
-    monkeypatch.setattr("cdlcca_models.fitting.sampling._MOST_ITEMS", 150)
+    monkeypatch.setattr("cdlcca_models.data.sampling._MOST_ITEMS", 150)
     x, y = (Centred(*plain(synthetic(name, users=5000))) for name in ("book", "music"))
-    whole, sampled = (schedule.solve(x, y, 7, 3.0, Settings(sample_ratings=n)) for n in (10**9, 15_000))
+    whole, sampled = (schedule.solve(x, y, 7, 3.0, FitSettings(sample_ratings=n)) for n in (10**9, 15_000))
     assert 0.95 < sampled.correlations.sum() / whole.correlations.sum() != 1
     assert np.linalg.norm(sampled.source_weights, axis=1).all()
 
 
 def test_the_two_factors_multiply_out_to_equation_4():
     """With the decoder's Y weighted as the fit's is, the stored map is the paper's, up to Y's scale."""
-    settings = Settings(
+    settings = FitSettings(
         components=5, sweeps=400, own_components=0, least_raters=1, tilt=0,
         target_liking=0.3, target_user_power=0.25, target_item_power=0, decoder_liking=0.3,
     )  # fmt: skip

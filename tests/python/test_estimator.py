@@ -12,7 +12,7 @@ from sklearn.base import clone
 
 from cdlcca import CDLCCA, NotFittedError
 from cdlcca_models import DamagedModelError
-from cdlcca_models.settings import Settings
+from cdlcca_models.settings import FitSettings
 from cdlcca_service.recommending.batch import BatchRecommender
 from cdlcca_service.recommending.lineup import LineupReader
 from cdlcca_store.importing import import_ratings
@@ -138,7 +138,7 @@ def test_a_source_with_no_signal_is_left_out_with_a_warning():
 
 def test_it_keeps_scikit_learns_conventions(model):
     copy = clone(model)
-    assert copy.get_params() == vars(Settings(**SMALL))
+    assert copy.get_params() == vars(FitSettings(**SMALL))
     assert repr(copy.set_params(sweeps=4)) == "CDLCCA(components=6, own_components=6)"
     assert not hasattr(copy, "encoder_")
     with pytest.raises(NotFittedError):

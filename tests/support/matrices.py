@@ -4,8 +4,8 @@ import numpy as np
 from scipy import sparse
 
 from cdlcca_models import Rows
-from cdlcca_models.fitting.domain import Domain
-from cdlcca_trainer.synthetic import Population
+from cdlcca_models.data.domain import DomainData
+from cdlcca_trainer.demo.synthetic import Population
 
 
 def to_rows(matrix):
@@ -30,7 +30,7 @@ def domain(name, matrix, scale=(1.0, 5.0)):
     rows = to_rows(matrix)
     if scale is None:
         rows = rows.with_values(np.full_like(rows.values, np.nan))
-    return Domain.here(name, sum(name.encode()), rows, np.shape(matrix)[1], scale)
+    return DomainData.here(name, sum(name.encode()), rows, np.shape(matrix)[1], scale)
 
 
 def synthetic(name, users=900, items=240, each=20, reach=1.0):

@@ -10,12 +10,12 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 from cdlcca_models import Model, Rows
-from cdlcca_models.fitting.chance import lots, noise
+from cdlcca_models.kernels.rng import noise, user_uniforms
 from cdlcca_store import InvalidError, Rating, Store, UnavailableError
+from cdlcca_trainer.demo.synthetic import Population, store_sample
 from cdlcca_trainer.loading import load
 from cdlcca_trainer.progress import silently
 from cdlcca_trainer.request import Request
-from cdlcca_trainer.synthetic import Population, store_sample
 from cdlcca_trainer.training import train
 from tests.support.cluster import Cluster, process_of
 from tests.support.servers import free_port, wait_for
@@ -34,8 +34,8 @@ def cluster(tmp_path_factory):
 
 @pytest.fixture(autouse=True)
 def as_for_large_data(monkeypatch):
-    monkeypatch.setattr("cdlcca_trainer.holdout._MOST_RATINGS_REFITTED", 1)
-    monkeypatch.setattr("cdlcca_models.fitting.neighbours._LEAST_PAIRS", 1)
+    monkeypatch.setattr("cdlcca_trainer.measuring.splits._MOST_RATINGS_REFITTED", 1)
+    monkeypatch.setattr("cdlcca_models.terms.neighbours._LEAST_PAIRS", 1)
 
 
 def fill(store):
@@ -159,5 +159,7 @@ def test_without_dask_the_message_says_how_to_install_it(embedded, monkeypatch):
 def test_users_draw_the_same_numbers_however_they_are_cut_into_blocks(cuts, seed):
     edges = [0, *sorted(cuts), 5000]
     spans = list(map(range, edges, edges[1:]))
-    assert_array_equal(np.concatenate([lots(span, seed) for span in spans]), lots(range(5000), seed))
+    assert_array_equal(
+        np.concatenate([user_uniforms(span, seed) for span in spans]), user_uniforms(range(5000), seed)
+    )
     assert_array_equal(np.concatenate([noise(span, 2, seed) for span in spans]), noise(range(5000), 2, seed))

@@ -12,6 +12,7 @@ from scipy import stats
 
 from cdlcca_store import InvalidError, NotFoundError, Scale
 from cdlcca_store.importing import import_columns
+from cdlcca_trainer.demo.synthetic import Population, store_sample
 from cdlcca_trainer.evaluation import output
 from cdlcca_trainer.evaluation.algorithms import algorithms
 from cdlcca_trainer.evaluation.experiment import evaluate
@@ -19,7 +20,6 @@ from cdlcca_trainer.evaluation.figures import compare, correlations
 from cdlcca_trainer.evaluation.page.words import headline
 from cdlcca_trainer.evaluation.protocol import Protocol, split
 from cdlcca_trainer.progress import silently
-from cdlcca_trainer.synthetic import Population, store_sample
 from tests.support.command import Command
 from tests.support.matrices import domain, synthetic, to_scipy
 from tests.support.service import open_store

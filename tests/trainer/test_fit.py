@@ -6,14 +6,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
-from cdlcca_models import files
-from cdlcca_models.settings import Settings
-from cdlcca_trainer.fit import fit
-from cdlcca_trainer.holdout import hold_out
-from cdlcca_trainer.metrics import ndcg, rating_errors, relative_gain
+from cdlcca_models.format import files
+from cdlcca_models.settings import FitSettings
+from cdlcca_trainer.fitting.fit import fit
+from cdlcca_trainer.measuring.metrics import ndcg, rating_errors, relative_gain
+from cdlcca_trainer.measuring.splits import hold_out
 from tests.support.matrices import domain, synthetic, to_rows, to_scipy
 
-SMALL = Settings(components=24, own_components=32)
+SMALL = FitSettings(components=24, own_components=32)
 USERS, TESTED = 2400, np.arange(800)
 BOOKS, MUSIC = synthetic("book", USERS, each=12), synthetic("music", USERS)
 
@@ -89,7 +89,7 @@ def test_items_that_no_shared_user_rated_are_ranked_by_taste_too():
 
 
 def test_held_out_users_too_few_for_another_fit_still_count(monkeypatch):
-    monkeypatch.setattr("cdlcca_trainer.holdout._ENOUGH_USERS", 60)
+    monkeypatch.setattr("cdlcca_trainer.measuring.splits._ENOUGH_USERS", 60)
     books, rest = domain("book", BOOKS), domain("music", MUSIC).without(TESTED)
     (fold,) = hold_out([books], rest, seed=0)
     music = np.column_stack([MUSIC, np.isin(np.arange(USERS), fold.users) * 5])

@@ -5,12 +5,13 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from cdlcca_models import Model, files
+from cdlcca_models import Model
+from cdlcca_models.format import files
 from cdlcca_store import InvalidError, NotFoundError, Scale
 from cdlcca_store.importing import import_columns
 from cdlcca_trainer import training
+from cdlcca_trainer.demo.synthetic import Population, fill, store_sample
 from cdlcca_trainer.request import Request
-from cdlcca_trainer.synthetic import Population, fill, store_sample
 from cdlcca_trainer.training import train
 
 
@@ -135,7 +136,7 @@ def test_a_model_that_ranks_worse_than_popularity_is_held_back(filled, monkeypat
     def backwards(default, *_):
         return replace(default, mixes=[-mix for mix in default.mixes])
 
-    monkeypatch.setattr("cdlcca_trainer.fit.choose_ranking_gains", backwards)
+    monkeypatch.setattr("cdlcca_trainer.fitting.fit.choose_ranking_gains", backwards)
     assert "worse than the popular list" in held_back(filled, first)
 
 

@@ -8,8 +8,8 @@ from importlib.util import find_spec
 
 import cdlcca_store
 from cdlcca_models import Rows
-from cdlcca_models.fitting.blocks import Blocks, Here
-from cdlcca_models.fitting.domain import Domain
+from cdlcca_models.data.domain import DomainData
+from cdlcca_models.kernels.blocks import Blocks, Here
 from cdlcca_store import DomainRatings, InvalidError, Snapshot, Store, UnavailableError
 from cdlcca_store.ratings.snapshot import Frozen, UserRange
 from cdlcca_trainer.progress import Progress
@@ -21,7 +21,7 @@ _NO_USERS = UserRange("", "")
 class Loaded:
     """One object a domain, so that its offsets and counts are worked out once for all the pairs."""
 
-    domains: dict[str, Domain]
+    domains: dict[str, DomainData]
     stored: dict[str, cdlcca_store.Domain]
 
 
@@ -55,7 +55,7 @@ def _loaded(outline: Snapshot, blocks: Blocks[dict[str, DomainRatings]]) -> Load
     for name, stored in loaded.stored.items():
         scale = (stored.scale.low, stored.scale.high) if stored.scale else None
         width = outline.domains[name].item_count
-        loaded.domains[name] = Domain(name, stored.id, blocks.map(_rows, name), width, scale)
+        loaded.domains[name] = DomainData(name, stored.id, blocks.map(_rows, name), width, scale)
     return loaded
 
 

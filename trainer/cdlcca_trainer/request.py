@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from cdlcca_models.fitting.domain import Domain, count_shared
-from cdlcca_models.settings import Settings, SettingsError
+from cdlcca_models.data.domain import DomainData, count_shared
+from cdlcca_models.settings import FitSettings, SettingsError
 from cdlcca_store import InvalidError, ModelRecord, Store
 from cdlcca_store.domains import pick
 
@@ -20,8 +20,8 @@ class Plan:
     tuned: dict[str, float]
 
     @property
-    def settings(self) -> Settings:
-        return Settings.of(self.tuned | self.overrides)
+    def settings(self) -> FitSettings:
+        return FitSettings.of(self.tuned | self.overrides)
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ class Request:
             )
         checked_settings(self.settings)
 
-    def plans(self, domains: Mapping[str, Domain], active: Mapping[str, ModelRecord]) -> list[Plan]:
+    def plans(self, domains: Mapping[str, DomainData], active: Mapping[str, ModelRecord]) -> list[Plan]:
         for name in (*self.targets, *self.sources):
             if name not in domains or not domains[name].size:
                 raise InvalidError(f"The domain {name} has no ratings yet. Import some, then train.")
@@ -92,6 +92,6 @@ class Request:
 
 def checked_settings(given: Mapping[str, object]) -> dict[str, float]:
     try:
-        return Settings.overrides(given)
+        return FitSettings.overrides(given)
     except SettingsError as error:
         raise InvalidError(str(error)) from error

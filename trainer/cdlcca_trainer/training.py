@@ -5,14 +5,14 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
-from cdlcca_models import files
-from cdlcca_models.fitting.domain import Domain
+from cdlcca_models.data.domain import DomainData
+from cdlcca_models.format import files
 from cdlcca_store import ModelRecord, Store
-from cdlcca_trainer.fit import Fitted, fit
-from cdlcca_trainer.holdout import hold_out
+from cdlcca_trainer.fitting.fit import Fitted, fit
 from cdlcca_trainer.loading import Loaded, load
+from cdlcca_trainer.measuring.report import Report
+from cdlcca_trainer.measuring.splits import hold_out
 from cdlcca_trainer.progress import Progress, part, silently
-from cdlcca_trainer.report import Report
 from cdlcca_trainer.request import Plan, Request
 from cdlcca_trainer.tuning.search import tune
 
@@ -55,7 +55,7 @@ def _train(store: Store, loaded: Loaded, request: Request, progress: Progress) -
     return outcomes
 
 
-def _tuned(plan: Plan, sources: Sequence[Domain], target: Domain, progress: Progress) -> Plan:
+def _tuned(plan: Plan, sources: Sequence[DomainData], target: DomainData, progress: Progress) -> Plan:
     folds = hold_out(sources, target, plan.settings.seed)
     return replace(plan, tuned=tune(sources, folds, plan.settings, plan.overrides, progress))
 

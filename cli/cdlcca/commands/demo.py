@@ -22,8 +22,8 @@ def demo(port: Annotated[int, typer.Option(min=1, max=65535, metavar="PORT")] = 
     say(f"Making synthetic ratings of books, music and films by {_USERS:,} users, and training on them.")
 
     from cdlcca_store import Settings, Store
+    from cdlcca_trainer.demo.synthetic import fill
     from cdlcca_trainer.request import Request
-    from cdlcca_trainer.synthetic import fill
 
     with tempfile.TemporaryDirectory(prefix="cdlcca-demo-") as folder:
         # Only the keys come from the environment, which may name a real database.

@@ -29,7 +29,7 @@ def worker() -> None:
     """Run queued and scheduled retraining, and serve nothing."""
     from cdlcca_service.logs import configure_logs
     from cdlcca_store import Store
-    from cdlcca_trainer.worker import Worker
+    from cdlcca_trainer.jobs.worker import Worker
 
     configure_logs()
     signal.signal(signal.SIGTERM, signal.default_int_handler)
@@ -55,7 +55,7 @@ def run_service(
     # Opening the store here turns a wrong setting into one message, before any worker starts.
     with Store(settings) as store, server.bind(host, port) as bound, ExitStack() as beside:
         if trainer:
-            from cdlcca_trainer.worker import Worker
+            from cdlcca_trainer.jobs.worker import Worker
 
             beside.enter_context(Worker(store).running())
         server.run_workers(settings, bound, workers, on_ready)

@@ -9,7 +9,7 @@ from cdlcca.terminal import progress, say, show_table
 
 if TYPE_CHECKING:
     from cdlcca_store import Store
-    from cdlcca_trainer.report import Figures
+    from cdlcca_trainer.measuring.report import Figures
     from cdlcca_trainer.request import Request
     from cdlcca_trainer.training import Outcome
 

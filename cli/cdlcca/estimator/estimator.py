@@ -23,12 +23,12 @@ from cdlcca.estimator.reading import (
     read,
 )
 from cdlcca_models import Rows
-from cdlcca_models.arrays import Vector
-from cdlcca_models.settings import Settings
+from cdlcca_models.kernels.arrays import Vector
+from cdlcca_models.settings import FitSettings
 from cdlcca_store import InvalidError
-from cdlcca_trainer.report import Report
+from cdlcca_trainer.measuring.report import Report
 
-_DEFAULTS = asdict(Settings())
+_DEFAULTS = asdict(FitSettings())
 
 
 class NotFittedError(ValueError, AttributeError):
@@ -61,7 +61,7 @@ class CDLCCA:
 
     def set_params(self, **settings: float) -> Self:
         """They count from the next fit."""
-        Settings.of(settings)  # refuses a bad name or value
+        FitSettings.of(settings)  # refuses a bad name or value
         vars(self).update(settings)
         return self
 
@@ -77,7 +77,7 @@ class CDLCCA:
 
         A mapping names its domains, which otherwise are "source" and "target".
         """
-        self._fit = learn(sources, target, Settings.of(self.get_params()), scale, reading)
+        self._fit = learn(sources, target, FitSettings.of(self.get_params()), scale, reading)
         return self
 
     def recommend(

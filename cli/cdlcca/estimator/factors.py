@@ -8,7 +8,7 @@ import pandas as pd
 
 from cdlcca.estimator.ids import Catalogue
 from cdlcca.estimator.learning import Learnt
-from cdlcca_models.arrays import Matrix, Vector
+from cdlcca_models.kernels.arrays import Matrix, Vector
 
 
 @dataclass(frozen=True)

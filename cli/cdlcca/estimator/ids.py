@@ -11,7 +11,7 @@ import pandas as pd
 import pyarrow as pa
 
 from cdlcca_models import NO_ITEM
-from cdlcca_models.arrays import Codes
+from cdlcca_models.kernels.arrays import Codes
 from cdlcca_store.files.cells import cell_text
 from cdlcca_store.files.roles import ITEM
 from cdlcca_store.words import Scale, clean_id

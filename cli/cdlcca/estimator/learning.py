@@ -15,17 +15,17 @@ from cdlcca.estimator.reading import (
     scale_choice,
 )
 from cdlcca.estimator.warning import warn
-from cdlcca_models.fitting.domain import Domain, count_shared
-from cdlcca_models.settings import Settings
+from cdlcca_models.data.domain import DomainData, count_shared
+from cdlcca_models.settings import FitSettings
 from cdlcca_store import InvalidError
 from cdlcca_store.words import check_domain_name
-from cdlcca_trainer.fit import Fitted, fit
+from cdlcca_trainer.fitting.fit import Fitted, fit
 
 
 @dataclass(frozen=True)
 class Learnt:
     fitted: Fitted
-    settings: Settings
+    settings: FitSettings
     catalogues: dict[str, Catalogue]  # every source, even one that the model left out, and then the target
 
     @property
@@ -37,7 +37,7 @@ class Learnt:
         return [name for name in self.catalogues if name != self.target]
 
 
-def learn(sources: object, target: object, settings: Settings, scale: object, reading: Reading) -> Learnt:
+def learn(sources: object, target: object, settings: FitSettings, scale: object, reading: Reading) -> Learnt:
     given = _named(sources, target)
     check_options(reading, given)
     check_domains(scale if isinstance(scale, Mapping) else (), given, "scale=")
@@ -57,7 +57,9 @@ def learn(sources: object, target: object, settings: Settings, scale: object, re
     del reads
 
     *from_domains, to_domain = (
-        Domain.here(name, number, rows[name], len(each.names), astuple(each.scale) if each.scale else None)
+        DomainData.here(
+            name, number, rows[name], len(each.names), astuple(each.scale) if each.scale else None
+        )
         for number, (name, each) in enumerate(catalogues.items())
     )
     for source in from_domains:

@@ -13,7 +13,7 @@ from cdlcca.estimator.ids import Catalogue, Kind, item_name, labelled
 from cdlcca.estimator.reading import Ratings, Read, Reading, is_ratings, read, within
 from cdlcca.estimator.warning import warn
 from cdlcca_models import Rows
-from cdlcca_models.arrays import Codes, Vector
+from cdlcca_models.kernels.arrays import Codes, Vector
 from cdlcca_store import InvalidError, Scale
 from cdlcca_store.errors import quoted
 from cdlcca_store.ratings.merge import Entries, winners

@@ -8,10 +8,11 @@ import numpy as np
 
 from cdlcca.estimator.ids import Catalogue
 from cdlcca.estimator.learning import Learnt
-from cdlcca_models import DamagedModelError, Model, files
-from cdlcca_models.settings import Settings
+from cdlcca_models import DamagedModelError, Model
+from cdlcca_models.format import files
+from cdlcca_models.settings import FitSettings
 from cdlcca_store import InvalidError, Scale
-from cdlcca_trainer.fit import Fitted
+from cdlcca_trainer.fitting.fit import Fitted
 
 _IDS = "catalogues"
 
@@ -52,7 +53,7 @@ def load(folder: Path) -> Learnt:
     }
     correlations = {domain: np.array(found, np.float32) for domain, found in notes["correlations"].items()}
     fitted = Fitted(Model.load(folder), notes["held_out"], correlations)
-    return Learnt(fitted, Settings.of(notes["settings"]), catalogues)
+    return Learnt(fitted, FitSettings.of(notes["settings"]), catalogues)
 
 
 def _is_replaceable(folder: Path) -> bool:

@@ -12,8 +12,8 @@ from cdlcca.estimator.learning import Learnt
 from cdlcca.estimator.people import People
 from cdlcca.estimator.warning import warn
 from cdlcca_models import NO_ITEM, Rows
-from cdlcca_models.arrays import Codes, Mask, Matrix
-from cdlcca_models.threads import own_threads
+from cdlcca_models.kernels.arrays import Codes, Mask, Matrix
+from cdlcca_models.kernels.threads import own_threads
 from cdlcca_store import InvalidError
 
 _USERS_PER_BATCH = 10_000

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 
 from cdlcca_models import Rows
-from cdlcca_models.threads import own_threads
+from cdlcca_models.kernels.threads import own_threads
 from cdlcca_service.recommending.profiles import as_rows
 from cdlcca_service.recommending.recommender import Recommender
 from cdlcca_store import Store

@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 
 from cdlcca_models import NO_ITEM
-from cdlcca_models.arrays import Codes
+from cdlcca_models.kernels.arrays import Codes
 from cdlcca_store import Domain, Item, Store
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from cdlcca_models import Model, Rows, UserVectors
-from cdlcca_models.arrays import Codes, CodeTable, Mask, Matrix
+from cdlcca_models.kernels.arrays import Codes, CodeTable, Mask, Matrix
 from cdlcca_service.recommending.catalogue import Catalogue
 
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from pydantic import Field
 
-from cdlcca_models.arrays import Mask
+from cdlcca_models.kernels.arrays import Mask
 from cdlcca_service.fields import Category, Count, DomainName, Form, Many, Search
 from cdlcca_service.recommending.catalogue import Catalogue
 from cdlcca_service.recommending.lineup import Lineup

@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from cdlcca_models.arrays import Mask, Positions
+from cdlcca_models.kernels.arrays import Mask, Positions
 
 _BLOCK = 4096  # items. Joining them holds the GIL, at this size for under a millisecond
 _ACCENTS = re.compile("[\u0300-\u036f]")

@@ -7,7 +7,7 @@ from typing import Any, Concatenate, TypeVar
 
 from distributed import Future
 
-from cdlcca_models.fitting.blocks import Blocks
+from cdlcca_models.kernels.blocks import Blocks
 from cdlcca_trainer.cluster import tasks
 from cdlcca_trainer.cluster.tasks import Call, Slot
 from cdlcca_trainer.cluster.workers import Workers

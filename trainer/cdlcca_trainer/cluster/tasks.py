@@ -31,8 +31,8 @@ class Call:
         self.size = sum(map(len, self._arrays))
 
     def run(self, *parts: Any) -> Any:
-        from cdlcca_models.memory import aligned_copy
-        from cdlcca_models.threads import own_threads
+        from cdlcca_models.kernels.memory import aligned_copy
+        from cdlcca_models.kernels.threads import own_threads
 
         function, arguments = pickle.loads(self._pickled, buffers=map(aligned_copy, self._arrays))
         with own_threads(get_worker().state.nthreads):

@@ -10,7 +10,7 @@ from itertools import permutations
 import pandas as pd
 from joblib import cpu_count
 
-from cdlcca_models.fitting.domain import Domain, count_shared
+from cdlcca_models.data.domain import DomainData, count_shared
 from cdlcca_store import InvalidError, Store
 from cdlcca_store.domains import pick
 from cdlcca_trainer.evaluation.algorithms import algorithms
@@ -18,14 +18,14 @@ from cdlcca_trainer.evaluation.parallel import run_all
 from cdlcca_trainer.evaluation.protocol import Protocol
 from cdlcca_trainer.evaluation.runs import Run, Task
 from cdlcca_trainer.loading import in_memory
-from cdlcca_trainer.metrics import FEW_USERS
+from cdlcca_trainer.measuring.metrics import FEW_USERS
 from cdlcca_trainer.progress import Progress
 
 
 @dataclass(frozen=True)
 class PairRuns:
-    source: Domain
-    target: Domain
+    source: DomainData
+    target: DomainData
     runs: dict[str, list[Run]]  # by algorithm, a run a fold
 
     @cached_property
@@ -85,8 +85,8 @@ def evaluate(
 
 
 def _pairs(
-    domains: Mapping[str, Domain], sources: Sequence[str], targets: Sequence[str]
-) -> tuple[list[tuple[Domain, Domain]], dict[tuple[str, str], int]]:
+    domains: Mapping[str, DomainData], sources: Sequence[str], targets: Sequence[str]
+) -> tuple[list[tuple[DomainData, DomainData]], dict[tuple[str, str], int]]:
     shared = {
         (source, target): count_shared(domains[source], domains[target])
         for source, target in permutations(domains, 2)

@@ -10,9 +10,9 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from cdlcca_models.arrays import Doubles
+from cdlcca_models.kernels.arrays import Doubles
 from cdlcca_trainer.evaluation.names import OURS
-from cdlcca_trainer.metrics import NORMAL_95, Interval, relative_gain
+from cdlcca_trainer.measuring.metrics import NORMAL_95, Interval, relative_gain
 
 Marks = Mapping[str, pd.DataFrame]  # by algorithm
 

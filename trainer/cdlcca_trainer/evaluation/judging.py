@@ -5,9 +5,9 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from cdlcca_models import NO_ITEM, Rows
-from cdlcca_models.arrays import CodeTable, Doubles, Positions, Vector
+from cdlcca_models.kernels.arrays import CodeTable, Doubles, Positions, Vector
 from cdlcca_trainer.evaluation.protocol import Exam
-from cdlcca_trainer.metrics import hits, ndcg
+from cdlcca_trainer.measuring.metrics import hits, ndcg
 
 
 class Answers(Protocol):

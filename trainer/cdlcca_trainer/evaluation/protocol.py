@@ -7,9 +7,9 @@ from typing import Self
 import numpy as np
 
 from cdlcca_models import Rows
-from cdlcca_models.arrays import Positions
-from cdlcca_models.fitting.domain import Domain, shared_users
-from cdlcca_trainer.holdout import Fold, make_fold
+from cdlcca_models.data.domain import DomainData, shared_users
+from cdlcca_models.kernels.arrays import Positions
+from cdlcca_trainer.measuring.splits import Fold, make_fold
 
 VALIDATION_SHARE = 0.15  # of the shared users
 # These bound the time that large data takes. They are the same for every algorithm.
@@ -28,20 +28,22 @@ class Protocol:
 class Question:
     """All that an algorithm is given. The ratings that it will be judged on are not among it."""
 
-    source: Domain
-    target: Domain  # without the users
+    source: DomainData
+    target: DomainData  # without the users
     users: Positions
     revealed: Rows  # a fifth of their target ratings
 
 
 @dataclass(frozen=True)
 class Exam:
-    source: Domain
+    source: DomainData
     fold: Fold
     ranked: Positions  # those of the fold's users whose lists are judged
 
     @classmethod
-    def of(cls, source: Domain, target: Domain, users: Positions, random: np.random.Generator) -> Self:
+    def of(
+        cls, source: DomainData, target: DomainData, users: Positions, random: np.random.Generator
+    ) -> Self:
         ranked = np.sort(random.permutation(len(users))[:MOST_USERS_RANKED])
         return cls(source, make_fold([source], target, np.sort(users), random), ranked)
 
@@ -51,7 +53,7 @@ class Exam:
         return Question(self.source, fold.target, fold.users, fold.warm.ratings[fold.target.name])
 
 
-def split(source: Domain, target: Domain, protocol: Protocol, number: int) -> tuple[Exam, Exam]:
+def split(source: DomainData, target: DomainData, protocol: Protocol, number: int) -> tuple[Exam, Exam]:
     """One fold's validation and test. The validation is made from what the test leaves for training."""
     (shared,) = shared_users(source, target).collect(np.asarray)
     shared = np.random.default_rng(protocol.seed).permutation(shared)
@@ -63,7 +65,9 @@ def split(source: Domain, target: Domain, protocol: Protocol, number: int) -> tu
     return _validation(source, test.fold.target, rest, random), test
 
 
-def _validation(source: Domain, target: Domain, users: Positions, random: np.random.Generator) -> Exam:
+def _validation(
+    source: DomainData, target: DomainData, users: Positions, random: np.random.Generator
+) -> Exam:
     share = MOST_RATINGS_FOR_CHOOSING / (source.size + target.size)
     if share < 1:
         left_out = np.flatnonzero(random.random(target.ratings.sum(len)) > share)

@@ -10,14 +10,14 @@ import numpy as np
 import pandas as pd
 
 from cdlcca_models import Rows
-from cdlcca_models.fitting.columns import column_counts
-from cdlcca_models.fitting.domain import Domain, shared_users
+from cdlcca_models.data.domain import DomainData, shared_users
+from cdlcca_models.kernels.columns import column_counts
 from cdlcca_trainer.evaluation import protocol
 from cdlcca_trainer.evaluation.experiment import Evaluation, PairRuns
 from cdlcca_trainer.evaluation.figures import Marks, compare, correlations, over_folds
 from cdlcca_trainer.evaluation.names import IN_THE_PAPER, NO_SOURCE, OURS
 from cdlcca_trainer.evaluation.runs import Run
-from cdlcca_trainer.report import WORTH_HAVING
+from cdlcca_trainer.measuring.report import WORTH_HAVING
 
 Json = dict[str, Any]
 
@@ -109,7 +109,7 @@ def _fits(runs: Sequence[Run]) -> Json:
     }
 
 
-def _size(domain: Domain, ratings: Rows) -> Json:
+def _size(domain: DomainData, ratings: Rows) -> Json:
     users, count = int(np.count_nonzero(ratings.sizes)), len(ratings.items)
     items = int(np.count_nonzero(column_counts(ratings, domain.width)))
     return {

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import pandas as pd
 
-from cdlcca_models.arrays import Vector
-from cdlcca_models.fitting.domain import Domain
-from cdlcca_models.threads import own_threads
+from cdlcca_models.data.domain import DomainData
+from cdlcca_models.kernels.arrays import Vector
+from cdlcca_models.kernels.threads import own_threads
 from cdlcca_trainer.evaluation.algorithms.contract import Algorithm, Choice
 from cdlcca_trainer.evaluation.judging import judge
 from cdlcca_trainer.evaluation.names import NO_SOURCE
@@ -16,8 +16,8 @@ from cdlcca_trainer.evaluation.protocol import Protocol, split
 
 @dataclass(frozen=True)
 class Task:
-    source: Domain
-    target: Domain
+    source: DomainData
+    target: DomainData
     fold: int
     name: str
     algorithm: Algorithm

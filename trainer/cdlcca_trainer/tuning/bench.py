@@ -7,24 +7,24 @@ from typing import Literal
 
 import numpy as np
 
-from cdlcca_models.arrays import Doubles
-from cdlcca_models.fitting.domain import Domain
-from cdlcca_models.fitting.gains import Gains
-from cdlcca_models.fitting.interest import fit_cross, fit_own
-from cdlcca_models.fitting.parts import Parts, fit_parts
-from cdlcca_models.fitting.taste import TasteFitter
-from cdlcca_models.settings import Settings
-from cdlcca_trainer.holdout import Fold, Trial
-from cdlcca_trainer.metrics import DEPTH, ndcg, rating_errors
-from cdlcca_trainer.ranking_gains import non_negative
-from cdlcca_trainer.rating_gains import choose_rating_gains
-from cdlcca_trainer.shortlists import Lister
+from cdlcca_models.data.domain import DomainData
+from cdlcca_models.fitted_terms import Parts, fit_parts
+from cdlcca_models.kernels.arrays import Doubles
+from cdlcca_models.ratings.taste import TasteFitter
+from cdlcca_models.settings import FitSettings
+from cdlcca_models.terms.cca_map import fit_cross, fit_own
+from cdlcca_models.weights import Gains
+from cdlcca_trainer.fitting.candidates import Lister
+from cdlcca_trainer.fitting.ranking_weights import non_negative
+from cdlcca_trainer.fitting.rating_weights import choose_rating_gains
+from cdlcca_trainer.measuring.metrics import DEPTH, ndcg, rating_errors
+from cdlcca_trainer.measuring.splits import Fold, Trial
 
 PartName = Literal["cross", "own", "tastes", "factors"]
 
 
 class Bench:
-    def __init__(self, sources: Sequence[Domain], fold: Fold, settings: Settings) -> None:
+    def __init__(self, sources: Sequence[DomainData], fold: Fold, settings: FitSettings) -> None:
         self._fold, self._gains = fold, Gains.default(len(sources), settings.half_trust)
         self.parts = fit_parts(sources, fold.target, settings)
         self._model = self.parts.model(self._gains)
@@ -33,7 +33,7 @@ class Bench:
         self._listers: dict[PartName, Lister] = {}
         self._merits: dict[PartName, Doubles] = {}
 
-    def refit(self, parts: Parts, name: PartName, settings: Settings) -> Parts:
+    def refit(self, parts: Parts, name: PartName, settings: FitSettings) -> Parts:
         """Every other part is kept."""
         *cross, own = parts.interests
         match name:

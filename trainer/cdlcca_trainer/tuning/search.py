@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cdlcca_models.fitting.domain import Domain
-from cdlcca_models.settings import Settings
-from cdlcca_models.threads import own_threads
-from cdlcca_trainer.holdout import Fold
-from cdlcca_trainer.metrics import standard_errors
+from cdlcca_models.data.domain import DomainData
+from cdlcca_models.kernels.threads import own_threads
+from cdlcca_models.settings import FitSettings
+from cdlcca_trainer.measuring.metrics import standard_errors
+from cdlcca_trainer.measuring.splits import Fold
 from cdlcca_trainer.progress import Progress, silently
 from cdlcca_trainer.tuning.bench import Bench, PartName
 
@@ -43,9 +43,9 @@ _KNOBS = (
 
 
 def tune(
-    sources: Sequence[Domain],
+    sources: Sequence[DomainData],
     folds: Sequence[Fold],
-    settings: Settings,
+    settings: FitSettings,
     fixed: Collection[str] = (),
     progress: Progress = silently,
 ) -> dict[str, Any]:
@@ -62,7 +62,7 @@ def tune(
 
 class _Search:
     def __init__(
-        self, sources: Sequence[Domain], folds: Sequence[Fold], settings: Settings, progress: Progress
+        self, sources: Sequence[DomainData], folds: Sequence[Fold], settings: FitSettings, progress: Progress
     ) -> None:
         progress("Tuning", 0)
         self._settings, self._progress = settings, progress
@@ -105,7 +105,7 @@ class _Search:
         self.changes = changes
         return True
 
-    def _cost(self, name: PartName, settings: Settings) -> float:
+    def _cost(self, name: PartName, settings: FitSettings) -> float:
         """More components cost more."""
         width = {"cross": "components", "own": "own_components"}.get(name)
         growth = getattr(settings, width) / max(getattr(self._settings, width), 1) if width else 1

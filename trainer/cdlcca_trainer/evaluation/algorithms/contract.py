@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 
 from cdlcca_models import Rows
-from cdlcca_models.arrays import CodeTable, Matrix, Positions, Vector
-from cdlcca_models.pairs import dense_on
+from cdlcca_models.kernels.arrays import CodeTable, Matrix, Positions, Vector
+from cdlcca_models.kernels.pairs import dense_on
 from cdlcca_models.ranking import Ranker
 from cdlcca_trainer.evaluation.judging import Answers, loss
 from cdlcca_trainer.evaluation.protocol import Exam, Question
-from cdlcca_trainer.metrics import DEPTH
+from cdlcca_trainer.measuring.metrics import DEPTH
 
 Choice = dict[str, Any]
 

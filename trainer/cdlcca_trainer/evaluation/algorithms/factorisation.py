@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from cdlcca_models import Rows
-from cdlcca_models.fitting.domain import Domain
+from cdlcca_models.data.domain import DomainData
 from cdlcca_trainer.evaluation.algorithms.contract import Algorithm, Choice, Factors, Fit
 from cdlcca_trainer.evaluation.judging import loss
 from cdlcca_trainer.evaluation.protocol import Exam, Question
@@ -82,7 +82,7 @@ class Factorisation(Algorithm):
         return model.fit(ratings)
 
 
-def _entries(domain: Domain, ratings: Rows, first_item: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+def _entries(domain: DomainData, ratings: Rows, first_item: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Standardised, so that two scales can share a matrix."""
     rated, offsets = ratings.rated(), domain.offsets
     return rated.owners, rated.items + np.int64(first_item), (rated.values - offsets.mean) / offsets.spread

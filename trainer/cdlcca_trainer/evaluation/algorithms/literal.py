@@ -3,11 +3,11 @@
 import numpy as np
 
 from cdlcca_models import Rows
-from cdlcca_models.fitting import schedule
-from cdlcca_models.fitting.domain import Domain, shared_users
-from cdlcca_models.fitting.operand import Centred
-from cdlcca_models.settings import Settings
-from cdlcca_models.views import View
+from cdlcca_models.cca import schedule
+from cdlcca_models.cca.operand import Centred
+from cdlcca_models.data.domain import DomainData, shared_users
+from cdlcca_models.data.weighting import Weighting
+from cdlcca_models.settings import FitSettings
 from cdlcca_trainer.evaluation.algorithms.contract import Algorithm, Choice, Factors, Fit
 from cdlcca_trainer.evaluation.protocol import Question
 
@@ -19,7 +19,7 @@ class LiteralEquation(Algorithm):
     grid = tuple({"components": count} for count in (4, 16, 64))
 
     def __init__(self, seed: int) -> None:
-        self._settings = Settings(sweeps=_SWEEPS, seed=seed)
+        self._settings = FitSettings(sweeps=_SWEEPS, seed=seed)
 
     def fit(self, question: Question, choice: Choice) -> Fit:
         """The equation has no place for the user's target ratings, so warm is as cold."""
@@ -35,7 +35,7 @@ class LiteralEquation(Algorithm):
         return Fit(answers, answers, found.correlations)
 
 
-def _raw(domain: Domain) -> View:
+def _raw(domain: DomainData) -> Weighting:
     """An entry is the rating itself. With no value it is the mean rating, or 1 if there is no scale."""
     mean = domain.offsets.mean if domain.scale else 1.0
-    return View(mean, 1.0, mean, 0.0, 0.0, np.ones(domain.width, np.float32))
+    return Weighting(mean, 1.0, mean, 0.0, 0.0, np.ones(domain.width, np.float32))

@@ -3,8 +3,8 @@
 import numpy as np
 
 from cdlcca_models import Rows
-from cdlcca_models.arrays import Doubles, Positions
-from cdlcca_models.fitting.columns import column_counts, column_sums
+from cdlcca_models.kernels.arrays import Doubles, Positions
+from cdlcca_models.kernels.columns import column_counts, column_sums
 from cdlcca_trainer.evaluation.algorithms.contract import Algorithm, Choice, Factors, Fit
 from cdlcca_trainer.evaluation.protocol import Question
 

@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 
 from cdlcca_models import Model, Rows
-from cdlcca_models.arrays import CodeTable, Positions, Vector
-from cdlcca_models.settings import Settings
+from cdlcca_models.kernels.arrays import CodeTable, Positions, Vector
+from cdlcca_models.settings import FitSettings
 from cdlcca_trainer.evaluation.algorithms.contract import Algorithm, Choice, Fit
 from cdlcca_trainer.evaluation.protocol import Exam, Protocol, Question
-from cdlcca_trainer.fit import fit
-from cdlcca_trainer.metrics import DEPTH
+from cdlcca_trainer.fitting.fit import fit
+from cdlcca_trainer.measuring.metrics import DEPTH
 from cdlcca_trainer.tuning.search import tune
 
 
@@ -17,12 +17,12 @@ class Served(Algorithm):
         self._given = {"seed": protocol.seed, **protocol.settings}
 
     def choose(self, validation: Exam) -> Choice:
-        return tune([validation.source], [validation.fold], Settings.of(self._given), self._given)
+        return tune([validation.source], [validation.fold], FitSettings.of(self._given), self._given)
 
     def fit(self, question: Question, choice: Choice) -> Fit:
         """As in service, the revealed ratings arrive after training."""
         source, target = question.source.name, question.target.name
-        fitted = fit([question.source], question.target, Settings.of(self._given | choice))
+        fitted = fit([question.source], question.target, FitSettings.of(self._given | choice))
         known = {source: question.source.rows_of(question.users), target: question.revealed}
 
         def answers(*domains: str) -> _Scored:

@@ -14,7 +14,7 @@ from matplotlib.ticker import PercentFormatter
 
 from cdlcca_trainer.evaluation import names
 from cdlcca_trainer.evaluation.results import Json
-from cdlcca_trainer.metrics import FEW_USERS
+from cdlcca_trainer.measuring.metrics import FEW_USERS
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart, and a shape each for print.
 _LOOKS = {

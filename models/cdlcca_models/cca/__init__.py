@@ -1,0 +1,1 @@
+"""The paper's solver, and its equation 4."""

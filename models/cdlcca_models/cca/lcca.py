@@ -1,0 +1,125 @@
+"""Ridge L-CCA: Lu and Foster's (2014) alternating least squares, with a ridge on each covariance.
+
+Maximises tr(AᵀXᵀYB) subject to Aᵀ(XᵀX + λI)A = Bᵀ(YᵀY + λI)B = I, for X and Y with centred columns.
+Weights have a row for each item, and are here. Variates have one for each user, and stay in their blocks.
+"""
+
+from dataclasses import dataclass
+from operator import imul
+
+import numpy as np
+
+from cdlcca_models.cca.operand import Centred
+from cdlcca_models.kernels.arrays import Doubles, Matrix, Vector
+from cdlcca_models.kernels.blocks import Blocks
+from cdlcca_models.kernels.linalg import add_scaled, dots, gram, matmul
+from cdlcca_models.kernels.memory import zeros
+
+# Directions whose variance is below this share of the largest are float32 rounding, not data.
+_RANK_CUTOFF = 1e-6
+# A view's rows have a mean square norm of 1, so a covariance below this is no covariance.
+_NOTHING = 1e-5
+
+
+@dataclass(frozen=True)
+class Canonical:
+    """The solution, strongest component first, in the paper's terms."""
+
+    source_weights: Matrix  # M·Wx
+    target_weights: Matrix  # N·Wy
+    correlations: Vector  # the diagonal of P
+    source_variates: Blocks[Matrix]  # X·M·Wx
+
+
+def solve(x: Centred, y: Centred, components: int, ridge: float, sweeps: int, seed: int) -> Canonical:
+    """Finds up to `components` pairs: fewer, or none, where the data has a lower rank."""
+    start = _random_start(x, min(components, *x.shape, *y.shape), seed)
+    return refine(x, y, start, np.zeros((y.shape[1], 0), np.float32), ridge, sweeps)
+
+
+def refine(x: Centred, y: Centred, a: Matrix, b: Matrix, ridge: float, sweeps: int) -> Canonical:
+    """Goes on from the weights `a` and `b`."""
+    source, target = _Side(x, a, ridge), _Side(y, b, ridge)
+    overlap = source.variates.sum(gram, target.variates)
+    for _ in range(sweeps):
+        overlap = source.als_step(target, target.als_step(source, overlap))
+
+    # The paper's small CCA. Between white bases, it is one SVD.
+    between = source.whitener.T @ overlap @ target.whitener
+    left, correlations, right = np.linalg.svd(between, full_matrices=False)
+    kept = correlations > _NOTHING
+    wx, wy = source.whitener @ left[:, kept], target.whitener @ right[kept].T
+    variates = source.variates.map(matmul, wx)
+    signs = _signs(variates)
+    variates.change(imul, signs)
+    weights = matmul(source.weights, wx * signs), matmul(target.weights, wy * signs)
+    return Canonical(*weights, correlations[kept].astype(np.float32), variates)
+
+
+class _Side:
+    """One view's basis: variates = X · weights, and variates · whitener is white."""
+
+    def __init__(self, operand: Centred, weights: Matrix, ridge: float) -> None:
+        self._operand, self._ridge = operand, ridge
+        self._jacobi = 1 / (operand.column_squares[:, None] + np.float32(ridge))
+        self.weights, self.variates = weights, operand.times(weights)
+        self._whiten(self.variates.sum(gram, self.variates))
+
+    def als_step(self, other: "_Side", overlap: Doubles) -> Doubles:
+        """Moves towards the ridge regression of the other's white basis on X, where the paper calls LING.
+
+        First the best fit inside the present subspace, then one preconditioned gradient step. `overlap` is
+        the other's variatesᵀ · this side's, and the result is this side's new variatesᵀ · the other's.
+        """
+        best = self.whitener @ self.whitener.T @ overlap.T @ other.whitener
+        self.weights, self.variates = matmul(self.weights, best), self.variates.map(matmul, best)
+        gradient = self._operand.transpose_times(other.variates.map(_miss, other.whitener, self.variates))
+        add_scaled(gradient, self.weights, np.float32(-self._ridge))
+        direction = zeros(*gradient.shape)
+        add_scaled(direction, gradient, self._jacobi)
+        moved = self._operand.times(direction)
+        curvature = moved.sum(dots, moved) + self._ridge * dots(direction, direction)
+        length = (dots(gradient, direction) / np.maximum(curvature, _NOTHING**4)).astype(np.float32)
+        add_scaled(self.weights, direction, length)
+        self.variates.change(add_scaled, moved, length)
+        squares, overlap = self.variates.sum(_grams, other.variates)
+        self._whiten(squares)
+        return overlap
+
+    def _whiten(self, squares: Doubles) -> None:
+        """The paper's QR step, under the ridge's inner product. Only its k × k factor is kept."""
+        self.whitener = _whitener(squares + self._ridge * gram(self.weights, self.weights))
+
+
+def _miss(variates: Matrix, whitener: Doubles, fitted: Matrix) -> Matrix:
+    miss = matmul(variates, whitener)
+    add_scaled(miss, fitted, np.float32(-1))
+    return miss
+
+
+def _grams(variates: Matrix, others: Matrix) -> tuple[Doubles, Doubles]:
+    return gram(variates, variates), gram(variates, others)
+
+
+def _random_start(x: Centred, components: int, seed: int) -> Matrix:
+    """Drawn for users, not items, so that it lies in X's row space whatever the order of the items."""
+    start = x.transpose_times(x.random_variates(components, seed))
+    return matmul(start, _whitener(gram(start, start)))
+
+
+def _whitener(covariance: Doubles) -> Doubles:
+    """W with Wᵀ·covariance·W = I, less the directions that are not really there."""
+    variances, directions = np.linalg.eigh(covariance)
+    kept = variances > max(variances.max(initial=0) * _RANK_CUTOFF, _NOTHING**2)
+    whitener: Doubles = directions[:, kept] / np.sqrt(variances[kept])
+    return whitener
+
+
+def _signs(variates: Blocks[Matrix]) -> Vector:
+    """An SVD leaves each sign open. Turn every variate so that its longer tail is the positive one."""
+    positive, negative = np.max(variates.collect(_tails), axis=0)
+    return np.where(positive >= negative, 1, -1).astype(np.float32)
+
+
+def _tails(variates: Matrix) -> tuple[Vector, Vector]:
+    return variates.max(0, initial=0), -variates.min(0, initial=0)

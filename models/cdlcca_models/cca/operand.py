@@ -1,0 +1,57 @@
+"""A weighted rating matrix as the solver sees it."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from cdlcca_models.cca.composite import Encoder
+from cdlcca_models.data.weighting import Weighting
+from cdlcca_models.kernels.arrays import Doubles, Matrix, Vector
+from cdlcca_models.kernels.blocks import Blocks
+from cdlcca_models.kernels.columns import column_sums
+from cdlcca_models.kernels.linalg import add_scaled, gram
+from cdlcca_models.kernels.rng import noise
+from cdlcca_models.kernels.rows import Rows
+
+
+class Centred:
+    """X − 1μᵀ, kept sparse, and scaled to rows of mean square norm 1 so that one ridge suits any data."""
+
+    def __init__(self, view: Weighting, ratings: Blocks[Rows]) -> None:
+        width = len(view.item_weights)
+        self.entries = ratings.map(view.entries)
+        users, self.size, sums, squares = self.entries.sum(_totals, width)
+        scale = np.float32(np.sqrt(users / squares.sum()) if squares.any() else 1)
+        self.entries.change(_rescale, scale)
+        self._view = replace(view, item_weights=view.item_weights * scale)
+        self.mean: Vector = (sums * scale / max(users, 1)).astype(np.float32)
+        self.column_squares: Vector = (squares * scale**2).astype(np.float32)
+        self.shape, self.scale = (users, width), float(scale)
+
+    def times(self, weights: Matrix) -> Blocks[Matrix]:
+        return self.entries.map(self.encoder(weights).project)
+
+    def transpose_times(self, variates: Blocks[Matrix]) -> Matrix:
+        product, sums = self.entries.sum(_transpose_times, variates, self.shape[1])
+        add_scaled(product, np.broadcast_to(sums, product.shape), -self.mean[:, None])
+        return product
+
+    def random_variates(self, columns: int, seed: int) -> Blocks[Matrix]:
+        return self.entries.spans().map(noise, columns, seed)
+
+    def encoder(self, weights: Matrix) -> Encoder:
+        """What takes any user's ratings through this same scaling and centring, and then `weights`."""
+        return Encoder(self._view, np.ascontiguousarray(weights), self.mean @ weights)
+
+
+def _totals(entries: Rows, width: int) -> tuple[int, int, Doubles, Doubles]:
+    return len(entries), len(entries.items), *column_sums(entries, width)
+
+
+def _rescale(entries: Rows, scale: float) -> None:
+    np.multiply(entries.values, scale, out=entries.values)
+
+
+def _transpose_times(entries: Rows, variates: Matrix, width: int) -> tuple[Matrix, Matrix]:
+    sums = gram(np.ones((len(variates), 1), np.float32), variates).astype(np.float32)
+    return entries.transpose_times(variates, width), sums

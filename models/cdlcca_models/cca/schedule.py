@@ -1,0 +1,29 @@
+"""How many sweeps the solver makes, and on which users."""
+
+from cdlcca_models.cca import lcca
+from cdlcca_models.cca.operand import Centred
+from cdlcca_models.data.sampling import Sample, sample_users
+from cdlcca_models.data.weighting import Weighting
+from cdlcca_models.settings import FitSettings
+
+_WARM_SWEEPS = 2
+
+
+def solve(
+    x: Centred, y: Centred, k: int, ridge: float, settings: FitSettings, start: lcca.Canonical | None = None
+) -> lcca.Canonical:
+    """`start` is a fit on nearly the same users.
+
+    On large data the sweeps start from a sample's solution, which they refine and extend to the other items.
+    """
+    if start is not None and len(start.correlations) == k:  # a narrower start could not widen
+        return lcca.refine(x, y, start.source_weights, start.target_weights, ridge, _WARM_SWEEPS)
+    users = sample_users(x.shape[0], max(x.size, y.size), settings)
+    if users is None:
+        return lcca.solve(x, y, k, ridge, settings.sweeps, settings.seed)
+
+    samples = [Sample(each.entries, each.shape[1], users) for each in (x, y)]
+    small_x, small_y = (Centred(Weighting.plain(each.width), each.entries) for each in samples)
+    rough = lcca.solve(small_x, small_y, k, ridge, settings.sweeps, settings.seed)
+    source, target = map(Sample.widened, samples, (rough.source_weights, rough.target_weights))
+    return lcca.refine(x, y, source, target, ridge, settings.final_sweeps)

@@ -1,0 +1,1 @@
+"""A domain's interactions as the mathematics sees them: their weighting, their biases and their samples."""

@@ -1,0 +1,58 @@
+"""The baseline of a rating: the domain's mean, how well the item is liked, and how generous the user is."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from cdlcca_models.kernels.arrays import Codes, Positions, Vector, VectorOut
+from cdlcca_models.kernels.compiled import kernel
+from cdlcca_models.kernels.rows import Rows
+from cdlcca_models.kernels.threads import over_blocks
+
+
+@dataclass(frozen=True)
+class BiasModel:
+    """rating ≈ mean + spread · (item's offset + user's offset). The spread makes every scale alike."""
+
+    mean: float
+    spread: float
+    items: Vector  # NaN for an item that nobody had
+    user_ridge: float
+
+    def split(self, ratings: Rows) -> tuple[Vector, Rows]:
+        """Each user's offset, and what is left of each rating, for the rated items that have an offset."""
+        users, rest = np.empty(len(ratings), np.float32), np.empty_like(ratings.values)
+        baseline = self.mean, self.spread, self.items, self.user_ridge
+
+        def block(first: int, stop: int) -> None:
+            indptr = ratings.indptr[first : stop + 1]
+            _split(indptr, ratings.items, ratings.values, *baseline, users[first:stop], rest)
+
+        over_blocks(block, ratings.indptr, cost=4)
+        return users, ratings.with_values(rest).rated()
+
+
+@kernel
+def _split(
+    indptr: Positions,
+    items: Codes,
+    ratings: Vector,
+    mean: float,
+    spread: float,
+    offsets: Vector,
+    ridge: float,
+    users: VectorOut,
+    rest: VectorOut,
+) -> None:
+    unit = np.float32(1) / spread
+    for user in range(len(users)):
+        total, count = np.float32(0), 0
+        for entry in range(np.uint64(indptr[user]), np.uint64(indptr[user + 1])):
+            item = np.uint32(items[entry])
+            rest[entry] = (ratings[entry] - mean) * unit - (offsets[item] if item < len(offsets) else np.nan)
+            if not np.isnan(rest[entry]):
+                total += rest[entry]
+                count += 1
+        offset = users[user] = np.float32(total / (count + ridge))
+        for entry in range(np.uint64(indptr[user]), np.uint64(indptr[user + 1])):
+            rest[entry] -= offset

@@ -1,0 +1,62 @@
+"""Fits the baseline of a domain's ratings: their mean and spread, and the items' and users' offsets."""
+
+import numpy as np
+
+from cdlcca_models.data.bias import BiasModel
+from cdlcca_models.kernels.arrays import Doubles, Positions
+from cdlcca_models.kernels.blocks import Blocks
+from cdlcca_models.kernels.columns import column_counts, column_sums
+from cdlcca_models.kernels.rows import Rows
+
+_PASSES = 3
+_RIDGE_LIMITS = 1.0, 30.0
+
+
+def moments(ratings: Blocks[Rows], width: int) -> tuple[float, float] | None:
+    """The mean and the spread, if any rating has a value."""
+    count, total, squares = ratings.sum(_powers, width)
+    if not count:
+        return None
+    mean, square = total / count, squares / count
+    return mean, (square - mean**2) ** 0.5 if square > mean**2 * (1 + 1e-12) else 1.0
+
+
+def fit_biases(ratings: Blocks[Rows], width: int, mean: float, spread: float) -> BiasModel:
+    """By alternating ridge regressions, with each ridge taken from the data's own variances."""
+    rated = ratings.map(Rows.rated)
+    counts = rated.sum(column_counts, width)
+    offsets = BiasModel(mean, spread, np.zeros(width, np.float32), user_ridge=8.0)
+    for _ in range(_PASSES):
+        sums, squares, freedom, between_users = rated.sum(_residual_sums, offsets)
+        noise = squares / max(freedom, 1)
+        sums += counts * offsets.items
+        items = sums / (counts + _ridge(_between(sums, counts), noise))
+        offsets = BiasModel(mean, spread, items.astype(np.float32), _ridge(between_users, noise))
+    return offsets
+
+
+def _powers(ratings: Rows, width: int) -> tuple[int, float, float]:
+    rated = ratings.rated()
+    sums, squares = column_sums(rated, width)
+    return len(rated.items), float(sums.sum()), float(squares.sum())
+
+
+def _residual_sums(rated: Rows, offsets: BiasModel) -> tuple[Doubles, float, float, Doubles]:
+    (users, rest), sizes = offsets.split(rated), rated.sizes
+    sums, squares = column_sums(rest, len(offsets.items))
+    freedom = len(rest.items) - np.count_nonzero(sizes) / 2
+    return sums, float(squares.sum()), float(freedom), _between(users * (sizes + offsets.user_ridge), sizes)
+
+
+def _between(sums: np.ndarray, counts: Positions) -> Doubles:
+    """Weighted sums over groups: of their squared means, of the share of noise in those, and of 1."""
+    sums, counts = sums[counts > 0], counts[counts > 0]
+    weights = counts / (counts + 5.0)
+    return np.array([weights @ (sums / counts) ** 2, weights @ (1 / counts), weights.sum()])
+
+
+def _ridge(between: Doubles, noise: float) -> float:
+    """noise / the variance of the groups' true means, which is what their means show beyond noise."""
+    squares, noisiness, weight = between
+    variance = (squares - noise * noisiness) / max(weight, 1)
+    return float(np.clip(noise / variance, *_RIDGE_LIMITS)) if variance > 0 else _RIDGE_LIMITS[1]

@@ -1,1 +1,0 @@
-"""What only training needs: from ratings to the parts of a model."""

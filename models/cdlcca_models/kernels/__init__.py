@@ -1,0 +1,1 @@
+"""Sparse rows, the top-k scan and dense algebra. Nothing here knows what a rating means."""

@@ -1,0 +1,79 @@
+"""Sparse rows seen by column."""
+
+import numpy as np
+
+from cdlcca_models.kernels.arrays import Codes, CodesOut, Doubles, Positions, Vector, VectorOut
+from cdlcca_models.kernels.compiled import kernel
+from cdlcca_models.kernels.rows import Rows
+from cdlcca_models.kernels.threads import over_blocks
+
+
+def column_counts(rows: Rows, width: int) -> Positions:
+    return np.diff(_column_edges(rows.items, width))
+
+
+def column_sums(rows: Rows, width: int) -> tuple[Doubles, Doubles]:
+    """Each column's sum, and its sum of squares."""
+
+    def block(first: int, stop: int) -> Doubles:
+        entries = slice(rows.indptr[first], rows.indptr[stop])
+        return _column_sums(rows.items[entries], rows.values[entries], width)
+
+    sums, squares = np.sum(over_blocks(block, rows.indptr, cost=2), axis=0).T
+    return sums, squares
+
+
+def transposed(rows: Rows, width: int) -> Rows:
+    """Each block of rows fills its own part of every column."""
+
+    def count(first: int, stop: int) -> tuple[int, Positions]:
+        return first, np.diff(_column_edges(rows.items[rows.indptr[first] : rows.indptr[stop]], width))
+
+    firsts, counts = zip(*over_blocks(count, rows.indptr, cost=2), strict=True)
+    edges = np.r_[0, np.sum(counts, axis=0).cumsum()]
+    free = dict(zip(firsts, edges[:-1] + np.cumsum(counts, axis=0) - counts, strict=True))
+    result = Rows(edges, np.empty_like(rows.items), np.empty_like(rows.values))
+
+    def move(first: int, stop: int) -> None:
+        indptr = rows.indptr[first : stop + 1]
+        _move(indptr, rows.items, rows.values, first, free[first], result.items, result.values)
+
+    over_blocks(move, rows.indptr, cost=2)
+    return result
+
+
+@kernel
+def _column_edges(items: Codes, width: int) -> Positions:
+    counts = np.zeros(width + 1, np.int64)
+    for item in items:
+        if not 0 <= item < width:
+            raise IndexError("An item's code is outside the domain.")
+        counts[item + 1] += 1
+    return np.cumsum(counts)
+
+
+@kernel
+def _column_sums(items: Codes, values: Vector, width: int) -> Doubles:
+    sums = np.zeros((width, 2))
+    for entry, item in enumerate(items):
+        sums[item, 0] += values[entry]
+        sums[item, 1] += np.float64(values[entry]) ** 2
+    return sums
+
+
+@kernel
+def _move(
+    indptr: Positions,
+    items: Codes,
+    values: Vector,
+    first: int,
+    starts: Positions,
+    rows: CodesOut,
+    moved: VectorOut,
+) -> None:
+    free = starts.copy()
+    for row in range(len(indptr) - 1):
+        for entry in range(indptr[row], indptr[row + 1]):
+            place = free[items[entry]]
+            rows[place], moved[place] = first + row, values[entry]
+            free[items[entry]] = place + 1

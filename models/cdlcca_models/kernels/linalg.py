@@ -1,0 +1,43 @@
+"""Products of tall, thin matrices, split among our own threads and not BLAS's."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from cdlcca_models.kernels.arrays import Doubles, Matrix
+from cdlcca_models.kernels.memory import zeros
+from cdlcca_models.kernels.threads import over_rows
+
+_RUN = 1024  # rows
+
+
+def gram(left: Matrix, right: Matrix) -> Doubles:
+    """leftᵀ · right."""
+    parts = over_rows(lambda rows: left[rows].T @ right[rows], len(left), left.shape[1] * right.shape[1])
+    total: Doubles = np.sum(parts, axis=0, dtype=np.float64)
+    return total
+
+
+def matmul(tall: Matrix, rotation: Doubles) -> Matrix:
+    """tall · rotation."""
+    narrow, product = rotation.astype(np.float32), zeros(len(tall), rotation.shape[1])
+    over_rows(lambda rows: np.matmul(tall[rows], narrow, out=product[rows]), len(tall), narrow.size)
+    return product
+
+
+def dots(left: Matrix, right: Matrix) -> Doubles:
+    """Of each column with its counterpart."""
+    parts = over_rows(lambda rows: np.einsum("ij,ij->j", left[rows], right[rows]), len(left), left.shape[1])
+    total: Doubles = np.sum(parts, axis=0, dtype=np.float64)
+    return total
+
+
+def add_scaled(total: Matrix, addend: Matrix, scale: ArrayLike) -> None:
+    """total += addend · scale, in runs whose products stay in the cache."""
+    scales = np.broadcast_to(scale, addend.shape)
+
+    def block(rows: slice) -> None:
+        for first in range(rows.start, rows.stop, _RUN):
+            run = slice(first, min(first + _RUN, rows.stop))
+            total[run] += addend[run] * scales[run]
+
+    over_rows(block, len(total), total.shape[1])

@@ -1,0 +1,82 @@
+"""Entries of a matrix product at chosen places, where the whole product is not wanted."""
+
+import numpy as np
+
+from cdlcca_models.kernels.arrays import Codes, CodeTable, Matrix, MatrixOut, Positions, Vector, VectorOut
+from cdlcca_models.kernels.compiled import kernel, step
+from cdlcca_models.kernels.memory import AHEAD, prefetch
+from cdlcca_models.kernels.rows import Rows
+from cdlcca_models.kernels.threads import over_blocks, over_rows
+
+
+def dense_at(vectors: Matrix, factors: Matrix, items: CodeTable) -> Matrix:
+    """vectors[u] · factors[i] for each i in items[u]; 0 where there is no such row."""
+    found = np.zeros(items.shape, np.float32)
+    vectors, factors = np.ascontiguousarray(vectors), np.ascontiguousarray(factors)
+    cost = items.shape[1] * factors.shape[1]
+    over_rows(lambda rows: _dense_at(vectors[rows], factors, items[rows], found[rows]), len(items), cost)
+    return found
+
+
+def dense_on(vectors: Matrix, factors: Matrix, pattern: Rows) -> Vector:
+    """The same for each entry of `pattern`."""
+    found, vectors = np.empty_like(pattern.values), np.ascontiguousarray(vectors)
+
+    def block(first: int, stop: int) -> None:
+        _dense_on(vectors[first:stop], factors, pattern.indptr[first:], pattern.items, found)
+
+    over_blocks(block, pattern.indptr, factors.shape[1])
+    return found
+
+
+def sparse_at(left: Rows, right: Rows, items: CodeTable) -> Matrix:
+    """(left · right)[u, i] for each i in items[u], where `right` is square."""
+    return _sparse_at(left.indptr, left.items, left.values, right.indptr, right.items, right.values, items)
+
+
+@step
+def _dot(vectors: Matrix, user: int, factors: Matrix, item: int) -> np.float32:
+    total = np.float32(0)
+    if 0 <= item < len(factors):
+        for column in range(factors.shape[1]):
+            total += vectors[user, column] * factors[item, column]
+    return total
+
+
+@kernel
+def _dense_at(vectors: Matrix, factors: Matrix, items: CodeTable, found: MatrixOut) -> None:
+    for user in range(len(items)):
+        for place in range(items.shape[1]):
+            found[user, place] = _dot(vectors, user, factors, items[user, place])
+
+
+@kernel
+def _dense_on(vectors: Matrix, factors: Matrix, indptr: Positions, items: Codes, found: VectorOut) -> None:
+    for user in range(len(vectors)):
+        for entry in range(indptr[user], indptr[user + 1]):
+            prefetch(factors, items[min(entry + AHEAD, len(items) - 1)])
+            found[entry] = _dot(vectors, user, factors, items[entry])
+
+
+@kernel
+def _sparse_at(
+    indptr: Positions,
+    middle: Codes,
+    values: Vector,
+    right_indptr: Positions,
+    right_items: Codes,
+    right_values: Vector,
+    items: CodeTable,
+) -> Matrix:
+    found, size = np.zeros(items.shape, np.float32), len(right_indptr) - 1
+    row = np.empty(size, np.float32)
+    for user in range(len(items)):
+        row.fill(0)
+        for entry in range(indptr[user], indptr[user + 1]):
+            if middle[entry] < size:
+                for link in range(right_indptr[middle[entry]], right_indptr[middle[entry] + 1]):
+                    row[right_items[link]] += values[entry] * right_values[link]
+        for place in range(items.shape[1]):
+            if 0 <= items[user, place] < size:
+                found[user, place] = row[items[user, place]]
+    return found

@@ -1,0 +1,181 @@
+"""Sparse rows, the one form in which ratings reach the mathematics."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import accumulate
+from typing import Self
+
+import numpy as np
+
+from cdlcca_models.kernels.arrays import (
+    Codes,
+    CodesOut,
+    Mask,
+    Matrix,
+    MatrixOut,
+    Positions,
+    Vector,
+    VectorOut,
+)
+from cdlcca_models.kernels.compiled import kernel
+from cdlcca_models.kernels.memory import AHEAD, prefetch, zeros
+from cdlcca_models.kernels.threads import over_blocks
+
+
+@dataclass(frozen=True, slots=True)
+class Rows:
+    """A matrix in CSR form: a row a user, a column an item. As a rating, NaN means "seen, not rated".
+
+    It has no width. An item past the end of the other operand is newer than the model, and is ignored.
+    """
+
+    indptr: Positions
+    items: Codes
+    values: Vector
+
+    @classmethod
+    def single(cls, items: Codes, values: Vector) -> Self:
+        return cls(np.array([0, len(items)], np.int64), items, values)
+
+    @classmethod
+    def stack(cls, rows: Sequence[tuple[Codes, Vector]]) -> Self:
+        """From each row's items and values."""
+        items, values = zip(*rows, strict=True)
+        indptr = np.array([0, *accumulate(map(len, items))], np.int64)
+        return cls(indptr, np.concatenate(items), np.concatenate(values))
+
+    @staticmethod
+    def join(parts: Sequence["Rows"]) -> "Rows":
+        """One below the other."""
+        if len(parts) == 1:
+            return parts[0]
+        sizes, items, values = zip(*((part.sizes, part.items, part.values) for part in parts), strict=True)
+        return Rows(np.r_[0, np.concatenate(sizes).cumsum()], np.concatenate(items), np.concatenate(values))
+
+    @classmethod
+    def empty(cls, count: int) -> Self:
+        return cls(np.zeros(count + 1, np.int64), np.empty(0, np.int32), np.empty(0, np.float32))
+
+    def __len__(self) -> int:
+        return len(self.indptr) - 1
+
+    @property
+    def sizes(self) -> Positions:
+        return self.indptr[1:] - self.indptr[:-1]
+
+    @property
+    def owners(self) -> Positions:
+        """The row of each entry."""
+        return np.repeat(np.arange(len(self)), self.sizes)
+
+    def count_entries(self) -> int:
+        return len(self.items)
+
+    def with_values(self, values: Vector) -> "Rows":
+        return Rows(self.indptr, self.items, values)
+
+    def take(self, rows: Positions) -> "Rows":
+        """These rows, in this order."""
+        rows = np.ascontiguousarray(rows, np.int64)
+        indptr = np.r_[0, (self.indptr[1:][rows] - self.indptr[rows]).cumsum()]
+        if indptr[-1] == len(self.items) and np.array_equal(indptr[:-1], self.indptr[rows]):
+            return Rows(indptr, self.items, self.values)  # only empty rows are left out
+        taken = Rows(indptr, np.empty(indptr[-1], np.int32), np.empty(indptr[-1], np.float32))
+
+        def block(first: int, stop: int) -> None:
+            starts = self.indptr[rows[first:stop]]
+            _take(starts, self.items, self.values, indptr[first:], taken.items, taken.values)
+
+        over_blocks(block, indptr, cost=1)
+        return taken
+
+    def without(self, rows: Positions) -> "Rows":
+        """With these rows emptied."""
+        sizes = self.sizes
+        sizes[rows] = 0
+        kept = self.take(np.flatnonzero(sizes))
+        return Rows(np.r_[0, sizes.cumsum()], kept.items, kept.values)
+
+    def where(self, kept: Mask) -> "Rows":
+        """The same rows, with only the entries that are kept."""
+        return self if kept.all() else Rows(*_where(self.indptr, self.items, self.values, kept))
+
+    def rated(self) -> "Rows":
+        return self.where(~np.isnan(self.values)) if np.isnan(self.values.sum()) else self
+
+    def times(self, dense: Matrix) -> Matrix:
+        """X · dense."""
+        product = zeros(len(self), dense.shape[1])
+        dense = np.ascontiguousarray(dense)
+
+        def block(first: int, stop: int) -> None:
+            _times(self.indptr[first : stop + 1], self.items, self.values, dense, product[first:stop])
+
+        over_blocks(block, self.indptr, dense.shape[1])
+        return product
+
+    def transpose_times(self, dense: Matrix, width: int) -> Matrix:
+        """Xᵀ · dense, as a sum over blocks of users, which needs no transposed copy of X."""
+        dense = np.ascontiguousarray(dense)
+
+        def block(first: int, stop: int) -> Matrix:
+            part = zeros(width, dense.shape[1])
+            _transpose_times(self.indptr[first : stop + 1], self.items, self.values, dense[first:stop], part)
+            return part
+
+        product, *others = over_blocks(block, self.indptr, dense.shape[1])
+        for part in others:
+            product += part
+        return product
+
+
+@kernel
+def _times(indptr: Positions, items: Codes, values: Vector, dense: Matrix, product: MatrixOut) -> None:
+    for row in range(len(product)):
+        for entry in range(indptr[row], indptr[row + 1]):
+            prefetch(dense, items[min(entry + AHEAD, len(items) - 1)])
+            item, value = items[entry], values[entry]
+            if value != 0 and item < len(dense):
+                for column in range(dense.shape[1]):
+                    product[row, column] += value * dense[item, column]
+
+
+@kernel
+def _transpose_times(
+    indptr: Positions, items: Codes, values: Vector, dense: Matrix, product: MatrixOut
+) -> None:
+    for row in range(len(dense)):
+        for entry in range(indptr[row], indptr[row + 1]):
+            prefetch(product, items[min(entry + AHEAD, len(items) - 1)])
+            item, value = items[entry], values[entry]
+            if value != 0 and item < len(product):
+                for column in range(dense.shape[1]):
+                    product[item, column] += value * dense[row, column]
+
+
+@kernel
+def _take(
+    starts: Positions,
+    items: Codes,
+    values: Vector,
+    indptr: Positions,
+    new_items: CodesOut,
+    new_values: VectorOut,
+) -> None:
+    for row, start in enumerate(starts):
+        for place in range(np.uint64(indptr[row]), np.uint64(indptr[row + 1])):
+            entry = np.uint64(start - indptr[row]) + place
+            new_items[place], new_values[place] = items[entry], values[entry]
+
+
+@kernel
+def _where(indptr: Positions, items: Codes, values: Vector, kept: Mask) -> tuple[Positions, Codes, Vector]:
+    ends = np.zeros(len(indptr), np.int64)
+    new_items, new_values = np.empty(len(items), np.int32), np.empty(len(items), np.float32)
+    count = 0
+    for row in range(len(indptr) - 1):
+        for entry in range(indptr[row], indptr[row + 1]):
+            new_items[count], new_values[count] = items[entry], values[entry]
+            count += kept[entry]
+        ends[row + 1] = count
+    return ends, new_items[:count], new_values[:count]

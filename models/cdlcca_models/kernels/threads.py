@@ -1,0 +1,67 @@
+"""Runs a function over blocks of rows, one block a core."""
+
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import cache
+from typing import TypeVar
+
+import numpy as np
+from threadpoolctl import ThreadpoolController
+
+from cdlcca_models.kernels.arrays import Positions
+
+Result = TypeVar("Result")
+
+# Each block of a transposed product fills an items × k array of its own, which bounds the useful number.
+_MOST_BLOCKS = 16
+_LEAST_WORK_FOR_THREADS = 1_000_000  # multiplications; less is done before another thread has woken
+_most_threads = ContextVar("most_threads", default=_MOST_BLOCKS)
+
+
+@contextmanager
+def own_threads(most: int = _MOST_BLOCKS) -> Iterator[None]:
+    """Holds BLAS to one thread, and ours to `most`.
+
+    BLAS's threads spin while they wait for each other, which makes a fit many times slower whenever a core is
+    busy, as it is beside a running service.
+    """
+    before = _most_threads.set(min(most, _most_threads.get()))
+    try:
+        with _libraries().limit(limits=1, user_api="blas"):
+            yield
+    finally:
+        _most_threads.reset(before)
+
+
+def over_rows(function: Callable[[slice], Result], count: int, cost: int) -> list[Result]:
+    """`function(rows)` for equal runs of `count` dense rows, each row of about `cost` work."""
+    if count < 2 or count * cost < _LEAST_WORK_FOR_THREADS:
+        return [function(slice(0, count))]
+    pool, blocks = _pool(_most_threads.get())
+    cuts = [count * block // blocks for block in range(blocks + 1)]
+    return list(pool.map(function, map(slice, cuts, cuts[1:])))
+
+
+def over_blocks(function: Callable[[int, int], Result], indptr: Positions, cost: int) -> list[Result]:
+    """`function(first, stop)` for runs of sparse rows with equal numbers of entries, each of `cost` work."""
+    count = len(indptr) - 1
+    if count < 2 or indptr[-1] * cost < _LEAST_WORK_FOR_THREADS:
+        return [function(0, count)]
+    pool, blocks = _pool(_most_threads.get())
+    cuts = np.searchsorted(indptr, np.arange(1, blocks) * indptr[-1] // blocks).tolist()
+    return list(pool.map(function, [0, *cuts], [*cuts, count]))
+
+
+@cache
+def _libraries() -> ThreadpoolController:
+    return ThreadpoolController()
+
+
+@cache
+def _pool(most: int) -> tuple[ThreadPoolExecutor, int]:
+    from joblib import cpu_count  # unlike os.cpu_count, it respects a container's quota
+
+    blocks = min(cpu_count(), most)
+    return ThreadPoolExecutor(blocks, "cdlcca-blocks"), blocks

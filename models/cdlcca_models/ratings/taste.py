@@ -1,0 +1,99 @@
+"""The taste maps: how far above or below the baseline a user would rate each target item."""
+
+from dataclasses import dataclass
+from operator import itemgetter
+
+import numpy as np
+
+from cdlcca_models.cca import schedule
+from cdlcca_models.cca.lcca import Canonical
+from cdlcca_models.cca.operand import Centred
+from cdlcca_models.data.bias import BiasModel
+from cdlcca_models.data.domain import DomainData, shared_users, widely_rated
+from cdlcca_models.data.weighting import Weighting
+from cdlcca_models.kernels.arrays import Doubles, Mask, Matrix, Positions, Vector
+from cdlcca_models.kernels.blocks import Blocks
+from cdlcca_models.kernels.columns import transposed
+from cdlcca_models.kernels.regression import normal_equations, solve_each
+from cdlcca_models.kernels.rows import Rows
+from cdlcca_models.ratings.factors import fit_factors
+from cdlcca_models.ratings.predictor import TasteMap
+from cdlcca_models.settings import FitSettings
+
+_PADDING = 10.0  # keeps a few residuals from looking as sure as many
+_OFFSET_RIDGE = 150.0
+
+
+@dataclass(frozen=True)
+class TasteFit:
+    map: TasteMap
+    loadings: Matrix  # target items × the map's features
+
+
+class TasteFitter:
+    """Holds the target's residuals, which every source's map and its own factors are fitted to."""
+
+    def __init__(self, target: DomainData) -> None:
+        self._target = target
+        self._offsets, self._residuals = _split(target.offsets, target.ratings)
+        self._by_item = self._residuals.map(transposed, target.width)
+
+    def fit_map(self, source: DomainData, interest: Canonical, settings: FitSettings) -> TasteFit:
+        target, users = self._target, shared_users(source, self._target)
+        source_offsets, source_residuals = _split(source.offsets, source.ratings.map(Rows.take, users))
+        usable = widely_rated(source_residuals, source.width, settings.least_raters)
+        x = Centred(_residual_view(usable), source_residuals)
+        y = Centred(_residual_view(np.ones(target.width, bool)), self._residuals.map(Rows.take, users))
+        found = schedule.solve(x, y, settings.taste_components, settings.taste_ridge, settings)
+
+        interests = min(settings.taste_interests, len(interest.correlations))
+        taste = TasteMap(source.offsets, x.encoder(found.source_weights), interests)
+        features = source_offsets.map(taste.arrange, found.source_variates, interest.source_variates)
+        return TasteFit(taste, self._loadings(features, users, settings))
+
+    def fit_factors(self, settings: FitSettings) -> Matrix:
+        return fit_factors(self._residuals, self._by_item, self._target.width, settings)
+
+    def _loadings(self, features: Blocks[Matrix], users: Blocks[Positions], settings: FitSettings) -> Matrix:
+        """Ridges grow with their features' variances, which is the same as standardising those."""
+        count, sums, squares = features.sum(_powers)
+        variances = squares / max(count, 1) - (sums / max(count, 1)) ** 2
+        variances[variances < 1e-12] = 1
+
+        # A missing rating is not a zero, so each item's loadings come from its raters alone.
+        equations = self._by_item.sum(normal_equations, features.map(_placed, users, self._offsets))
+        loadings = solve_each(equations, (settings.loading_ridge * variances).astype(np.float32))
+
+        ridge = self._target.offsets.user_ridge
+        system, products = features.sum(_offset_equations, users, self._offsets, self._residuals, ridge)
+        ridges = np.r_[1, 1, np.full(len(variances) - 2, _OFFSET_RIDGE)] * variances
+        loadings += np.linalg.solve(system + np.diag(ridges), products)
+        return loadings
+
+
+def _split(offsets: BiasModel, ratings: Blocks[Rows]) -> tuple[Blocks[Vector], Blocks[Rows]]:
+    both = ratings.map(offsets.split)
+    return both.map(itemgetter(0)), both.map(itemgetter(1))
+
+
+def _residual_view(usable: Mask) -> Weighting:
+    return Weighting(0.0, 1.0, 0.0, 0.5, _PADDING, usable.astype(np.float32))
+
+
+def _powers(features: Matrix) -> tuple[int, Doubles, Doubles]:
+    return len(features), features.sum(0, np.float64), np.square(features, dtype=np.float64).sum(0)
+
+
+def _placed(features: Matrix, users: Positions, everyone: Vector) -> Matrix:
+    placed = np.zeros((len(everyone), features.shape[1]), np.float32)
+    placed[users] = features
+    return placed
+
+
+def _offset_equations(
+    features: Matrix, users: Positions, offsets: Vector, residuals: Rows, ridge: float
+) -> tuple[Doubles, Doubles]:
+    """For a line that predicts a user's offset in the target, undoing how far each known one was shrunk."""
+    counts = residuals.sizes[users]
+    columns: Doubles = features.T.astype(np.float64)
+    return columns * (counts / (counts + ridge)) @ columns.T, columns @ offsets[users]

@@ -1,0 +1,1 @@
+"""The terms that a score is the sum of."""

@@ -1,0 +1,106 @@
+"""Each target item's closest companions: the detail, such as a sequel, that k components cannot hold."""
+
+import numpy as np
+
+from cdlcca_models.data.domain import DomainData
+from cdlcca_models.data.weighting import Weighting
+from cdlcca_models.kernels import heap
+from cdlcca_models.kernels.arrays import NO_ITEM, Codes, CodeTableOut, Doubles, MatrixOut, Positions, Vector
+from cdlcca_models.kernels.columns import transposed
+from cdlcca_models.kernels.compiled import kernel
+from cdlcca_models.kernels.rng import user_uniforms
+from cdlcca_models.kernels.rows import Rows
+from cdlcca_models.kernels.threads import over_blocks
+from cdlcca_models.settings import FitSettings
+
+# A user with n ratings makes n² pairs. The heaviest users are left out to keep the work linear.
+_LEAST_PAIRS = 100_000_000
+_PAIRS_A_RATING = 5
+_HEAVIEST = 10_000  # ratings of one user
+_MOST_RATINGS = 50_000_000  # a top 30 is no sum over blocks, so the ratings that count meet in one process
+# A link from i to j is their weighted count of common raters over nᵢ^0.7 · nⱼ^0.3.
+_SYMMETRY = 0.3
+
+
+def fit_neighbours(target: DomainData, settings: FitSettings) -> Rows:
+    """Items × items, scaled as the chance that a rater of one picks the other, which is the prior's scale."""
+    view = target.interest(settings.target_liking, settings.decoder_user_power, 0)
+    chances = _chances(target.ratings.sum(_count_sizes), target.size)
+    drawn = target.ratings.map(_draw, target.ratings.spans(), chances, settings.seed)
+    return drawn.together(_links, view, settings)
+
+
+def _count_sizes(ratings: Rows) -> Positions:
+    return np.bincount(np.minimum(ratings.sizes, _HEAVIEST), minlength=_HEAVIEST + 1)
+
+
+def _chances(users: Positions, ratings: int) -> Doubles:
+    """That a user counts, by their number of ratings. The lightest come first."""
+    sizes = np.arange(len(users), dtype=float)
+    pairs = users * sizes**2
+    left = max(_LEAST_PAIRS, _PAIRS_A_RATING * ratings) - (pairs.cumsum() - pairs)
+    chances: Doubles = np.clip(left / np.maximum(pairs, 1), 0, 1)
+    chances[[0, _HEAVIEST]] = 0
+    return chances / max(float(chances * users @ sizes) / _MOST_RATINGS, 1)
+
+
+def _draw(ratings: Rows, span: range, chances: Doubles, seed: int) -> Rows:
+    return ratings.take(
+        np.flatnonzero(user_uniforms(span, seed) < chances[np.minimum(ratings.sizes, _HEAVIEST)])
+    )
+
+
+def _links(drawn: list[Rows], view: Weighting, settings: FitSettings) -> Rows:
+    entries, width = view.entries(Rows.join(drawn)), len(view.item_weights)
+    by_item = transposed(entries, width)
+    raters = np.maximum(by_item.sizes, 1).astype(np.float32)
+    damping = raters ** np.float32(-_SYMMETRY)
+    shape = width, settings.neighbours
+    items, links = np.full(shape, NO_ITEM, np.int32), np.zeros(shape, np.float32)
+
+    def block(first: int, stop: int) -> None:
+        _closest(
+            *(entries.indptr, entries.items, entries.values, by_item.indptr, by_item.items),
+            *(damping, settings.least_raters, first, items[first:stop], links[first:stop]),
+        )
+
+    if settings.neighbours:
+        over_blocks(block, by_item.indptr, _PAIRS_A_RATING)
+    sizes = entries.sizes.astype(np.float64)
+    mass = (sizes ** (2 - settings.decoder_user_power)).sum() / max(sizes.sum(), 1)
+    links /= (raters * damping * np.float32(max(mass, 1)))[:, None]
+    found = items != NO_ITEM
+    return Rows(np.r_[0, found.sum(1).cumsum()], items[found], links[found])
+
+
+@kernel
+def _closest(
+    indptr: Positions,
+    items: Codes,
+    entries: Vector,
+    rater_indptr: Positions,
+    raters: Codes,
+    damping: Vector,
+    least_raters: int,
+    first: int,
+    best_items: CodeTableOut,
+    best_links: MatrixOut,
+) -> None:
+    tally = np.zeros((len(damping), 2), np.float32)  # common raters, and their weights
+    met = np.empty(len(damping) + 1, np.int32)
+    for row in range(len(best_items)):
+        item, count = first + row, 0
+        for user in raters[rater_indptr[item] : rater_indptr[item + 1]]:
+            for entry in range(indptr[user], indptr[user + 1]):
+                other = met[count] = items[entry]
+                count += tally[other, 0] == 0
+                tally[other, 0] += 1
+                tally[other, 1] += entries[entry]
+        best, links = best_items[row], best_links[row]
+        heap.clear(best, links)
+        for other in met[:count]:
+            link = tally[other, 1] * damping[other]
+            if tally[other, 0] >= least_raters and link >= links[0] and link > 0 and other != item:
+                heap.offer(best, links, other, link)
+            tally[other, 0] = tally[other, 1] = 0
+        heap.sort(best, links)

@@ -1,0 +1,1 @@
+"""Synthetic ratings and titles, for the demo, the tests and the benchmarks."""

@@ -1,0 +1,104 @@
+"""Made-up ratings of any size, heavy-tailed like real ones, from users whose tastes span the domains."""
+
+import zlib
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from cdlcca_store import ItemUpdate, Scale, Store
+from cdlcca_store.importing import import_columns
+from cdlcca_trainer.demo import titles
+
+GENRES = ("cosmic", "noir", "pastoral", "romantic", "comic", "epic", "gothic", "urban")
+SCALE = Scale(1, 5)
+
+_NICHES = 6  # in a genre
+_FAVOURITE_SHARES = (0.4, 0.2, 0.1)  # of a user's picks, in each of their niches; the rest are by chance
+
+Integers = NDArray[np.int64]
+
+
+@dataclass(frozen=True)
+class Sample:
+    """A row a rating. Item i's genre is i % len(GENRES), and low numbers are the popular ones."""
+
+    users: Integers
+    items: Integers
+    ratings: NDArray[np.float32]
+
+
+class Population:
+    def __init__(self, size: int, seed: int = 0) -> None:
+        self.size, self._seed = size, seed
+        random = np.random.default_rng(seed)
+        self._niches = random.integers(len(GENRES) * _NICHES, size=(size, len(_FAVOURITE_SHARES)))
+        self._keenness = random.normal(size=size)
+        self._generosity = random.normal(0, 0.4, size)
+
+    def rate(self, domain: str, items: int, ratings: int, reach: float = 1.0, flat: bool = False) -> Sample:
+        """About `ratings` ratings, from the share `reach` of the users. If `flat`, no item is popular."""
+        random = np.random.default_rng([self._seed, zlib.crc32(domain.encode())])
+        activity = np.exp(0.7 * self._keenness + random.normal(0, 0.7, self.size))
+        present = random.random(self.size) < reach
+        wanted = np.minimum(1 + activity / activity[present].sum() * ratings, items / 3) * present
+        # More picks than ratings, because a user's repeats of one item count once.
+        users = np.repeat(np.arange(self.size), (wanted * (1 + 0.07 * np.log1p(wanted))).astype(np.int64))
+        pairs = np.sort(users * items + self._pick(users, items, flat, random))
+        pairs = pairs[np.diff(pairs, prepend=-1) > 0]
+        users, picked = np.divmod(pairs[random.random(len(pairs)) * len(pairs) < ratings], items)
+
+        genre = picked % len(GENRES)
+        fondness = (self._niches[users, 0] % len(GENRES) == genre) * 0.7
+        fondness += (self._niches[users, 1] % len(GENRES) == genre) * 0.4
+        stars = 3.2 + self._generosity[users] + random.normal(0, 0.4, items)[picked] + fondness
+        stars += random.normal(0, 0.6, len(stars))
+        return Sample(users, picked, np.clip(stars.round(), SCALE.low, SCALE.high).astype(np.float32))
+
+    def _pick(self, users: Integers, items: int, flat: bool, random: np.random.Generator) -> Integers:
+        count = len(GENRES) * _NICHES
+        choice = np.searchsorted(np.cumsum(_FAVOURITE_SHARES), random.random(len(users)))
+        favourite = self._niches[users, np.minimum(choice, len(_FAVOURITE_SHARES) - 1)]
+        niche = np.where(choice < len(_FAVOURITE_SHARES), favourite, random.integers(count, size=len(users)))
+        # Half the picks stray to another niche of the same genre.
+        strays = random.integers(_NICHES, size=len(users)) * random.integers(2, size=len(users))
+        niche = (niche + len(GENRES) * strays) % count
+        draws = random.random(len(users))
+        rank = items / count * draws if flat else (items / count + 1) ** draws - 1  # Zipf's law
+        picked: Integers = (rank.astype(np.int64) * count + niche) % items
+        return picked
+
+
+def store_sample(store: Store, domain: str, sample: Sample) -> None:
+    """Users become `user-N`, and items `DOMAIN-N`."""
+
+    def named(prefix: str, numbers: Integers) -> pa.DictionaryArray:
+        used, codes = np.unique(numbers, return_inverse=True)
+        return pa.DictionaryArray.from_arrays(codes, [f"{prefix}-{number}" for number in used])
+
+    columns = {
+        "user": named("user", sample.users),
+        "item": named(domain, sample.items),
+        "rating": sample.ratings,
+    }
+    import_columns(store, domain, columns, SCALE)
+
+
+def fill(store: Store, users: int = 600) -> None:
+    """Books for everyone, and music and films for most, with titles that tell each item's genre."""
+    population, items = Population(users), max(users // 3, 96)
+    for domain, reach in (("book", 1.0), ("music", 0.8), ("film", 0.7)):
+        sample = population.rate(domain, items, int(25 * users * reach), reach)
+        store_sample(store, domain, sample)
+        store.items.update(_described(domain, number) for number in np.unique(sample.items).tolist())
+
+
+def _described(domain: str, number: int) -> ItemUpdate:
+    place, genre = number // len(GENRES), GENRES[number % len(GENRES)]
+    return {
+        "domain": domain,
+        "item": f"{domain}-{number}",
+        "title": titles.title(domain, genre, place),
+        "categories": [genre, titles.LABEL],
+    }

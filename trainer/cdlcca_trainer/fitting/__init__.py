@@ -1,0 +1,1 @@
+"""From ratings in memory to a measured model. Start at `fit.fit`."""

@@ -1,0 +1,1 @@
+"""Runs queued and scheduled work beside the service."""

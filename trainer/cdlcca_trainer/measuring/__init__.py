@@ -1,0 +1,1 @@
+"""Splits, metrics and verdicts, for training, tuning and evaluation alike."""

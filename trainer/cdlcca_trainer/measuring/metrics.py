@@ -1,0 +1,61 @@
+"""The measures of accuracy, user by user, so that two models can be compared on the same people."""
+
+from typing import TypedDict
+
+import numpy as np
+
+from cdlcca_models import Model, Rows
+from cdlcca_models.kernels.arrays import CodeTable, Doubles, Mask, Matrix
+
+DEPTH = 10
+FEW_USERS = 30  # fewer can neither choose a gain nor tell a good model from a bad one
+_DISCOUNTS = 1 / np.log2(np.arange(DEPTH) + 2)
+NORMAL_95 = 1.96
+
+
+class Interval(TypedDict):
+    """A mean and its 95% interval."""
+
+    mean: float
+    low: float
+    high: float
+
+
+def hits(truth: Rows, items: CodeTable) -> Mask:
+    """Whether items[u, j] is in row u of `truth`."""
+    wanted = np.append(truth.owners << 32 | truth.items, np.iinfo(np.int64).max)
+    offered = np.arange(len(items))[:, None] << 32 | items
+    found: Mask = wanted[np.searchsorted(wanted, offered)] == offered
+    return found
+
+
+def ndcg(liked: Rows, top: CodeTable) -> Doubles:
+    """NDCG@10 of each user's list; NaN for those who liked nothing."""
+    ideal = np.r_[np.nan, _DISCOUNTS.cumsum()][np.minimum(liked.sizes, DEPTH)]
+    found: Doubles = hits(liked, top) @ _DISCOUNTS[: top.shape[1]] / ideal
+    return found
+
+
+def rating_errors(model: Model, tastes: Matrix, truth: Rows) -> Rows:
+    """The prediction less the truth, for each rated entry."""
+    assert model.stars is not None
+    rated = truth.rated()
+    return rated.with_values(model.stars.predict_on(tastes, rated) - rated.values)
+
+
+def relative_gain(values: Doubles, baseline: Doubles) -> Interval | None:
+    """mean(values) / mean(baseline) − 1, with its interval from the users' paired differences."""
+    if len(values) < 2 or not baseline.any():
+        return None
+    ratio = values.mean() / baseline.mean()
+    # Never narrower than one user's worth of doubt: users who all tie do not make it certain.
+    spread = max((values - ratio * baseline).std(ddof=1), baseline.mean() / len(values))
+    margin = NORMAL_95 * spread / np.sqrt(len(values)) / baseline.mean()
+    return Interval(mean=float(ratio - 1), low=float(ratio - 1 - margin), high=float(ratio - 1 + margin))
+
+
+def standard_errors(terms: Doubles) -> float | None:
+    """How far above 0 the mean of one term a user is; None where the users are too few to tell."""
+    if len(terms) < FEW_USERS:
+        return None
+    return float(terms.mean() * np.sqrt(len(terms)) / max(terms.std(), 1e-12))
