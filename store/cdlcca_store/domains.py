@@ -1,8 +1,10 @@
 """Domains: the catalogues, each with its scale."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
 
+import numpy as np
+from numpy.typing import NDArray
 from sqlalchemy import Connection, delete, exists, func, insert, select, update
 
 from cdlcca_store.codes import count_items
@@ -20,10 +22,30 @@ _domains, _ratings = schema.domains, schema.ratings
 
 @dataclass(frozen=True)
 class Domain:
+    """A catalogue of items, and what its feedback means.
+
+    Attributes:
+        id: Never reused, so a domain that is deleted and made again is another domain.
+        name: What users call it.
+        scale: The range of its ratings, or None for implicit feedback.
+        events: The weight of each event that it takes, by name.
+        event_names: Every event that it has ever taken. An event's code is its place here, from 1.
+        keep_days: How long its events are kept, or None to keep them for ever.
+        counts: Whether its ratings are counts, such as plays, which hold no dislikes.
+    """
+
     id: int
-    """Never reused, so a domain that is deleted and made again is another domain."""
     name: str
     scale: Scale | None
+    events: Mapping[str, float] = field(default_factory=dict, hash=False)
+    event_names: tuple[str, ...] = ()
+    keep_days: float | None = None
+    counts: bool = False
+
+    @property
+    def event_weights(self) -> NDArray[np.float32]:
+        """The weights by event code: NaN for code 0, which is no event, and 0 for an event that is gone."""
+        return np.array([np.nan, *(self.events.get(name, 0) for name in self.event_names)], np.float32)
 
 
 @dataclass(frozen=True)

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 
 from cdlcca_store import InvalidError, NotFoundError, Rating, Scale
+from cdlcca_store.importing import import_columns
 
 MAY_1, MAY_2, MAY_3 = (datetime(2024, 5, day, tzinfo=UTC) for day in (1, 2, 3))
 
@@ -129,3 +130,14 @@ def test_a_snapshot_lines_up_the_domains_by_sorted_user(ratings):
     assert (book.indptr.tolist(), book.items.tolist(), book.item_count) == ([0, 1, 1, 3], [1, 0, 1], 2)
     np.testing.assert_array_equal(book.values, [5, np.nan, 2])
     assert (music.indptr.tolist(), music.items.tolist(), music.item_count) == ([0, 1, 2, 2], [0, 0], 2)
+
+
+def test_times_are_read_only_when_they_are_wanted(store, ratings):
+    rate(ratings, 4, MAY_1)
+    import_columns(store, "music", {"user": ["ann"], "item": ["x"]}, None)
+    book, music = ratings.profiles("ann", times=True).values()
+    assert (book.times.tolist(), music.times) == ([MAY_1.timestamp() * 10**6], None)
+    assert [each.times for each in ratings.profiles("ann").values()] == [None, None]
+    book, music = ratings.snapshot().domains.values()
+    assert (book.times.tolist(), music.times) == ([MAY_1.timestamp() * 10**6], None)
+    assert ratings.snapshot(times=False).domains["book"].times is None

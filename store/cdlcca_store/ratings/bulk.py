@@ -22,11 +22,11 @@ class Scan:
 
 
 class Ratings(LiveRatings):
-    def snapshot(self, *, on_wait: Callable[[], None] | None = None) -> Snapshot:
-        """Every domain as of one moment. Calls `on_wait` if it must wait for an import."""
+    def snapshot(self, *, times: bool = True, on_wait: Callable[[], None] | None = None) -> Snapshot:
+        """Every domain as of one moment, perhaps without `times`. Calls `on_wait` if it must wait."""
         database = self._database
         with database.hold(IMPORT_LOCK, shared=True, on_wait=on_wait), database.read() as connection:
-            return read_snapshot(connection, UserRange())
+            return read_snapshot(connection, UserRange(), times=times)
 
     @contextmanager
     def freeze(self, *, on_wait: Callable[[], None] | None = None) -> Iterator[Frozen]:

@@ -33,26 +33,47 @@ class Rating(NamedTuple):
 
 
 class Profile(NamedTuple):
-    """A user's ratings in one domain. The token changes whenever they do."""
+    """A user's ratings in one domain, sorted by item code and then by time.
+
+    Attributes:
+        token: A number that changes whenever the ratings do.
+        items: Item codes. One repeats only in a domain with events.
+        values: Ratings, with NaN for "seen, not rated".
+        times: Microseconds, with `UNDATED` for none. None unless they were asked for and one is dated.
+        events: Event codes, with 0 for no event. None if the user has no event in the domain.
+    """
 
     token: int
     items: NDArray[np.int32]
     values: NDArray[np.float32]
+    times: NDArray[np.int64] | None = None
+    events: NDArray[np.uint8] | None = None
 
 
 class LiveRatings:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def profiles(self, user: str) -> dict[int, Profile]:
-        """By domain id. The id must have been through `clean_id`."""
-        return self.profiles_of([user])[user]
+    def profiles(self, user: str, *, times: bool = False) -> dict[int, Profile]:
+        """One user's profiles by domain id, as `profiles_of` gives them."""
+        return self.profiles_of([user], times=times)[user]
 
-    def profiles_of(self, users: Sequence[str]) -> dict[str, dict[int, Profile]]:
-        """For a few users, in one query."""
+    def profiles_of(self, users: Sequence[str], *, times: bool = False) -> dict[str, dict[int, Profile]]:
+        """Reads a few users' ratings in one query.
+
+        Args:
+            users: Ids that have been through `clean_id`.
+            times: Whether to read the times too, which doubles the bytes.
+
+        Returns:
+            For each user, a profile by the id of each domain in which they have a rating.
+        """
         found: dict[str, dict[int, Profile]] = {user: {} for user in users}
-        for user, domain_id, token, items, values in self._fetch("token, item_codes, item_values", users):
-            found[user][domain_id] = Profile(token, np.frombuffer(items, CODE), np.frombuffer(values, VALUE))
+        columns = f"token, item_codes, item_values, {'item_times' if times else 'NULL'}"
+        for user, domain_id, token, items, values, dates in self._fetch(columns, users):
+            found[user][domain_id] = Profile(
+                token, np.frombuffer(items, CODE), np.frombuffer(values, VALUE), rows.dated(dates)
+            )
         return found
 
     def tokens_of(self, users: Sequence[str]) -> dict[str, dict[int, int]]:

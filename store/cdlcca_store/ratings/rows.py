@@ -102,6 +102,12 @@ def write_rows(database: Database, connection: Connection, rows: UserRows, which
     database.insert(connection, _INTO, list(packed), _OR_REPLACE)
 
 
+def dated(packed: bytes | bytearray | None) -> NDArray[np.int64] | None:
+    """The times in `packed`, or None if none of them is a date."""
+    times = np.frombuffer(packed or b"", TIME)
+    return times if times.max(initial=UNDATED) > UNDATED else None
+
+
 def _join(blobs: Sequence[bytes], dtype: np.dtype[Any]) -> NDArray[Any]:
     return np.frombuffer(b"".join(blobs), dtype)
 
