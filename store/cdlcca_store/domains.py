@@ -32,6 +32,7 @@ class Domain:
         event_names: Every event that it has ever taken. An event's code is its place here, from 1.
         keep_days: How long its events are kept, or None to keep them for ever.
         counts: Whether its ratings are counts, such as plays, which hold no dislikes.
+        rescaled: When a replacing import last changed its scale, in microseconds; 0 for never.
     """
 
     id: int
@@ -41,6 +42,7 @@ class Domain:
     event_names: tuple[str, ...] = ()
     keep_days: float | None = None
     counts: bool = False
+    rescaled: int = 0
 
     @property
     def event_weights(self) -> NDArray[np.float32]:

@@ -29,7 +29,7 @@ def bring_up_to_date(database: Database) -> None:
                 "give cdlcca a database of its own."
             )
         if version < schema.VERSION:
-            _upgrade(connection)
+            upgrade(connection)
 
 
 def _version(connection: Connection) -> int:
@@ -38,9 +38,10 @@ def _version(connection: Connection) -> int:
     return int(connection.exec_driver_sql(f"SELECT version_num FROM {schema.VERSION_TABLE}").scalar() or 0)
 
 
-def _upgrade(connection: Connection) -> None:
+def upgrade(connection: Connection, version: int = schema.VERSION) -> None:
+    """Runs the migrations up to `version`, in the caller's transaction."""
     from alembic import command, config  # slow to import, and seldom needed
 
     options = config.Config(attributes={"connection": connection})
     options.set_main_option("script_location", str(Path(__file__).with_name("migrations")).replace("%", "%%"))
-    command.upgrade(options, "head")
+    command.upgrade(options, str(version))

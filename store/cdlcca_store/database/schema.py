@@ -14,15 +14,22 @@ from sqlalchemy import (
     Table,
     Text,
     false,
+    text,
 )
 
-VERSION = 1
+VERSION = 2
 VERSION_TABLE = "schema_version"
 
 metadata = MetaData()
 
 # Compared byte by byte on both databases, so both sort ids as Python does.
 _Id = Text().with_variant(Text(collation="C"), "postgresql")
+
+
+def _partial_index(name: str, *columns: str, where: str) -> Index:
+    """SQLite uses one only for a query that repeats its condition word for word."""
+    return Index(name, *columns, sqlite_where=text(where), postgresql_where=text(where))
+
 
 domains = Table(
     "domains",
@@ -31,6 +38,12 @@ domains = Table(
     Column("name", _Id, unique=True),  # null while a deleted domain's rows are being cleared
     Column("low", Double),
     Column("high", Double),
+    Column("events", JSON),  # pairs of name and weight in order of code; the weight is null once it is gone
+    Column("keep_days", Double),
+    Column("aged", BigInteger, nullable=False, server_default="0"),  # when old events were last removed
+    Column("counts", Boolean, nullable=False, server_default=false()),
+    Column("counts_given", Boolean, nullable=False, server_default=false()),  # or else it is detected
+    Column("rescaled", BigInteger, nullable=False, server_default="0"),
     sqlite_autoincrement=True,  # an id is never reused
 )
 
@@ -44,7 +57,16 @@ items = Table(
     Column("title", Text),
     Column("categories", JSON),
     Column("hidden", Boolean, nullable=False, server_default=false()),
+    Column("description", Text),
+    Column("attributes", JSON),
+    Column("text_revision", BigInteger, nullable=False, server_default="0"),  # when its text last changed
+    Column("removed", Boolean, nullable=False, server_default=false()),
+    Column("posted", Boolean, nullable=False, server_default=false()),  # a request's rating made it
     Index("items_by_name", "domain_id", "name", unique=True),
+    _partial_index("items_by_revision", "domain_id", "listed", where="listed > 0"),
+    _partial_index("items_by_text_revision", "domain_id", "text_revision", where="text_revision > 0"),
+    _partial_index("items_removed", "domain_id", "code", where="removed"),
+    _partial_index("items_posted", "domain_id", "code", where="posted AND listed = 0"),
     sqlite_with_rowid=False,
 )
 
@@ -61,7 +83,13 @@ ratings = Table(
     Column("item_times", LargeBinary, nullable=False),
     Column("deleted_codes", LargeBinary, nullable=False),
     Column("deleted_times", LargeBinary, nullable=False),
+    Column("latest", BigInteger),  # null if no rating is dated
+    Column("item_events", LargeBinary),  # null if there is no event
+    Column("item_arrivals", LargeBinary),  # null if no arrival is on record
+    Column("changed", BigInteger, nullable=False, server_default="0"),  # its place in the change feed
     Index("ratings_by_domain", "domain_id", "user_id", "size"),
+    Index("ratings_by_change", "changed"),
+    _partial_index("ratings_by_latest", "domain_id", "latest", where="latest IS NOT NULL"),
 )
 
 deleted_users = Table(
@@ -69,6 +97,16 @@ deleted_users = Table(
     metadata,
     Column("digest", _Id, primary_key=True),
     Column("time", BigInteger, nullable=False),
+    Column("changed", BigInteger, nullable=False, server_default="0"),
+    Index("deleted_users_by_change", "changed"),
+)
+
+# Writes to one group of users commit one after another, so their count orders the group's changes.
+change_counters = Table(
+    "change_counters",
+    metadata,
+    Column("user_group", Integer, primary_key=True, autoincrement=False),
+    Column("writes", BigInteger, nullable=False),
 )
 
 models = Table(
@@ -87,6 +125,16 @@ models = Table(
 
 # Names whose files may exist with no model, because they are being written or removed.
 model_drafts = Table("model_drafts", metadata, Column("name", _Id, primary_key=True))
+
+experiments = Table(
+    "experiments",
+    metadata,
+    Column("target_id", Integer, ForeignKey("domains.id", ondelete="CASCADE"), primary_key=True),
+    Column("control", _Id),  # a model's name, or null for the popular list
+    Column("share", Double, nullable=False),
+    Column("salt", Text, nullable=False),
+    Column("started", BigInteger, nullable=False),
+)
 
 jobs = Table(
     "jobs",

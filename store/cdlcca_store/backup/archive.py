@@ -7,16 +7,16 @@ import json
 import os
 import shutil
 import stat
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path, PurePosixPath
-from typing import IO, Any
+from typing import Any
 from zipfile import BadZipFile, ZipFile
 
-import pyarrow as pa
-from sqlalchemy import JSON, ColumnElement, Connection, Table, Text, cast, func, select, text, true, update
+from sqlalchemy import Connection, func, select, text, update
 
+from cdlcca_store.backup.tables import Progress, has_tables, is_empty, read_tables, write_tables
 from cdlcca_store.database import schema
 from cdlcca_store.domains import IMPORT_LOCK
 from cdlcca_store.errors import ConflictError, InvalidError
@@ -26,18 +26,7 @@ from cdlcca_store.registry import FILES_LOCK, check_model_name
 from cdlcca_store.revision import announce
 from cdlcca_store.store import Store
 
-Progress = Callable[[str, float], None]
-
 _MANIFEST = "cdlcca-backup.json"
-_TABLES = (schema.domains, schema.items, schema.ratings, schema.deleted_users, schema.models)
-_ROWS_PER_BATCH = 2000
-_ARROW_TYPES = {
-    str: pa.string(),
-    bytes: pa.large_binary(),
-    int: pa.int64(),
-    float: pa.float64(),
-    bool: pa.bool_(),
-}
 
 
 def back_up(store: Store, path: Path, progress: Progress) -> None:
@@ -58,10 +47,7 @@ def back_up(store: Store, path: Path, progress: Progress) -> None:
     ):
         if stat.S_ISREG(os.fstat(file.fileno()).st_mode):
             os.fchmod(file.fileno(), 0o600)  # as private as the home
-        for done, table in enumerate(_TABLES):
-            progress(f"Copying {table.name}", done / len(_TABLES))
-            with archive.open(f"{table.name}.arrows", "w", force_zip64=True) as member:
-                _write_table(connection, table, member)
+        write_tables(connection, archive, progress)
         missing = []
         for name, active in connection.execute(select(*schema.models.c["name", "active"])).all():
             folder = store.registry.folder(name)
@@ -87,40 +73,17 @@ def restore(store: Store, path: Path, progress: Progress) -> None:
         database.hold(FILES_LOCK),
         database.write("domains", "models") as connection,
     ):
-        if any(connection.execute(select(true()).select_from(table).limit(1)).first() for table in _TABLES):
+        if not is_empty(connection):
             raise ConflictError(
                 "The database is not empty: point CDLCCA_HOME or CDLCCA_DATABASE_URL at a new one to restore."
             )
-        for done, table in enumerate(_TABLES):
-            progress(f"Restoring {table.name}", done / len(_TABLES))
-            into = f"{table.name} ({', '.join(table.c.keys())})"
-            with archive.open(f"{table.name}.arrows") as member:
-                for batch in pa.ipc.open_stream(member):
-                    columns = (batch[name].to_pylist() for name in table.c.keys())  # noqa: SIM118
-                    database.insert(connection, into, list(zip(*columns, strict=True)))
+        read_tables(database, connection, archive, manifest["schema"], progress)
         for name in connection.scalars(select(schema.models.c.name)).all():
             store.registry.files.add(check_model_name(name), partial(_unpack_model, archive, name))
         _skip_domain_ids(connection, max(manifest["last_domain_id"], _last_domain_id(connection)))
         stamped = connection.scalar(select(func.max(schema.items.c.listed))) or 0
         connection.execute(update(schema.revision).values(items=schema.revision.c["items"] + stamped))
         announce(connection, "domains", "items", "models")
-
-
-def _write_table(connection: Connection, table: Table, member: IO[bytes]) -> None:
-    columns = [cast(each, Text).label(each.name) if isinstance(each.type, JSON) else each for each in table.c]
-    layout = pa.schema([(each.name, _ARROW_TYPES[each.type.python_type]) for each in columns])
-    query = select(*columns).where(_not_deleted(table)).execution_options(yield_per=_ROWS_PER_BATCH)
-    with pa.ipc.new_stream(member, layout, options=pa.ipc.IpcWriteOptions(compression="zstd")) as stream:
-        for rows in connection.execute(query).partitions(_ROWS_PER_BATCH):
-            stream.write_batch(pa.record_batch(list(zip(*rows, strict=True)), layout))
-
-
-def _not_deleted(table: Table) -> ColumnElement[bool]:
-    """A deleted domain has no name, and its rows stay a while if the deletion was interrupted."""
-    named = schema.domains.c.name.is_not(None)
-    if "domain_id" in table.c:
-        return table.c.domain_id.in_(select(schema.domains.c.id).where(named))
-    return named if table is schema.domains else true()
 
 
 def _is_backup(path: Path) -> bool:
@@ -135,7 +98,7 @@ def _opened(path: Path) -> Iterator[tuple[ZipFile, dict[str, Any]]]:
         try:
             archive = ZipFile(file)
             manifest = json.loads(archive.read(_MANIFEST))
-            if archive.testzip() or {f"{table.name}.arrows" for table in _TABLES} - set(archive.namelist()):
+            if archive.testzip() or not has_tables(archive, manifest["schema"]):
                 raise BadZipFile
         except (BadZipFile, KeyError, ValueError, EOFError, NotImplementedError, RuntimeError, OSError):
             raise InvalidError(f"{path} is not a whole, undamaged file from cdlcca backup.") from None

@@ -1,0 +1,106 @@
+"""Events, the change feed, items' attributes and experiments."""
+
+import numpy as np
+import sqlalchemy as sa
+from alembic import op
+
+revision = "2"
+down_revision = "1"
+
+_Id = sa.Text().with_variant(sa.Text(collation="C"), "postgresql")
+_UNDATED = -(2**63)
+_ROWS_PER_STEP = 2000
+
+
+def upgrade() -> None:
+    _extend_domains()
+    _extend_items()
+    _extend_ratings()
+    _add_change_feed()
+    _add_experiments()
+
+
+def _extend_domains() -> None:
+    op.add_column("domains", sa.Column("events", sa.JSON))
+    op.add_column("domains", sa.Column("keep_days", sa.Double))
+    for column in (_number("aged"), _flag("counts"), _flag("counts_given"), _number("rescaled")):
+        op.add_column("domains", column)
+
+
+def _extend_items() -> None:
+    op.add_column("items", sa.Column("description", sa.Text))
+    op.add_column("items", sa.Column("attributes", sa.JSON))
+    for column in (_number("text_revision"), _flag("removed"), _flag("posted")):
+        op.add_column("items", column)
+    op.execute("UPDATE items SET text_revision = listed WHERE listed > 0")
+    _partial_index("items_by_revision", "items", ["domain_id", "listed"], "listed > 0")
+    _partial_index("items_by_text_revision", "items", ["domain_id", "text_revision"], "text_revision > 0")
+    _partial_index("items_removed", "items", ["domain_id", "code"], "removed")
+    _partial_index("items_posted", "items", ["domain_id", "code"], "posted AND listed = 0")
+
+
+def _extend_ratings() -> None:
+    op.add_column("ratings", sa.Column("latest", sa.BigInteger))
+    for name in ("item_events", "item_arrivals"):
+        op.add_column("ratings", sa.Column(name, sa.LargeBinary))
+        if op.get_bind().dialect.name == "postgresql":
+            op.execute(f"ALTER TABLE ratings ALTER COLUMN {name} SET STORAGE EXTERNAL")
+    _fill_latest()
+    _partial_index("ratings_by_latest", "ratings", ["domain_id", "latest"], "latest IS NOT NULL")
+
+
+def _fill_latest() -> None:
+    connection, last = op.get_bind(), {"user": "", "domain": 0}
+    page = sa.text(
+        "SELECT user_id, domain_id, item_times FROM ratings WHERE (user_id, domain_id) > (:user, :domain) "
+        f"ORDER BY user_id, domain_id LIMIT {_ROWS_PER_STEP}"
+    )
+    fill = sa.text("UPDATE ratings SET latest = :latest WHERE user_id = :user AND domain_id = :domain")
+    while rows := connection.execute(page, last).all():
+        dated = [
+            {"user": user, "domain": domain, "latest": latest}
+            for user, domain, times in rows
+            if (latest := int(np.frombuffer(times, "<i8").max(initial=_UNDATED))) > _UNDATED
+        ]
+        if dated:
+            connection.execute(fill, dated)
+        last = {"user": rows[-1].user_id, "domain": rows[-1].domain_id}
+
+
+def _add_change_feed() -> None:
+    counters = op.create_table(
+        "change_counters",
+        sa.Column("user_group", sa.Integer, primary_key=True, autoincrement=False),
+        sa.Column("writes", sa.BigInteger, nullable=False),
+    )
+    op.bulk_insert(counters, [{"user_group": group, "writes": 0} for group in range(64)])
+    for table in ("ratings", "deleted_users"):
+        op.add_column(table, _number("changed"))
+        op.create_index(f"{table}_by_change", table, ["changed"])
+
+
+def _add_experiments() -> None:
+    op.create_table(
+        "experiments",
+        sa.Column("target_id", sa.Integer, _domain(), primary_key=True),
+        sa.Column("control", _Id),
+        sa.Column("share", sa.Double, nullable=False),
+        sa.Column("salt", sa.Text, nullable=False),
+        sa.Column("started", sa.BigInteger, nullable=False),
+    )
+
+
+def _number(name: str) -> sa.Column[int]:
+    return sa.Column(name, sa.BigInteger, nullable=False, server_default="0")
+
+
+def _flag(name: str) -> sa.Column[bool]:
+    return sa.Column(name, sa.Boolean, nullable=False, server_default=sa.false())
+
+
+def _domain() -> sa.ForeignKey:
+    return sa.ForeignKey("domains.id", ondelete="CASCADE")
+
+
+def _partial_index(name: str, table: str, columns: list[str], where: str) -> None:
+    op.create_index(name, table, columns, sqlite_where=sa.text(where), postgresql_where=sa.text(where))
