@@ -12,9 +12,9 @@ from importlib.metadata import version
 from pathlib import Path
 
 import pandas as pd
+from cdlcca_trainer.synthetic import fill
 
 from cdlcca import CDLCCA
-from cdlcca_trainer.synthetic import fill
 from tests.support.servers import PostgresServer
 from tests.support.service import keyed, open_store, serving
 
