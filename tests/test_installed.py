@@ -12,7 +12,7 @@ from hatchling.builders.wheel import WheelBuilder
 
 from tests.support.servers import free_port
 
-PACKAGES = "cdlcca, cdlcca_models, cdlcca_service, cdlcca_store, cdlcca_trainer"
+PACKAGES = "cdlcca, cdlcca_inference, cdlcca_models, cdlcca_service, cdlcca_store, cdlcca_trainer"
 CONSOLE = Path(__file__).parents[1] / "service/cdlcca_service/console"
 
 

@@ -1,4 +1,4 @@
-"""Puts one worker's application together: gate, then shortcut, then FastAPI and its routes."""
+"""Puts one worker's application together: gate, then fast path, then FastAPI and its routes."""
 
 import asyncio
 from collections.abc import AsyncIterator
@@ -14,7 +14,6 @@ from starlette.types import ASGIApp
 from cdlcca_service.recommending.cache import VectorCache
 from cdlcca_service.routes import catalogue, console, health, jobs, models, ratings, recommend
 from cdlcca_service.service import Service
-from cdlcca_service.shortcut import Shortcut
 from cdlcca_service.web import problems
 from cdlcca_service.web.access import DOCS_FILES, Access
 from cdlcca_service.web.gate import Gate
@@ -54,7 +53,7 @@ def create_app(settings: Settings) -> ASGIApp:
         api.include_router(feature.router)
     document = api.openapi()  # which FastAPI keeps, and serves from then on
     describe_gate(document)
-    return Gate(Shortcut(api, service), Access(keys), frozenset(document["paths"]))
+    return Gate(recommend.RecommendFastPath(api, service), Access(keys), frozenset(document["paths"]))
 
 
 @asynccontextmanager

@@ -9,17 +9,17 @@ from typing import Annotated, TypeVar
 from fastapi import Depends, Request
 from fastapi.concurrency import run_in_threadpool
 
-from cdlcca_service.gathering import Gatherer
-from cdlcca_service.recommending.advisor import Advisor
-from cdlcca_service.recommending.answers import Explanation, Recommendations
+from cdlcca_inference.snapshot import ServingSnapshot
 from cdlcca_service.recommending.cache import VectorCache
-from cdlcca_service.recommending.lineup import Lineup
-from cdlcca_service.recommending.questions import ExplainBody, RecommendQuery
+from cdlcca_service.recommending.handler import RequestHandler
+from cdlcca_service.recommending.micro_batching import MicroBatcher
+from cdlcca_service.recommending.requests import RecommendQuery
+from cdlcca_service.recommending.responses import Recommendations
 from cdlcca_service.searching.finder import Finder, ItemsQuery
 from cdlcca_service.watcher import Watcher
 from cdlcca_store import ConflictError, InvalidError, Item, NotFoundError, Store, UnavailableError
 
-Question = TypeVar("Question")
+Asked = TypeVar("Asked")
 Result = TypeVar("Result")
 
 
@@ -47,21 +47,21 @@ class Service:
         self._aside = _Threads(4, seconds=20)
         self._finder = Finder(store)
         self._reads_can_wait = store.database.reads_can_wait or cache is not None
-        self._gatherer = Gatherer[RecommendQuery, Recommendations](
-            partial(self.ask, Advisor.recommend_to_each)
+        self.batcher = MicroBatcher[RecommendQuery, Recommendations](
+            partial(self.handle, RequestHandler.recommend)
         )
 
-    async def recommend(self, asked: RecommendQuery) -> Recommendations:
-        return await self._gatherer.ask(asked.model_dump_json(exclude={"user"}), asked)
-
-    async def ask(self, method: Callable[[Advisor, Question], Result], question: Question) -> Result:
-        return await self._with_lineup(lambda lineup: self.read(method, self._advisor(lineup), question))
-
-    async def explain(self, asked: ExplainBody) -> Explanation:
-        return await self._with_lineup(lambda lineup: self._aside.run(self._advisor(lineup).explain, asked))
+    async def handle(
+        self, method: Callable[[RequestHandler, Asked], Result], request: Asked, *, slow: bool = False
+    ) -> Result:
+        """Has a `method` of the handler answer a `request`. One that may be `slow` runs beside the rest."""
+        run = self._aside.run if slow else self.read
+        return await self._with_snapshot(
+            lambda snapshot: run(method, RequestHandler(snapshot, self.store, self.cache), request)
+        )
 
     async def find_items(self, asked: ItemsQuery) -> list[Item]:
-        return await self._with_lineup(lambda lineup: self._aside.run(self._finder.find, lineup, asked))
+        return await self._with_snapshot(lambda snapshot: self._aside.run(self._finder.find, snapshot, asked))
 
     async def read(self, work: Callable[..., Result], *arguments: object) -> Result:
         """For short reads. SQLite's never wait, and take less time than a hand-over to a thread."""
@@ -70,7 +70,7 @@ class Service:
         return await self._readers.run(work, *arguments)
 
     async def change(self, work: Callable[[], Result]) -> Result:
-        """For writes that alter the lineup: this worker shows them at once, the others when they look."""
+        """For writes that alter the snapshot: this worker shows them at once, the others when they look."""
         result = await run_in_threadpool(work)
         await self.watcher.catch_up()
         return result
@@ -82,18 +82,15 @@ class Service:
             self.cache.close()
         self.store.close()
 
-    def _advisor(self, lineup: Lineup) -> Advisor:
-        return Advisor(lineup, self.store, self.cache)
-
-    async def _with_lineup(self, answer: Callable[[Lineup], Awaitable[Result]]) -> Result:
-        lineup = self.watcher.lineup
+    async def _with_snapshot(self, answer: Callable[[ServingSnapshot], Awaitable[Result]]) -> Result:
+        snapshot = self.watcher.snapshot
         try:
-            return await answer(lineup)
+            return await answer(snapshot)
         except (NotFoundError, ConflictError, InvalidError):
             await self.watcher.catch_up()  # the domain, item or model may have been made an instant ago
-            if self.watcher.lineup is lineup:
+            if self.watcher.snapshot is snapshot:
                 raise
-        return await answer(self.watcher.lineup)
+        return await answer(self.watcher.snapshot)
 
 
 async def _service(request: Request) -> Service:

@@ -11,10 +11,11 @@ from pandas.testing import assert_frame_equal
 from sklearn.base import clone
 
 from cdlcca import CDLCCA, NotFittedError
+from cdlcca_inference.batch import BatchRecommender
+from cdlcca_inference.snapshot import SnapshotReader
 from cdlcca_models import DamagedModelError
+from cdlcca_models.recommending import Options
 from cdlcca_models.settings import FitSettings
-from cdlcca_service.recommending.batch import BatchRecommender
-from cdlcca_service.recommending.lineup import LineupReader
 from cdlcca_store.importing import import_ratings
 from cdlcca_trainer.request import Request
 from cdlcca_trainer.training import train
@@ -42,8 +43,8 @@ def test_the_same_ratings_score_as_they_do_through_the_store(embedded, tmp_path)
         frame.to_csv(path := tmp_path / f"{name}.csv", index=False)
         import_ratings(embedded, name, [path])
     train(embedded, Request(targets=("music",)))
-    recommender = LineupReader(embedded, "music").lineup.recommender("music")
-    (batch,) = BatchRecommender(embedded, recommender, 5).for_everyone()
+    recommender = SnapshotReader(embedded, "music").snapshot.recommender("music")
+    (batch,) = BatchRecommender(embedded, recommender, Options(k=5)).for_everyone()
     expected = batch.to_pandas().astype({"user": str, "item": str})
 
     sources = {name: frames[name] for name in ("film", "book")}

@@ -36,11 +36,11 @@ def activate(
     pin: Annotated[bool, typer.Option("--pin", help="Keep training from replacing it.")] = False,
 ) -> None:
     """Make a model its target's active one: roll back or forward. Without --pin, this unpins."""
-    from cdlcca_service.recommending import models
+    from cdlcca_inference import loading
     from cdlcca_store import Store
 
     with Store() as store:
-        record = models.activate(store, model, pin=pin)
+        record = loading.activate(store, model, pin=pin)
     say(f"{record.name} now answers for {record.target}{', and is pinned' if pin else ''}.")
 
 

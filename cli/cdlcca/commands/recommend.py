@@ -2,39 +2,61 @@
 
 from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from cdlcca.terminal import progress, say
 
+Out = Annotated[
+    Path | None,
+    typer.Option(metavar="FILE", help="A .csv, .csv.gz or .parquet file, in place of standard output."),
+]
+
+
+def _repeatable(metavar: str, meaning: str, *flags: str) -> Any:
+    return typer.Option(*flags, metavar=metavar, help=f"{meaning} Repeatable.")
+
 
 def recommend(
+    context: typer.Context,
     target: Annotated[str, typer.Option(metavar="DOMAIN", help="The domain to recommend in.")],
-    users: Annotated[list[str] | None, typer.Option("--user", metavar="USER", help="Repeatable.")] = None,
+    users: Annotated[list[str] | None, _repeatable("USER", "Whom to recommend to.", "--user")] = None,
     everyone: Annotated[bool, typer.Option("--all", help="Every user with a rating in any domain.")] = False,
     k: Annotated[int, typer.Option("-k", min=1, max=1000, metavar="N", help="Items for each user.")] = 10,
-    out: Annotated[
-        Path | None,
-        typer.Option(metavar="FILE", help="A .csv, .csv.gz or .parquet file, in place of standard output."),
+    offset: Annotated[int, typer.Option(min=0, max=1000, metavar="N", help="Best items to pass over.")] = 0,
+    exclude: Annotated[list[str] | None, _repeatable("ITEM", "Leave this item out.")] = None,
+    exclude_file: Annotated[
+        list[Path] | None, _repeatable("FILE", "Leave out these user,item rows, such as an earlier output.")
     ] = None,
+    category: Annotated[list[str] | None, _repeatable("NAME", "Only items in any of these.")] = None,
+    candidates: Annotated[list[str] | None, _repeatable("ITEM", "Only these items.")] = None,
+    source: Annotated[list[str] | None, _repeatable("DOMAIN", "Only these domains' ratings count.")] = None,
+    personal: Annotated[bool, typer.Option(help="--no-personal gives the popular list.")] = True,
+    out: Out = None,
 ) -> None:
     """Write users' top items as CSV or Parquet: the same answers as GET /recommend."""
     if bool(users) == everyone:
         raise typer.BadParameter("give either --user or --all.")
 
-    from cdlcca_service.recommending.batch import SCHEMA, BatchRecommender
-    from cdlcca_service.recommending.lineup import LineupReader
+    from cdlcca.options import checked_options
+    from cdlcca_inference.batch import SCHEMA, BatchRecommender
+    from cdlcca_inference.exclusions import read_exclusions
+    from cdlcca_inference.snapshot import SnapshotReader
+    from cdlcca_models.recommending import Options
     from cdlcca_store import Store
     from cdlcca_store.errors import quoted
     from cdlcca_store.files.writing import write_table
     from cdlcca_store.words import clean_id
 
+    flags = {name: context.params[name] for name in Options.model_fields}
+    options = checked_options({name: value for name, value in flags.items() if value not in ((), [])})
     named = list(dict.fromkeys(clean_id(user, "user id") for user in users or ()))
     with Store() as store:
-        lineup = LineupReader(store, target).lineup
-        batches = BatchRecommender(store, lineup.recommender(target), k)
-        for trouble in lineup.troubles.values():
+        snapshot = SnapshotReader(store, target).snapshot
+        only, excluded = snapshot.sources(source or (), personal), read_exclusions(exclude_file or ())
+        batches = BatchRecommender(store, snapshot.recommender(target), options, only, excluded)
+        for trouble in snapshot.troubles.values():
             say(f"{trouble} The last good model answers in its place.")
         for user in named:
             if not store.ratings.count_known([user]):

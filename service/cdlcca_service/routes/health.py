@@ -27,9 +27,9 @@ async def healthz() -> Health:
 async def readyz(service: TheService) -> Health:
     """The database answers, and each trained target has a good model loaded. Redis is not needed."""
     await service.read(service.store.database.ping)
-    lineup = service.watcher.lineup
-    for target in lineup.troubles:
-        lineup.recommender(target)  # raises unless an earlier model stands in
+    snapshot = service.watcher.snapshot
+    for target in snapshot.troubles:
+        snapshot.recommender(target)  # raises unless an earlier model stands in
     return Health()
 
 

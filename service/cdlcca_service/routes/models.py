@@ -6,8 +6,8 @@ from typing import Any, Self
 from fastapi import APIRouter
 from pydantic import BaseModel
 
+from cdlcca_inference.loading import activate
 from cdlcca_service.fields import Count, Flag, Form
-from cdlcca_service.recommending.models import activate
 from cdlcca_service.service import TheService
 from cdlcca_store import ModelRecord
 

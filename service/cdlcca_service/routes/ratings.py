@@ -80,7 +80,7 @@ def store_ratings(new: Annotated[NewRatings, Body(examples=[_EXAMPLE])], service
 def list_ratings(asked: Annotated[OneUsersRatings, Query()], service: TheService) -> StoredRatings:
     """A user's ratings, by domain and item. An undated one has a null `timestamp`."""
     ratings = service.store.ratings.of_user(asked.user, asked.domain)
-    title = service.watcher.lineup.title
+    title = service.watcher.snapshot.title
     return StoredRatings(
         ratings=[StoredRating(**each._asdict(), title=title(each.domain, each.item)) for each in ratings]
     )
@@ -103,4 +103,4 @@ def delete_user(asked: Annotated[OneUser, Query()], service: TheService) -> None
     """Deletes a user's ratings in every domain, for good. Their share in the models goes with retraining."""
     service.store.ratings.delete_user(asked.user)
     if service.cache:
-        service.cache.forget(asked.user, service.watcher.lineup.domains)
+        service.cache.forget(asked.user, service.watcher.snapshot.domains)

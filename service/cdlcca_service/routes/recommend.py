@@ -1,12 +1,17 @@
 """Recommending: lists, predictions, similar items and explanations."""
 
+from contextlib import suppress
+from dataclasses import dataclass
 from typing import Annotated
 
 from fastapi import APIRouter, Body, Query
+from pydantic import ValidationError
+from starlette.types import ASGIApp, Receive, Scope, Send
 
-from cdlcca_service.recommending import answers, questions
-from cdlcca_service.recommending.advisor import Advisor
-from cdlcca_service.service import TheService
+from cdlcca_service.recommending import requests, responses
+from cdlcca_service.recommending.handler import RequestHandler
+from cdlcca_service.service import Service, TheService
+from cdlcca_service.web.query import read_query
 from cdlcca_service.web.replies import Json
 
 router = APIRouter(tags=["Recommending"])
@@ -16,46 +21,62 @@ _WHY = {"target": "music", "item": "m17", "ratings": _VISITOR["ratings"]}
 _SHORTLIST = {"user": "ann", "target": "music", "items": ["m17", "m4"]}
 
 
-@router.get("/recommend", response_model=answers.Recommendations)
-async def recommend(asked: Annotated[questions.RecommendQuery, Query()], service: TheService) -> Json:
+@dataclass
+class RecommendFastPath:
+    """Takes `GET /recommend` straight to its route, past routing that costs more than it does."""
+
+    app: ASGIApp
+    service: Service
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        form, request = requests.RecommendQuery, None
+        if scope.get("path") == "/recommend" and scope["method"] == "GET":
+            with suppress(ValidationError):  # the long way explains what is wrong
+                request = form.model_validate(read_query(scope["query_string"], form))
+        app = await recommend(request, self.service) if request else self.app
+        await app(scope, receive, send)
+
+
+@router.get("/recommend", response_model=responses.Recommendations)
+async def recommend(request: Annotated[requests.RecommendQuery, Query()], service: TheService) -> Json:
     """The exact top `k` items for a user, without those that they have rated and those that are hidden.
 
     A user with no useful ratings gets the popular list. Listed items that the model lacks come last.
     """
-    return Json(await service.recommend(asked))
+    return Json(await service.batcher.submit(request.model_dump_json(exclude={"user"}), request))
 
 
-@router.post("/recommend", response_model=answers.Recommendations)
+@router.post("/recommend", response_model=responses.Recommendations)
 async def recommend_from_ratings(
-    asked: Annotated[questions.RecommendBody, Body(examples=[_VISITOR])], service: TheService
+    request: Annotated[requests.RecommendBody, Body(examples=[_VISITOR])], service: TheService
 ) -> Json:
     """As `GET /recommend`, with room for long filters and for ratings that are not to be stored."""
-    return Json(await service.ask(Advisor.recommend, asked))
+    return Json(*await service.handle(RequestHandler.recommend, [request]))
 
 
-@router.post("/predict", response_model=answers.Predictions)
+@router.post("/predict", response_model=responses.Predictions)
 async def predict(
-    asked: Annotated[questions.PredictBody, Body(examples=[_SHORTLIST])], service: TheService
+    request: Annotated[requests.PredictBody, Body(examples=[_SHORTLIST])], service: TheService
 ) -> Json:
-    """Scores and predicted ratings of the named items, in the order asked."""
-    return Json(await service.ask(Advisor.predict, asked))
+    """Scores and predicted ratings of the named items, in the order request."""
+    return Json(await service.handle(RequestHandler.predict, request))
 
 
-@router.get("/similar", response_model=answers.SimilarItems)
-async def similar(asked: Annotated[questions.SimilarQuery, Query()], service: TheService) -> Json:
+@router.get("/similar", response_model=responses.SimilarItems)
+async def similar(request: Annotated[requests.SimilarQuery, Query()], service: TheService) -> Json:
     """What goes with an item, in its own domain or in another."""
-    return Json(await service.ask(Advisor.similar, asked))
+    return Json(await service.handle(RequestHandler.similar, request))
 
 
-@router.get("/explain", response_model=answers.Explanation)
-async def explain(asked: Annotated[questions.ExplainQuery, Query()], service: TheService) -> Json:
+@router.get("/explain", response_model=responses.Explanation)
+async def explain(request: Annotated[requests.ExplainQuery, Query()], service: TheService) -> Json:
     """Splits an item's score among the user's ratings, exactly, with the highest contribution first."""
-    return Json(await service.explain(questions.ExplainBody(**asked.model_dump())))
+    return Json(await service.handle(RequestHandler.explain, request, slow=True))
 
 
-@router.post("/explain", response_model=answers.Explanation)
+@router.post("/explain", response_model=responses.Explanation)
 async def explain_from_ratings(
-    asked: Annotated[questions.ExplainBody, Body(examples=[_WHY])], service: TheService
+    request: Annotated[requests.ExplainBody, Body(examples=[_WHY])], service: TheService
 ) -> Json:
     """As `GET /explain`, with room for ratings that are not to be stored."""
-    return Json(await service.explain(asked))
+    return Json(await service.handle(RequestHandler.explain, request, slow=True))

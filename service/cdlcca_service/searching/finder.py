@@ -8,11 +8,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 from pydantic import Field
 
+from cdlcca_inference.snapshot import ServingSnapshot
 from cdlcca_models.kernels.arrays import Mask
+from cdlcca_models.recommending import Catalogue, Options, Recommender
 from cdlcca_service.fields import Category, Count, DomainName, Form, Many, Search
-from cdlcca_service.recommending.catalogue import Catalogue
-from cdlcca_service.recommending.lineup import Lineup
-from cdlcca_service.recommending.recommender import Recommender
 from cdlcca_store import Item, Store
 
 if TYPE_CHECKING:
@@ -37,9 +36,9 @@ class Finder:
         self._texts: dict[int, Texts] = {}  # by domain id
         self._lock = threading.Lock()
 
-    def find(self, lineup: Lineup, asked: ItemsQuery) -> list[Item]:
-        domain = lineup.domain(asked.domain)
-        catalogue, recommender = lineup.catalogues[domain.name], lineup.recommenders.get(domain.name)
+    def find(self, snapshot: ServingSnapshot, asked: ItemsQuery) -> list[Item]:
+        domain = snapshot.domain(asked.domain)
+        catalogue, recommender = snapshot.catalogues[domain.name], snapshot.recommenders.get(domain.name)
         newer = self._store.items.names(domain, first=len(catalogue.names))  # first rated since it was read
         size = len(catalogue.names) + len(newer)
         left = _allowed(catalogue, asked.category, size)
@@ -50,7 +49,7 @@ class Finder:
         if len(codes) < asked.k:
             tiers: Iterable[Mask] = [left]
             if asked.search:
-                tiers = self._current_texts(lineup, catalogue, newer).matches(asked.search)
+                tiers = self._current_texts(snapshot, domain.id, catalogue, newer).matches(asked.search)
             for tier in tiers:
                 best = _most_popular(recommender, left & tier[:size], asked.k - len(codes))
                 codes, left[best] = codes + best, False
@@ -58,18 +57,20 @@ class Finder:
                     break
         return [item for item in self._store.items.with_codes(domain, codes) if not item.hidden]
 
-    def _current_texts(self, lineup: Lineup, catalogue: Catalogue, newer: list[str]) -> "Texts":
+    def _current_texts(
+        self, snapshot: ServingSnapshot, domain_id: int, catalogue: Catalogue, newer: list[str]
+    ) -> "Texts":
         from cdlcca_service.searching.texts import Texts  # only a worker that is searched pays for Arrow
 
         with self._lock:
-            texts = self._texts.get(catalogue.domain.id)
+            texts = self._texts.get(domain_id)
             if texts is None or texts.titles is not catalogue.titles:
                 texts = Texts(catalogue.titles)
             texts = texts.extended(catalogue.names[texts.size :])
             texts = texts.extended(newer[texts.size - len(catalogue.names) :])
-            living = {domain.id for domain in lineup.domains.values()}
+            living = {domain.id for domain in snapshot.domains.values()}
             self._texts = {number: held for number, held in self._texts.items() if number in living}
-            self._texts[catalogue.domain.id] = texts
+            self._texts[domain_id] = texts
             return texts
 
 
@@ -86,6 +87,6 @@ def _most_popular(recommender: Recommender | None, wanted: Mask, count: int) -> 
     """The popular list's order, and then the items that no model knows."""
     ranked = []
     if recommender and wanted.any():
-        (page,) = recommender.rank(recommender.encode({}), wanted, count).items
+        (page,), _ = recommender.top(recommender.model.encode({}), Options(k=count), wanted)
         ranked = page[page >= 0].tolist()
     return list(dict.fromkeys(chain(ranked, np.flatnonzero(wanted)[:count].tolist())))[:count]

@@ -1,9 +1,9 @@
 import asyncio
 
-from cdlcca_service.gathering import Gatherer
+from cdlcca_service.recommending.micro_batching import MicroBatcher
 
 
-def test_questions_are_grouped_by_kind_and_none_joins_work_that_has_begun():
+def test_requests_are_batched_by_kind_and_none_joins_work_that_has_begun():
     groups, begun, go_on = [], asyncio.Event(), asyncio.Event()
 
     async def negate(numbers):
@@ -13,10 +13,10 @@ def test_questions_are_grouped_by_kind_and_none_joins_work_that_has_begun():
         return [-number for number in numbers]
 
     async def ask_all():
-        gatherer = Gatherer(negate)
-        early = asyncio.gather(*(gatherer.ask(number == 5, number) for number in range(40)))
+        batcher = MicroBatcher(negate)
+        early = asyncio.gather(*(batcher.submit(number == 5, number) for number in range(40)))
         await begun.wait()
-        late = asyncio.create_task(gatherer.ask(True, 40))
+        late = asyncio.create_task(batcher.submit(True, 40))
         go_on.set()
         return [*await early, await late]
 

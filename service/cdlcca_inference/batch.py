@@ -1,15 +1,16 @@
 """Recommendations for many users at once, as Arrow batches."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 import pyarrow as pa
 
+from cdlcca_inference.profiles import as_rows
+from cdlcca_inference.served import ServedRecommender
 from cdlcca_models import Rows
 from cdlcca_models.kernels.threads import own_threads
-from cdlcca_service.recommending.profiles import as_rows
-from cdlcca_service.recommending.recommender import Recommender
+from cdlcca_models.recommending import Options
 from cdlcca_store import Store
 from cdlcca_store.threads import map_ahead
 
@@ -28,22 +29,35 @@ _ROWS_PER_BATCH = 50_000
 
 @dataclass
 class BatchRecommender:
+    """Gives the answers of `GET /recommend` as rows of `SCHEMA`.
+
+    Attributes:
+        store: Where the users' ratings are.
+        recommender: The target's.
+        options: The page, the filters and the re-ranking.
+        only: The domains whose ratings count, or None for all.
+        excluded: By user, more items to leave out.
+    """
+
     store: Store
-    recommender: Recommender
-    k: int
+    recommender: ServedRecommender
+    options: Options
+    only: Collection[str] | None = None
+    excluded: Mapping[str, Sequence[str]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         self._item_names = pa.array(self.recommender.catalogue.names, pa.string())
 
     def for_users(self, users: Sequence[str]) -> Iterator[pa.RecordBatch]:
+        """The lists of these `users`, in this order."""
         return (self._batch([user], as_rows(self.store.ratings.profiles(user))) for user in users)
 
     def for_everyone(
         self, on_progress: Callable[[float], None] = lambda done: None
     ) -> Iterator[pa.RecordBatch]:
-        """Each user with a rating in any domain, in order of id."""
-        snapshot = self.store.ratings.snapshot()
-        users, step = snapshot.users, _ROWS_PER_BATCH // self.k
+        """The list of each user with a rating, in order of id. `on_progress` gets the share that is done."""
+        snapshot = self.store.ratings.snapshot(times=False)
+        users, step = snapshot.users, _ROWS_PER_BATCH // (self.options.offset + self.options.k)
         ratings = {
             each.domain.id: Rows(each.indptr, each.items, each.values) for each in snapshot.domains.values()
         }
@@ -60,12 +74,15 @@ class BatchRecommender:
                 yield batch
 
     def _batch(self, users: list[str], ratings: Mapping[int, Rows]) -> pa.RecordBatch:
-        vectors = self.recommender.encode(ratings, len(users))
-        page = self.recommender.rank(vectors, self.recommender.allowed(), self.k)
+        vectors, excluded = self.recommender.encode(ratings, len(users), self.only), None
+        if self.excluded:
+            codes = (self.recommender.catalogue.codes(self.excluded.get(user, ())) for user in users)
+            excluded = Rows.stack([(each, np.zeros(len(each), np.float32)) for each in codes])
+        page = self.recommender.recommend(vectors, self.options, excluded)
         filled = rows, places = np.nonzero(page.items >= 0)
         columns = [
             pa.DictionaryArray.from_arrays(rows.astype(np.int32), pa.array(users, pa.string())),
-            (places + 1).astype(np.int32),
+            (places + self.options.offset + 1).astype(np.int32),
             pa.DictionaryArray.from_arrays(page.items[filled], self._item_names),
             pa.array(page.scores[filled], from_pandas=True),  # so that NaN becomes null
             pa.array(page.ratings[filled], from_pandas=True),

@@ -1,4 +1,4 @@
-"""The shapes of the answers. They are plain dictionaries, which cost nothing to build."""
+"""The shapes of the responses. They are plain dictionaries, which cost nothing to build."""
 
 from typing import Literal
 

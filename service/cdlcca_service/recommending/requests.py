@@ -1,10 +1,12 @@
 """What can be asked. The docstrings are what /docs shows."""
 
-from typing import Annotated, Self
+from collections.abc import Sequence
+from typing import Annotated, ClassVar, Self
 
 from pydantic import Field, model_validator
 
-from cdlcca_service.fields import Category, Count, DomainName, Form, ItemId, Many, Number, Offset, UserId
+from cdlcca_models.recommending import ListOptions
+from cdlcca_service.fields import Count, DomainName, Form, ItemId, Many, Number, Offset, UserId
 
 Target = Annotated[DomainName, Field(description="The domain to recommend in.", examples=["music"])]
 Sources = Annotated[
@@ -20,23 +22,18 @@ class GivenRating(Form):
     """Null means "seen, not rated"."""
 
 
-class Listing(Form):
+class Listing(ListOptions[Many[ItemId]]):
     k: Count = 10
     """How many items to return."""
     offset: Offset = 0
     """How many of the best items to pass over, for paging."""
-    exclude: Many[ItemId] = Field(default_factory=list)
-    """Items to leave out."""
-    category: Many[Category] = Field(default_factory=list)
-    """Only items in any of these categories."""
-    candidates: Many[ItemId] | None = None
-    """Only these items."""
 
 
 class AboutStoredUser(Form):
     user: UserId
     target: Target
     source: Sources = Field(default_factory=list)
+    ratings: ClassVar[Sequence[GivenRating]] = ()  # a query has no room for any
 
 
 class AboutAnyUser(Form):
@@ -51,6 +48,9 @@ class AboutAnyUser(Form):
         if self.user is None and "ratings" not in self.model_fields_set:
             raise ValueError("it needs a user, or ratings, or both")
         return self
+
+
+AboutUser = AboutStoredUser | AboutAnyUser
 
 
 class _Recommending(Listing):

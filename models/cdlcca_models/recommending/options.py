@@ -1,0 +1,44 @@
+"""What can be asked of a list. A field that is declared here is taken by HTTP and by the estimator."""
+
+from functools import cache
+from typing import Annotated, Generic, TypeVar
+
+from pydantic import BaseModel, ConfigDict, Field, StringConstraints
+
+Ids = TypeVar("Ids")
+
+_Word = Annotated[
+    str,
+    StringConstraints(strip_whitespace=True, min_length=1, max_length=256),
+    Field(coerce_numbers_to_str=True),
+]
+
+
+class ListOptions(BaseModel, Generic[Ids]):
+    """The page, the filters and the re-ranking. `Ids` is a list of item ids, as an interface checks them."""
+
+    model_config = ConfigDict(extra="forbid", use_attribute_docstrings=True)
+
+    k: int = Field(default=10, ge=1)
+    """How many items to return."""
+    offset: int = Field(default=0, ge=0)
+    """How many of the best items to pass over, for paging."""
+    exclude: Ids = Field(default_factory=list)
+    """Items to leave out."""
+    category: list[_Word] = Field(default_factory=list, max_length=10_000, fail_fast=True)
+    """Only items in any of these categories."""
+    candidates: Ids | None = None
+    """Only these items."""
+
+
+Options = ListOptions[list[str]]
+
+
+@cache
+def list_fields(form: type[BaseModel]) -> frozenset[str]:
+    """The names of the fields of a `form` that take a list."""
+    return frozenset(
+        name
+        for name, field in form.model_json_schema()["properties"].items()
+        if any(choice.get("type") == "array" for choice in field.get("anyOf", [field]))
+    )
