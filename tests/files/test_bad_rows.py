@@ -8,7 +8,7 @@ from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 
 from cdlcca_store import InvalidError, Scale
-from cdlcca_store.files import text
+from cdlcca_store.files import text, unpacking
 from cdlcca_store.files.opening import ReadOptions
 from cdlcca_store.files.ratings import read_ratings
 from tests.support.workbooks import workbook
@@ -86,7 +86,7 @@ def test_too_many_columns(refusal):
 
 
 def test_archives_that_unpack_without_end(refusal, monkeypatch):
-    monkeypatch.setattr(text, "FREELY_UNPACKED", 2**20)
+    monkeypatch.setattr(unpacking, "FREELY_UNPACKED", 2**20)
     endless = b"ann,b1,4\n" * 2**19
     assert "100 times its size" in refusal(gzip.compress(endless))
     with zipfile.ZipFile(buffer := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:

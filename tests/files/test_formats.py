@@ -215,3 +215,38 @@ def test_a_pipe_can_be_read():
 )
 def test_a_file_that_holds_no_table(refusal, content, cause):
     assert cause in refusal(content)
+
+
+@pytest.mark.parametrize("decimal", [pa.decimal32, pa.decimal64, pa.decimal128, pa.decimal256])
+def test_parquet_decimals_of_every_width(read, decimal):
+    user, rating = pa.array([Decimal(12)], decimal(9, 0)), pa.array([Decimal("4.5")], decimal(3, 1))
+    assert read(parquet(user=user, item=["a"], rating=rating)) == [("12", "a", 4.5, None)]
+
+
+def test_far_dates_in_parquet_do_not_wrap_around(read, refusal):
+    def saved(times, **options):
+        pq.write_table(
+            pa.table({"user": ["a"], "item": ["b"], "time": times}), file := io.BytesIO(), **options
+        )
+        return file.getvalue()
+
+    old, far = datetime(1500, 1, 1, tzinfo=UTC), datetime(2600, 1, 1, tzinfo=UTC)
+    assert read(saved([old], use_deprecated_int96_timestamps=True))[0][3] == old
+    assert "ahead" in refusal(saved([far], use_deprecated_int96_timestamps=True))
+    assert "ahead" in refusal(saved(pa.array([2**64 // 1000 + UNIX * 1000], pa.timestamp("ms"))))
+    assert "ahead" in refusal(saved(pa.array([2**31 - 1], pa.date32())))
+
+
+@pytest.mark.parametrize(("kind", "limit"), [(pa.float32(), 2**24), (pa.float16(), 2**11)], ids=str)
+def test_ids_that_a_narrow_float_has_merged_are_refused(read, refusal, kind, limit):
+    exact, merged = (pa.array([float(number)]).cast(kind) for number in (limit - 1, limit + 1))
+    assert read(parquet(user=exact, item=["a"]))[0][0] == str(limit - 1)
+    assert f"lose digits from {limit:,}" in refusal(parquet(user=["a"], item=merged), skip_bad_rows=True)
+
+
+@pytest.mark.parametrize("encoding", ["PLAIN", "DELTA_BYTE_ARRAY", "DELTA_LENGTH_BYTE_ARRAY", None])
+def test_parquet_text_in_every_encoding_and_in_many_row_groups(read, encoding):
+    table = pq.read_table(io.BytesIO(WITHOUT_TIMES["parquet"]))
+    options = {"use_dictionary": False, "column_encoding": {"user": encoding}} if encoding else {}
+    pq.write_table(table, file := io.BytesIO(), row_group_size=3, **options)
+    assert read(file.getvalue()) == UNDATED

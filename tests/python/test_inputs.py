@@ -9,6 +9,7 @@ from pandas.testing import assert_frame_equal
 from scipy import sparse
 
 from cdlcca import CDLCCA
+from cdlcca.client.values import listed, plain, records
 from tests.python.frames import BOOKS, ITEMS, MUSIC, SMALL, USERS, as_matrix, numbered
 
 SOURCE, TARGET = numbered(1), numbered(2)
@@ -137,3 +138,24 @@ def test_what_cannot_be_fitted_is_refused(source, target, options, message):
     with pytest.raises(ValueError, match=message) as refusal:
         fit(source, target, **options)
     assert "--" not in str(refusal.value)
+
+
+MERGED = pd.Series([1, 2**24 + 1], dtype="float32")
+
+
+@pytest.mark.parametrize("ids", [MERGED, MERGED.astype("Float32"), MERGED.astype("category")], ids=range(3))
+def test_ids_that_float32_has_merged_are_refused_everywhere(ids, on_matrices):
+    frame = pd.DataFrame({"user": 1, "item": ids})
+    for attempt in (
+        lambda: fit(frame),
+        lambda: on_matrices.predict({3: 5}, ids),
+        lambda: on_matrices.recommend({MERGED.to_numpy()[1]: 5}),
+        lambda: on_matrices.recommend(frame.set_index("item").user),
+        lambda: records(frame),
+        lambda: listed(ids),
+        lambda: listed(list(MERGED.to_numpy())),
+        lambda: plain({"ratings": [{"user": MERGED.to_numpy()[1]}]}),
+    ):
+        with pytest.raises(ValueError, match="float32 numbers, which lose digits"):
+            attempt()
+    assert listed(ids[:1]) == [1]

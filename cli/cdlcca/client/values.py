@@ -1,6 +1,6 @@
 """From what callers have at hand to what JSON and a query can carry, without importing NumPy or pandas."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from datetime import date
 from decimal import Decimal
 from typing import Any, Protocol, SupportsIndex, TypeAlias, runtime_checkable
@@ -14,6 +14,8 @@ class Frame(Protocol):
     @property
     def columns(self) -> Any: ...
 
+    def __getitem__(self, name: Any) -> Any: ...
+
     def to_dict(self, *args: Any, **kwargs: Any) -> Any: ...
 
 
@@ -22,13 +24,16 @@ Ids: TypeAlias = Id | Iterable[Id]
 Names: TypeAlias = str | Iterable[str]
 Records: TypeAlias = Mapping[str, Any] | Iterable[Mapping[str, Any]] | Frame
 
+_ID_FIELDS = ("user", "item", "from", "into")
+_EXACT_BELOW = {"float16": 2**11, "float32": 2**24}
+
 
 def plain(value: Any) -> Any:
     """As JSON has it. NaN and its kin become None."""
     if isinstance(value, str):
         return str.__str__(value)  # an enum's value, and not its name
     if isinstance(value, Mapping):
-        return {name: plain(part) for name, part in value.items()}
+        return {name: plain(_exact(part) if name in _ID_FIELDS else part) for name, part in value.items()}
     if isinstance(value, Iterable) and not isinstance(value, bytes) and getattr(value, "ndim", 1) != 0:
         return [plain(part) for part in value]
     if hasattr(value, "dtype"):  # as it is, a time in nanoseconds would give a bare number
@@ -38,21 +43,40 @@ def plain(value: Any) -> Any:
 
 def listed(values: Ids | None) -> list[Any] | None:
     """One id stands for a list of one."""
-    if values is None:
-        return None
-    found = plain(values)
-    return found if isinstance(found, list) else [found]
+    return None if values is None else _as_list(_exact(values))
 
 
 def records(rows: Records) -> list[dict[str, Any]]:
     """A frame's empty cell leaves its field out, whereas None is sent."""
     if isinstance(rows, Frame):
+        for name in set(_ID_FIELDS).intersection(rows.columns):
+            _exact(rows[name])
         every = [
             {name: cell for name, cell in row.items() if cell is not None} for row in rows.to_dict("records")
         ]
     else:
         every = [dict(row) for row in ([rows] if isinstance(rows, Mapping) else rows)]
     return [{name: cell for name, cell in row.items() if not _is_missing(cell)} for row in every]
+
+
+def _exact(ids: Any) -> Any:
+    """Returns the ids, unless they are narrow floats so large that several may have become one."""
+    if isinstance(ids, list | tuple | set | Iterator):
+        return [_exact(each) for each in ids]
+    dtype = getattr(ids, "dtype", None)
+    dtype = getattr(getattr(dtype, "categories", None), "dtype", dtype)
+    kind = str(getattr(dtype, "numpy_dtype", dtype))
+    if kind in _EXACT_BELOW and any(abs(each or 0) >= _EXACT_BELOW[kind] for each in _as_list(ids)):
+        raise ValueError(
+            f"The ids are {kind} numbers, which lose digits from {_EXACT_BELOW[kind]:,} on, so that "
+            "different ids become one. Take them from their source again, as text or as integers."
+        )
+    return ids
+
+
+def _as_list(values: Any) -> list[Any]:
+    found = plain(values)
+    return found if isinstance(found, list) else [found]
 
 
 def _is_missing(value: object) -> bool:

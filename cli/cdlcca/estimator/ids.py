@@ -12,7 +12,7 @@ import pyarrow as pa
 
 from cdlcca_models import NO_ITEM
 from cdlcca_models.kernels.arrays import Codes
-from cdlcca_store.files.cells import cell_text
+from cdlcca_store.files.cells import cell_text, check_exact_ids
 from cdlcca_store.files.roles import ITEM
 from cdlcca_store.words import Scale, clean_id
 
@@ -60,10 +60,18 @@ def as_list(items: Items) -> list[Any]:
     """One id stands for a list of one."""
     if isinstance(items, pd.DataFrame):  # which would yield its columns' names
         raise TypeError("Give the items as a list or a column, and not as a whole data frame.")
+    check_exact(items)
     return list(items) if isinstance(items, Iterable) and not isinstance(items, str | bytes) else [items]
 
 
 def item_name(item: object) -> str:
     if isinstance(item, np.generic):
+        check_exact(item)
         item = item.item()
     return str(item) if isinstance(item, UUID) else clean_id(cell_text(item, ITEM) or "", "item id")
+
+
+def check_exact(items: Any) -> None:
+    """Refuses `items` that are merged narrow floats. A loop over a pandas column would hide their type."""
+    if hasattr(items, "dtype") and (numbers := np.asarray(items).ravel()).dtype.kind == "f":
+        check_exact_ids(pa.array(numbers), ITEM)

@@ -9,7 +9,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from cdlcca.estimator.ids import Catalogue, Kind, item_name, labelled
+from cdlcca.estimator.ids import Catalogue, Kind, check_exact, item_name, labelled
 from cdlcca.estimator.reading import Ratings, Read, Reading, is_ratings, read, within
 from cdlcca.estimator.warning import warn
 from cdlcca_models import Rows
@@ -114,6 +114,7 @@ def _pairs(profile: object) -> list[tuple[Any, Any]]:
             "A series with a numbered index could hold ratings or items. "
             "Give its to_dict() if it holds ratings, or its to_list() if it holds items."
         )
+    check_exact(profile.index if isinstance(profile, pd.Series) else profile)
     if isinstance(profile, Mapping | pd.Series):
         return list(profile.items())
     if isinstance(profile, np.ndarray) and profile.dtype.kind in "biuf":

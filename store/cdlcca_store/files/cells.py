@@ -40,6 +40,9 @@ class Distinct:
     def __init__(self, column: pa.Array) -> None:
         if pa.types.is_nested(column.type) or pa.types.is_null(column.type):  # Arrow cannot hash these
             encoded = pa.DictionaryArray.from_arrays(np.arange(len(column), dtype=np.int32), column)
+        elif pa.types.is_dictionary(column.type):  # It may list values that no row has.
+            used = column.indices.dictionary_encode(null_encoding="encode")
+            encoded = pa.DictionaryArray.from_arrays(used.indices, column.dictionary.take(used.dictionary))
         else:
             encoded = column.dictionary_encode(null_encoding="encode")
         self.values: pa.Array = encoded.dictionary
@@ -91,6 +94,19 @@ def _number_text(number: float | Decimal, role: Role) -> str | None:
             "Save ids as text."
         )
     return str(number)
+
+
+def check_exact_ids(ids: pa.Array, role: Role) -> None:
+    """Refuses the `ids` of a `role` if they are narrow floats, so large that several may have become one."""
+    if not pa.types.is_floating(ids.type) or ids.type == pa.float64():
+        return
+    numbers = ids.to_numpy(zero_copy_only=False)
+    exact = 2 ** (np.finfo(numbers.dtype).nmant + 1)
+    if (np.abs(numbers) >= exact).any():
+        raise InvalidError(
+            f"The {role.name} ids are {numbers.dtype} numbers, which lose digits from {exact:,} on, so that "
+            "different ids become one. Take them from their source again, as text or as integers."
+        )
 
 
 def read_ids(column: pa.Array, role: Role, *, guarded: bool) -> tuple[pa.Array, NDArray[np.int32], Problem]:

@@ -1,82 +1,89 @@
-"""Tables whose columns come with names and types: Parquet files, and data frames in memory."""
+"""Tables whose columns come with names and types: data frames in memory, and what Parquet is read into."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from functools import partial
-from typing import Any, BinaryIO
+from typing import Any
 
 import pyarrow as pa
-import pyarrow.parquet as pq
+import pyarrow.compute as pc
 
 from cdlcca_store.errors import InvalidError
+from cdlcca_store.files.cells import check_exact_ids
 from cdlcca_store.files.layout import HEAD_ROWS, Columns, Layout
-from cdlcca_store.files.table import Chunk, Part, Table, check_row_count
+from cdlcca_store.files.roles import Role
+from cdlcca_store.files.table import Chunk, Part, Table
 
-_ROWS_PER_CHUNK = 2**20
+ROWS_PER_CHUNK = 2**20
 
-
-def open_parquet(file: BinaryIO, columns: Columns) -> Table:
-    try:
-        parquet = pq.ParquetFile(file)
-        check_row_count(parquet.metadata.num_rows)
-        layout = _layout(columns, parquet.schema_arrow, next(parquet.iter_batches(HEAD_ROWS), None))
-    except (pa.ArrowException, OSError) as error:
-        raise _damaged(error) from None
-    batches = parquet.iter_batches(
-        _ROWS_PER_CHUNK, columns=[layout.header[at] for at in layout.positions.values()]
-    )
-    return Table("Parquet", "row", layout, _parts(batches, layout, parquet.metadata.num_rows, first=1))
+_SAMPLED_CHARACTERS = 40
+_TEXT_TYPES = pa.string(), pa.large_string(), pa.string_view()
+_FARTHEST_SECONDS = 10**12  # This is out of any date's range, and still fits in microseconds.
 
 
 def open_frame(frame: Any, columns: Columns) -> Table:
-    """From anything that `pyarrow.table` takes: a data frame, or a dict of arrays or lists."""
+    """The table in `frame`, which is anything that `pyarrow.table` takes, with the roles of `columns`."""
     try:
         table = pa.table(frame)
     except (pa.ArrowException, TypeError, ValueError) as error:
-        raise InvalidError(f"The ratings are not a table with one type in each column: {error}") from None
-    layout = _layout(columns, table.schema, table[:HEAD_ROWS])
-    parts = _parts(table.to_batches(_ROWS_PER_CHUNK), layout, len(table), first=0)  # as `iloc` counts
+        raise InvalidError(f"The data is not a table with one type in each column: {error}") from None
+    layout = layout_of(columns, table.column_names, table[:HEAD_ROWS])
+    parts = parts_of(table.to_batches(ROWS_PER_CHUNK), layout, len(table), first=0)  # as `iloc` counts
     return Table("a table in memory", "position", layout, parts)
 
 
-def _layout(columns: Columns, schema: pa.Schema, head: pa.Table | pa.RecordBatch | None) -> Layout:
-    # Only numbers are of use in the sample, and other types may need libraries that are not installed.
-    texts = [
-        column.cast(pa.string()).fill_null("").to_pylist()
-        if pa.types.is_integer(column.type) or pa.types.is_floating(column.type)
-        else [""] * len(column)
-        for column in (head.columns if head else [])
-    ]
-    return columns.of_names(schema.names, sample=list(zip(*texts, strict=True)))
+def layout_of(columns: Columns, names: Sequence[str], head: pa.Table | pa.RecordBatch | None) -> Layout:
+    """Finds the roles of `columns` among the `names`. `head` has the first rows of some of the columns."""
+    sampled = dict(zip(head.column_names, map(_sample, head.columns), strict=True)) if head else {}
+    blank = [""] * len(head or ())
+    return columns.of_names(names, sample=list(zip(*(sampled.get(n, blank) for n in names), strict=True)))
 
 
-def _parts(batches: Iterable[pa.RecordBatch], layout: Layout, total: int, first: int) -> Iterator[Part]:
+def parts_of(batches: Iterable[pa.RecordBatch], layout: Layout, total: int, first: int) -> Iterator[Part]:
+    """A part for each of the `batches`, which hold `total` rows that are numbered from `first`."""
     done = 0
-    try:
-        for batch in batches:
-            yield Part(partial(_chunk, batch, layout, done + first), (done + len(batch)) / max(total, 1))
-            done += len(batch)
-    except (pa.ArrowException, OSError) as error:
-        raise _damaged(error) from None
+    for batch in batches:
+        yield Part(partial(_chunk, batch, layout, done + first), (done + len(batch)) / max(total, 1))
+        done += len(batch)
+
+
+def _sample(column: pa.Array | pa.ChunkedArray) -> list[str]:
+    # Other types are of no use in the sample, and may need libraries that are not installed.
+    kind = column.type.value_type if pa.types.is_dictionary(column.type) else column.type
+    if pa.types.is_integer(kind) or pa.types.is_floating(kind) or pa.types.is_boolean(kind):
+        return list(column.cast(pa.string()).fill_null("").to_pylist())
+    if kind in _TEXT_TYPES:
+        texts = (cell.value if isinstance(cell, pa.DictionaryScalar) else cell for cell in column)
+        starts = (bytes((text.as_buffer() or b"")[:_SAMPLED_CHARACTERS]) for text in texts)
+        return [start.decode(errors="replace") for start in starts]
+    return [""] * len(column)
 
 
 def _chunk(batch: pa.RecordBatch, layout: Layout, first_row: int) -> Chunk:
-    arrays = {role: _plain(batch[layout.header[position]]) for role, position in layout.positions.items()}
+    arrays = {role: _plain(batch[layout.header[at]], role) for role, at in layout.positions.items()}
     return Chunk(arrays, lambda row: first_row + row)
 
 
-def _plain(column: pa.Array) -> pa.Array:
+def _plain(column: pa.Array, role: Role) -> pa.Array:
     """Folds Arrow's many types into the few that the checks know."""
     if pa.types.is_dictionary(column.type):
+        if role.is_id and column.type.value_type in _TEXT_TYPES:  # It spares hashing every row's text.
+            return pa.DictionaryArray.from_arrays(column.indices, _plain(column.dictionary, role))
         column = column.dictionary_decode()
-    if pa.types.is_timestamp(column.type):
-        return column.cast(pa.timestamp("us", column.type.tz), safe=False)
+    if role.is_id:
+        check_exact_ids(column, role)
+    if pa.types.is_timestamp(column.type) or (pa.types.is_date(column.type) and role.is_numeric):
+        return _in_microseconds(column)
     if pa.types.is_float16(column.type):
         return column.cast(pa.float32())
+    if pa.types.is_decimal(column.type):  # Arrow can do little with the narrow ones.
+        return column.cast(pa.decimal256(column.type.precision, column.type.scale))
     if column.type == pa.uuid():
         return pa.array([value and str(value) for value in column.to_pylist()], pa.string())
-    if isinstance(column, pa.ExtensionArray):
-        column = column.storage
-    if column.type in (pa.string_view(), pa.binary(), pa.large_binary(), pa.string(), pa.large_string()):
+    return _as_text(column.storage if isinstance(column, pa.ExtensionArray) else column)
+
+
+def _as_text(column: pa.Array) -> pa.Array:
+    if column.type in (*_TEXT_TYPES, pa.binary(), pa.large_binary(), pa.binary_view()):
         try:
             column = column.cast(pa.string())
             column.validate(full=True)
@@ -85,5 +92,11 @@ def _plain(column: pa.Array) -> pa.Array:
     return column
 
 
-def _damaged(error: Exception) -> InvalidError:
-    return InvalidError(f"The Parquet file is damaged or cut short: {str(error).splitlines()[0]}")
+def _in_microseconds(times: pa.Array) -> pa.Array:
+    """A time too far off to count in microseconds stays far off, where a plain cast would wrap around."""
+    if pa.types.is_date(times.type):
+        times = times.cast(pa.timestamp("ms"))
+    if farthest := {"s": _FARTHEST_SECONDS, "ms": _FARTHEST_SECONDS * 1000}.get(times.type.unit):
+        counts = pc.max_element_wise(times.cast(pa.int64()), -farthest, skip_nulls=False)
+        times = pc.min_element_wise(counts, farthest, skip_nulls=False).cast(times.type)
+    return times.cast(pa.timestamp("us", times.type.tz), safe=False)

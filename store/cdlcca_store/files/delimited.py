@@ -12,10 +12,10 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from cdlcca_store.errors import InvalidError
-from cdlcca_store.files.layout import HEAD_ROWS, MAX_COLUMNS, Columns, Layout
+from cdlcca_store.files.layout import HEAD_ROWS, Columns, Layout
 from cdlcca_store.files.quoting import Quoting, Settled
 from cdlcca_store.files.records import Records
-from cdlcca_store.files.table import Chunk, Part, Table
+from cdlcca_store.files.table import Chunk, Part, Table, check_column_count
 from cdlcca_store.files.text import Block, count_lines
 
 # In the order that settles a tie: a comma may be a decimal mark, and `|` part of an id.
@@ -62,8 +62,7 @@ def open_delimited(first: Block, rest: Iterator[Block], columns: Columns) -> Tab
             "The file is not a table: no commas, semicolons, tabs, | or :: separate its fields."
         )
     layout = columns.of_rows(head.rows)
-    if layout.width > MAX_COLUMNS:
-        raise InvalidError(f"The file has more than {MAX_COLUMNS:,} columns, which is the limit.")
+    check_column_count(layout.width)
     header_lines = sum(record.count(b"\n") for record in head.records[: layout.start])
     *above, below = first.data.split(b"\n", header_lines)
     blocks = chain([Block(below, 1 + header_lines, first.done)], rest)

@@ -9,11 +9,12 @@ from pathlib import Path
 from typing import Any
 
 from cdlcca_store.errors import InvalidError, counted
-from cdlcca_store.files.columnar import open_frame, open_parquet
+from cdlcca_store.files.columnar import open_frame
 from cdlcca_store.files.dates import DateOrder
 from cdlcca_store.files.delimited import open_delimited
 from cdlcca_store.files.json_lines import open_json_lines
 from cdlcca_store.files.layout import Columns
+from cdlcca_store.files.parquet import open_parquet
 from cdlcca_store.files.roles import Role
 from cdlcca_store.files.table import BadRows, Table
 from cdlcca_store.files.text import check_encoding, read_blocks

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from cdlcca_store.errors import InvalidError
 from cdlcca_store.files.cells import Problem, cell_text
-from cdlcca_store.files.layout import Layout
+from cdlcca_store.files.layout import MAX_COLUMNS, Layout
 from cdlcca_store.files.roles import Role
 from cdlcca_store.files.wording import FLAGS, Wording
 
@@ -106,3 +106,9 @@ def chunk_of_rows(roles: Iterable[Role], rows: Iterable[tuple[int, Sequence[obje
 def check_row_count(count: int) -> None:
     if count > MAX_ROWS:
         raise InvalidError(f"One import takes at most {MAX_ROWS:,} rows. Split the file.")
+
+
+def check_column_count(count: int) -> None:
+    """Refuses a table of `count` columns if that is past the limit."""
+    if count > MAX_COLUMNS:
+        raise InvalidError(f"The file has more than {MAX_COLUMNS:,} columns, which is the limit.")

@@ -12,14 +12,12 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from cdlcca_store.errors import InvalidError, quoted
+from cdlcca_store.files.unpacking import MAX_TEXT_RATIO, check_unpacking
 
 if TYPE_CHECKING:
     from _typeshed import WriteableBuffer
 
 MAX_LINE_BYTES = 2**20
-MAX_UNPACKING_RATIO = 100
-"""Ratings pack to a fifth or a tenth. The limit applies past `FREELY_UNPACKED` bytes."""
-FREELY_UNPACKED = 2**26
 LARGEST_BLOCK = 2**25
 GZIP_MAGIC = b"\x1f\x8b"
 
@@ -84,14 +82,6 @@ def count_lines(data: bytes) -> int:
     return int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n")))  # 5× as fast as bytes.count
 
 
-def check_unpacking(packed: int, unpacked: int) -> None:
-    if unpacked > max(FREELY_UNPACKED, MAX_UNPACKING_RATIO * packed):
-        raise InvalidError(
-            f"The file unpacks to over {MAX_UNPACKING_RATIO} times its size, which is the limit. "
-            "If it is sound, unpack it first."
-        )
-
-
 def check_encoding(name: str) -> None:
     try:
         "".encode(name)
@@ -105,7 +95,7 @@ def _unpacked(meter: _Metered) -> Iterator[bytes]:
     try:
         with gzip.GzipFile(fileobj=meter) as stream:
             while piece := stream.read(MAX_LINE_BYTES):
-                check_unpacking(meter.count, stream.tell())
+                check_unpacking(meter.count, stream.tell(), MAX_TEXT_RATIO, "unpack it first")
                 yield piece
     except (EOFError, gzip.BadGzipFile, zlib.error):
         raise InvalidError("The gzip file is damaged or cut short.") from None

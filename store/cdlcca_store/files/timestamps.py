@@ -55,8 +55,8 @@ def read_times(column: pa.Array, order: DateOrder | None) -> Times:
 
 
 def _as_timestamps(column: pa.Array) -> pa.Array | None:
-    if pa.types.is_timestamp(column.type) or pa.types.is_date(column.type):
-        return column.cast(pa.timestamp("us", getattr(column.type, "tz", None)))
+    if pa.types.is_timestamp(column.type):
+        return column
     if is_text(column):
         return try_cast(column, pa.timestamp("us", "UTC")) or try_cast(column, pa.timestamp("us"))
     return None

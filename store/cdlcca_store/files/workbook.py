@@ -1,6 +1,7 @@
 """Spreadsheets: the one sheet of a workbook that holds the table."""
 
 import zipfile
+import zlib
 from collections.abc import Iterator
 from functools import partial
 from itertools import islice
@@ -19,7 +20,7 @@ from python_calamine import (
 from cdlcca_store.errors import InvalidError, quoted
 from cdlcca_store.files.layout import HEAD_ROWS, MAX_COLUMNS, Columns, Layout
 from cdlcca_store.files.table import Part, Table, chunk_of_rows
-from cdlcca_store.files.text import check_unpacking
+from cdlcca_store.files.workbook_size import check_workbook_size
 
 _ROWS_PER_CHUNK = 100_000
 
@@ -28,10 +29,10 @@ def open_workbook(path: Path, columns: Columns, wanted: str | None) -> Table:
     try:
         if zipfile.is_zipfile(path):
             with zipfile.ZipFile(path) as archive:
-                check_unpacking(path.stat().st_size, sum(member.file_size for member in archive.infolist()))
+                check_workbook_size(archive, path.stat().st_size)
         with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
             sheet = _choose(book, columns, wanted)
-    except (CalamineError, zipfile.BadZipFile) as error:
+    except (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
         raise InvalidError(
             f"The file cannot be read as a workbook ({error}). If it is a zip archive, unpack it first."
         ) from None
