@@ -5,13 +5,14 @@ from typing import Annotated, Any
 from uuid import UUID
 
 import numpy as np
+import pyarrow as pa
 from pydantic import PlainValidator, ValidationError
 
 from cdlcca_models.recommending import ListOptions, Options
 from cdlcca_models.recommending.options import list_fields
 from cdlcca_store import InvalidError
 from cdlcca_store.errors import quoted
-from cdlcca_store.files.cells import cell_text
+from cdlcca_store.files.cells import cell_text, check_exact_ids
 from cdlcca_store.files.roles import ITEM
 from cdlcca_store.words import clean_id
 
@@ -20,14 +21,22 @@ def as_list(values: object) -> list[Any]:
     """The `values` as a list. One value stands for a list of one."""
     if hasattr(values, "columns"):  # a frame would yield its columns' names
         raise TypeError("Give the items as a list or a column, and not as a whole data frame.")
+    check_exact(values)
     return list(values) if isinstance(values, Iterable) and not isinstance(values, str | bytes) else [values]
 
 
 def item_name(item: object) -> str:
     """An `item`'s id, of any type that a frame may hold, as the store spells it."""
     if isinstance(item, np.generic):
+        check_exact(item)
         item = item.item()
     return str(item) if isinstance(item, UUID) else clean_id(cell_text(item, ITEM) or "", "item id")
+
+
+def check_exact(items: Any) -> None:
+    """Refuses `items` that are merged narrow floats. A loop over a pandas column would hide their type."""
+    if hasattr(items, "dtype") and (numbers := np.asarray(items).ravel()).dtype.kind == "f":
+        check_exact_ids(pa.array(numbers), ITEM)
 
 
 _Checked = ListOptions[list[Annotated[str, PlainValidator(item_name)]]]
@@ -35,6 +44,8 @@ _Checked = ListOptions[list[Annotated[str, PlainValidator(item_name)]]]
 
 def checked_options(given: Mapping[str, Any]) -> Options:
     """The options that are `given` by name, less those that are None. A bad one is an InvalidError."""
+    if unknown := given.keys() - Options.model_fields.keys():
+        raise TypeError(f"There is no argument {quoted(min(unknown))}.")
     lists = list_fields(Options)
     fields = {
         name: as_list(each) if name in lists else each for name, each in given.items() if each is not None

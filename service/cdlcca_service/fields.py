@@ -14,6 +14,7 @@ from pydantic import (
     WithJsonSchema,
 )
 
+from cdlcca_models.recommending.options import not_a_truth_value
 from cdlcca_store.items import MAX_TITLE_LENGTH
 from cdlcca_store.times import parse_time
 from cdlcca_store.words import DOMAIN_NAME, MAX_ID_LENGTH, clean_id
@@ -32,12 +33,6 @@ class Form(BaseModel):
     model_config = ConfigDict(extra="forbid", use_attribute_docstrings=True)
 
 
-def _not_a_truth_value(value: object) -> object:
-    if isinstance(value, bool):
-        raise ValueError("it must be a whole number")
-    return value
-
-
 def _searchable(text: str) -> str:
     if "\0" in text:
         raise ValueError("it holds a NUL character")
@@ -52,7 +47,7 @@ DomainName = Annotated[str, Field(json_schema_extra={"pattern": f"^{DOMAIN_NAME.
 Search = Annotated[str, Field(max_length=MAX_TITLE_LENGTH), AfterValidator(_searchable)]
 Number = Annotated[float, Field(strict=True, allow_inf_nan=False)]
 Flag = Annotated[bool, Field(strict=True)]
-Count = Annotated[int, Field(ge=1, le=MAX_PAGE), BeforeValidator(_not_a_truth_value)]
-Offset = Annotated[int, Field(ge=0, le=MAX_PAGE), BeforeValidator(_not_a_truth_value)]
+Count = Annotated[int, Field(ge=1, le=MAX_PAGE), BeforeValidator(not_a_truth_value)]
+Offset = Annotated[int, Field(ge=0, le=MAX_PAGE), BeforeValidator(not_a_truth_value)]
 Timestamp = Annotated[datetime, PlainValidator(parse_time, json_schema_input_type=str | float)]
 Many = Annotated[list[T], Field(max_length=MAX_ENTRIES, fail_fast=True)]

@@ -14,6 +14,7 @@ import pandas as pd
 import pytest
 
 from cdlcca import ApiError, AsyncClient, Client
+from cdlcca.arguments import ListArguments
 from cdlcca.client import JobError, NoAnswerError
 from cdlcca.client.calls import Route
 from cdlcca.client.routes import Routes
@@ -53,11 +54,12 @@ def test_the_client_has_every_route_and_every_field(url):
     for method in [getattr(client, name) for name, each in vars(Routes).items() if isinstance(each, Route)]:
         names = inspect.signature(method).parameters
         every = {name: [] if name in ("ratings", "items") else "x" for name in names}
+        if every.pop("options", None):
+            every |= dict.fromkeys(ListArguments.__annotations__, "x")
+        needed = {name for name in every if name in names and names[name].default is not None}
         for left_out in (set(), {"ratings"}, lists):
             with suppress(ApiError):
-                method(
-                    **{n: v for n, v in every.items() if n not in left_out or names[n].default is not None}
-                )
+                method(**{n: v for n, v in every.items() if n not in left_out or n in needed})
 
     sent["GET", "/recommend"] |= sent["POST", "/recommend"]  # its filters go in a body
     schemas = document["components"]["schemas"]

@@ -1,5 +1,6 @@
 """Fitting, asking and saving."""
 
+import inspect
 import json
 
 import numpy as np
@@ -8,9 +9,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from pandas.testing import assert_frame_equal
+from sklearn import exceptions
 from sklearn.base import clone
+from sklearn.utils.validation import check_is_fitted
 
 from cdlcca import CDLCCA, NotFittedError
+from cdlcca.arguments import ListArguments
+from cdlcca.commands.recommend import recommend
 from cdlcca_inference.batch import BatchRecommender
 from cdlcca_inference.snapshot import SnapshotReader
 from cdlcca_models import DamagedModelError
@@ -93,6 +98,49 @@ def test_filters_take_one_id_or_many(model):
     assert model.recommend(FAN, candidates=[]).empty
 
 
+def test_pages_are_cuts_of_one_list(model):
+    assert list(model.recommend(FAN, 3, offset=2).item) == list(model.recommend(FAN, 5).item[2:])
+    assert list(model.recommend_many(BOOKS[:7], 2, offset=4)["rank"]) == [5, 6]
+    assert model.recommend(FAN, 10**12, offset=10**12).empty
+
+
+def test_only_the_chosen_domains_count(model):
+    alone = model.recommend(FAN, exclude="m1")
+    assert_frame_equal(model.recommend(FAN, own={"m1": 5}, source="source"), alone)
+    assert_frame_equal(model.recommend(FAN, personal=False), model.recommend({}))
+
+
+def test_similar_items_share_a_taste(model):
+    within, across = model.similar("m3", 100), model.similar("b4", 5, domain="source", exclude="m1")
+    assert {int(item[1:]) % 3 for item in within.item[:5]} == {0}
+    assert {int(item[1:]) % 3 for item in across.item} == {1}
+    assert (len(within), "m3" in set(within.item), "m1" in set(across.item)) == (ITEMS - 1, False, False)
+
+
+def test_an_explanation_adds_up_to_the_score(model):
+    score, baseline, because = model.explain(FAN, "m3", own={"m0": 4})
+    predicted = model.predict(FAN, "m3", own={"m0": 4}).score[0]
+    assert [score, baseline + because.contribution.sum()] == pytest.approx([predicted] * 2, abs=1e-5)
+    assert because.set_index("item").rating.to_dict() == FAN | {"m0": 4}
+
+
+def test_pairs_get_what_each_user_would_alone(model):
+    items = [f"m{number % (ITEMS + 1)}" for number in range(150)]  # one unknown, and more than a row holds
+    pairs = pd.DataFrame([(user, item) for user in ("u1", "new", "u100") for item in items])
+    pairs = pairs.set_axis(["CustomerID", "SKU"], axis=1).sample(frac=1, random_state=0)
+    found = model.predict_many(BOOKS, pairs, own=MUSIC)
+    assert found.index.equals(pairs.index)
+    for user, rows in found.groupby("user"):
+        alone = model.predict(profile(BOOKS, user), rows.item, own=profile(MUSIC, user))
+        assert_frame_equal(rows.drop(columns="user").reset_index(drop=True), alone, atol=1e-5)
+    assert model.predict_many(BOOKS, pairs[:0]).empty
+
+
+def test_every_interface_takes_every_option_of_a_list():
+    flags = inspect.signature(recommend).parameters.keys()
+    assert Options.model_fields.keys() == {"k", *ListArguments.__annotations__} <= flags
+
+
 def test_unknown_items_change_nothing(model):
     assert_frame_equal(model.recommend(FAN | {"new": 1}), model.recommend(FAN))
     with pytest.warns(UserWarning, match="none of these items") as warned:
@@ -119,6 +167,9 @@ def test_unknown_items_change_nothing(model):
         (lambda model: model.recommend({"book": FAN}), "The domains are source, target"),
         (lambda model: model.recommend({"target": ["m0"]}, own=["m1"]), "twice"),
         (lambda model: model.recommend(FAN, k=0), "at least 1"),
+        (lambda model: model.recommend(FAN, k=True), "must be a number"),
+        (lambda model: model.similar("b0"), "no item 'b0' in target"),
+        (lambda model: model.explain(FAN, "new"), "no item 'new'"),
     ],
 )
 def test_a_doubtful_question_is_refused(model, ask, message):
@@ -142,6 +193,11 @@ def test_it_keeps_scikit_learns_conventions(model):
     assert copy.get_params() == vars(FitSettings(**SMALL))
     assert repr(copy.set_params(sweeps=4)) == "CDLCCA(components=6, own_components=6)"
     assert not hasattr(copy, "encoder_")
+    defaults = {name: each.default for name, each in inspect.signature(CDLCCA).parameters.items()}
+    assert defaults == vars(FitSettings())
+    check_is_fitted(model)
+    with pytest.raises(exceptions.NotFittedError):
+        check_is_fitted(copy)
     with pytest.raises(NotFittedError):
         copy.recommend(FAN)
     with pytest.raises(ValueError, match="no setting 'n_components'"):

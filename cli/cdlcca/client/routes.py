@@ -1,11 +1,12 @@
 """Every route of docs/api.md, each written once for both clients."""
 
-from typing import Any
+from typing import Any, Unpack
 from urllib.parse import quote
 
+from cdlcca.arguments import Items, ListArguments, Names
 from cdlcca.client import answers
 from cdlcca.client.calls import Call, Route, nothing, under, whole
-from cdlcca.client.values import Id, Ids, Names, Records, listed, records
+from cdlcca.client.values import Id, Ids, Records, listed, records
 
 
 class Routes:
@@ -16,19 +17,16 @@ class Routes:
         *,
         target: str,
         k: int = 10,
-        offset: int = 0,
         ratings: Records | None = None,
-        exclude: Ids | None = None,
-        category: Names | None = None,
-        candidates: Ids | None = None,
         source: Names | None = None,
         personal: bool = True,
+        **options: Unpack[ListArguments],
     ) -> Call[answers.Recommendations]:
         """The top items. `ratings`, each a domain, item and rating, count for this call alone."""
-        fields = _about(user, target, ratings, source) | _filters(exclude, category, candidates)
+        fields = _about(user, target, ratings, source) | _options(options)
         # Lists go in a body, which has room for them. The rest is a GET, which the service answers sooner.
         method = "POST" if any(isinstance(value, list) for value in fields.values()) else "GET"
-        fields |= {"k": k, "offset": offset, "personal": personal}
+        fields |= {"k": k, "personal": personal}
         return Call(method, "/recommend", whole(answers.Recommendations), fields)
 
     @Route
@@ -53,16 +51,13 @@ class Routes:
         *,
         target: str | None = None,
         k: int = 10,
-        offset: int = 0,
-        exclude: Ids | None = None,
-        category: Names | None = None,
-        candidates: Ids | None = None,
+        **options: Unpack[ListArguments],
     ) -> Call[answers.SimilarItems]:
         """What goes with an item, in `target` or in its own domain."""
-        fields = _filters(exclude, category, candidates)
+        fields = _options(options)
         if fields.get("candidates") == []:  # a query has no empty list, so allow one item and exclude it
             fields |= {"candidates": [item], "exclude": [item]}
-        fields |= _given(domain=domain, item=item, target=target, k=k, offset=offset)
+        fields |= _given(domain=domain, item=item, target=target, k=k)
         return Call("GET", "/similar", whole(answers.SimilarItems), fields)
 
     @Route
@@ -177,8 +172,12 @@ def _about(user: Id | None, target: str, ratings: Records | None, source: Names 
     return _given(user=user, target=target, ratings=rows, source=listed(source))
 
 
-def _filters(exclude: Ids | None, category: Names | None, candidates: Ids | None) -> dict[str, Any]:
-    return _given(exclude=listed(exclude), category=listed(category), candidates=listed(candidates))
+def _options(options: ListArguments) -> dict[str, Any]:
+    kinds = ListArguments.__annotations__
+    if unknown := options.keys() - kinds.keys():
+        raise TypeError(f"There is no argument {min(unknown)!r}.")
+    lists = Items | None, Names | None
+    return {name: listed(each) if kinds[name] in lists else each for name, each in _given(**options).items()}
 
 
 def _given(**fields: object) -> dict[str, Any]:

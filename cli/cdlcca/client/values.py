@@ -21,7 +21,6 @@ class Frame(Protocol):
 
 Id: TypeAlias = str | SupportsIndex | UUID
 Ids: TypeAlias = Id | Iterable[Id]
-Names: TypeAlias = str | Iterable[str]
 Records: TypeAlias = Mapping[str, Any] | Iterable[Mapping[str, Any]] | Frame
 
 _ID_FIELDS = ("user", "item", "from", "into")

@@ -1,6 +1,7 @@
 """CD-LCCA on data frames and sparse matrices, with no server or database."""
 
-from cdlcca.estimator.estimator import CDLCCA, NotFittedError
+from cdlcca.estimator.base import NotFittedError
+from cdlcca.estimator.estimator import CDLCCA
 from cdlcca.estimator.factors import Factors
 
 __all__ = ["CDLCCA", "Factors", "NotFittedError"]

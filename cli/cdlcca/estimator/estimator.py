@@ -1,6 +1,6 @@
 """The estimator, in scikit-learn's manner."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Hashable, Mapping
 from dataclasses import asdict
 from os import PathLike
 from pathlib import Path
@@ -8,62 +8,39 @@ from typing import Any, Self, Unpack
 
 import pandas as pd
 
+from cdlcca.arguments import Items, ListArguments, Names
 from cdlcca.estimator import saving, scoring
-from cdlcca.estimator.factors import Factors, factors_of, prior_of
-from cdlcca.estimator.ids import Items
-from cdlcca.estimator.learning import Learnt, learn
-from cdlcca.estimator.people import People, Profile, line_up, one_user
-from cdlcca.estimator.reading import (
-    GivenScale,
-    Ratings,
-    Reading,
-    check_domains,
-    check_options,
-    is_ratings,
-    read,
-)
-from cdlcca_models import Rows
-from cdlcca_models.kernels.arrays import Vector
+from cdlcca.estimator.inspection import FactorsMixin
+from cdlcca.estimator.learning import learn
+from cdlcca.estimator.people import Profile
+from cdlcca.estimator.reading import GivenScale, Ratings, Reading, check_domains
+from cdlcca.options import as_list, checked_options
+from cdlcca_models.recommending import Options
 from cdlcca_models.settings import FitSettings
-from cdlcca_store import InvalidError
 from cdlcca_trainer.measuring.report import Report
 
-_DEFAULTS = asdict(FitSettings())
+
+class _Arguments(ListArguments, Reading, total=False):
+    """The options of a list, and those for reading the users' frames."""
 
 
-class NotFittedError(ValueError, AttributeError):
-    """Both, as scikit-learn's is, so that `hasattr(model, "report_")` tells whether it is fitted."""
+class CDLCCA(FactorsMixin):
+    """Predicts a target domain from one or more sources, by canonical correlation analysis.
 
+    For a user with the row of ratings x_d in each domain d, the target's own among them, it computes
 
-class _SeveralSourcesError(InvalidError, AttributeError):
-    """An AttributeError too, for the tools that look at every attribute."""
+        score(i) = prior(i) + Σ_d weight_d · (x_d · encoder_d − centre_d) · decoder_d(i) + neighbours(i)
 
+    where encoder_d = M·Wx and decoder_d = (P·Wy⁻¹·N⁻¹)ᵀ are the two halves of the paper's equation 4, and
+    neighbours(i) is what the user's own items add to those nearest them. docs/method.md has every term.
 
-class CDLCCA:
-    """Predicts a target domain from one or more sources. It takes each setting of docs/method.md by name.
+    A model holds no users, so each method takes `ratings`: a profile in the one source, or a mapping from
+    domains to profiles. `own` is the profile in the target, whose items count and are not recommended.
+    `source` lets only some domains' ratings count. Frames are read under the arguments of `Reading`.
 
-    A user is given by their ratings: a profile in the one source, or a mapping from domains to profiles.
-    `own` is their profile in the target, whose items count towards the scores and are never recommended.
+    Args:
+        **settings: Any setting of docs/method.md. The signature lists them with their defaults.
     """
-
-    def __init__(self, **settings: float) -> None:
-        self._fit: Learnt | None = None
-        self.set_params(**_DEFAULTS | settings)
-
-    def __repr__(self) -> str:
-        changed = (
-            f"{name}={value!r}" for name, value in self.get_params().items() if value != _DEFAULTS[name]
-        )
-        return f"{type(self).__name__}({', '.join(changed)})"
-
-    def get_params(self, deep: bool = True) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in _DEFAULTS}
-
-    def set_params(self, **settings: float) -> Self:
-        """They count from the next fit."""
-        FitSettings.of(settings)  # refuses a bad name or value
-        vars(self).update(settings)
-        return self
 
     def fit(
         self,
@@ -73,9 +50,16 @@ class CDLCCA:
         scale: GivenScale | Mapping[str, GivenScale] = "auto",
         **reading: Unpack[Reading],
     ) -> Self:
-        """From data frames, read as `cdlcca import` reads files, or sparse matrices of the same users.
+        """Learns from data frames, read as `cdlcca import` reads files, or sparse matrices of the same users.
 
-        A mapping names its domains, which otherwise are "source" and "target".
+        Args:
+            sources: One domain's ratings, which is then named "source", or a mapping from names to ratings.
+            target: The same for the one domain to predict, whose default name is "target".
+            scale: The lowest and the highest rating, or None for implicit feedback. It may be by domain.
+            **reading: How to read the frames.
+
+        Returns:
+            The estimator.
         """
         self._fit = learn(sources, target, FitSettings.of(self.get_params()), scale, reading)
         return self
@@ -86,14 +70,26 @@ class CDLCCA:
         k: int = 10,
         *,
         own: Profile | None = None,
-        exclude: Items = (),
-        candidates: Items | None = None,
-        **reading: Unpack[Reading],
+        source: Names = (),
+        personal: bool = True,
+        **arguments: Unpack[_Arguments],
     ) -> pd.DataFrame:
-        """One user's top items: `item`, `score` and `rating`. With no useful ratings, the popular ones."""
-        allowed = scoring.allowed_items(self._learnt, exclude, candidates)
-        found = scoring.top(self._learnt, self._user(ratings, own, reading), 1, k, allowed)
-        return found[["item", "score", "rating"]]
+        """Lists one user's top items. With no useful ratings, those are the popular ones.
+
+        Args:
+            ratings: The user's.
+            k: How many items to list.
+            own: Their ratings in the target.
+            source: The domains whose ratings count. By default all do.
+            personal: False gives the popular list, less what they have.
+            **arguments: Any of `ListArguments` and of `Reading`.
+
+        Returns:
+            The columns `item`, `score` and `rating`, best first.
+        """
+        options, reading = _split(k, arguments)
+        user = self._user(ratings, own, reading)
+        return scoring.top(self._learnt, user, 1, options, self._only(source, personal))[scoring.ENTRY]
 
     def recommend_many(
         self,
@@ -101,14 +97,18 @@ class CDLCCA:
         k: int = 10,
         *,
         own: Ratings | None = None,
-        exclude: Items = (),
-        candidates: Items | None = None,
-        **reading: Unpack[Reading],
+        source: Names = (),
+        personal: bool = True,
+        **arguments: Unpack[_Arguments],
     ) -> pd.DataFrame:
-        """`user`, `rank`, `item`, `score` and `rating`, for everyone in `ratings` or `own`."""
-        allowed = scoring.allowed_items(self._learnt, exclude, candidates)
+        """Lists the top items of everyone in `ratings` or `own`. The arguments are those of `recommend`.
+
+        Returns:
+            The columns `user`, `rank`, `item`, `score` and `rating`, in order of user and then of rank.
+        """
+        options, reading = _split(k, arguments)
         people = self._people(self._by_domain(ratings, own), reading)
-        return scoring.top_of_each(self._learnt, people, k, allowed)
+        return scoring.top_of_each(self._learnt, people, options, self._only(source, personal))
 
     def predict(
         self,
@@ -116,53 +116,74 @@ class CDLCCA:
         items: Items,
         *,
         own: Profile | None = None,
+        source: Names = (),
         **reading: Unpack[Reading],
     ) -> pd.DataFrame:
-        """`item`, `score`, `rating` and `known`, in order. An unknown item gets the user's average rating."""
-        return scoring.predictions(self._learnt, self._user(ratings, own, reading), items)
+        """Scores some `items` for one user. The other arguments are those of `recommend`.
 
-    def transform(
-        self, ratings: Profile, domain: str | None = None, **reading: Unpack[Reading]
+        Returns:
+            The columns `item`, `score`, `rating` and `known`, in the order asked. An unknown item has no
+            score, and gets the user's average rating.
+        """
+        user, pairs = self._user(ratings, own, reading), pd.DataFrame({"item": as_list(items)})
+        return scoring.predictions(self._learnt, user, pairs, [0] * len(pairs), self._only(source))
+
+    def predict_many(
+        self,
+        ratings: Ratings | Mapping[str, Ratings],
+        pairs: pd.DataFrame,
+        *,
+        own: Ratings | None = None,
+        source: Names = (),
+        **reading: Unpack[Reading],
     ) -> pd.DataFrame:
-        """Canonical variates, x · encoder − centre, with a row for each user, from one domain's ratings."""
-        domain = self._domain(domain)
-        if is_ratings(ratings):
-            people = self._people({domain: ratings}, reading)
-            rows, users = people.rows[domain], people.labels()
-        else:
-            rows, users = self._user({domain: ratings}, None, reading)[domain], pd.RangeIndex(1, name="user")
-        found = pd.DataFrame(scoring.variates(self._learnt, domain, rows), users)
-        return found.sort_index().rename_axis(columns="component")
+        """Scores pairs of a user and an item, such as a test set.
 
-    def weigh(self, ratings: Profile, domain: str | None = None) -> tuple["pd.Series[Any]", float]:
-        """A user's x, their row of X by item, and the domain's weight if they have no other ratings."""
-        domain = self._domain(domain)
-        rows = self._user({domain: ratings}, None, {}).get(domain, Rows.empty(1))
-        return scoring.weighed(self._learnt, domain, rows)
+        Args:
+            ratings: The users' ratings. Someone who has none here or in `own` is scored as a new user.
+            pairs: A frame with a column of users and one of items, named as in the target's ratings.
+            own: The users' ratings in the target.
+            source: The domains whose ratings count. By default all do.
+            **reading: How to read the frames.
 
-    def composite(self, domain: str | None = None) -> Factors:
-        """Equation 4 for a source, or the own map for the target."""
-        return factors_of(self._learnt, self._domain(domain))
+        Returns:
+            The columns `user`, `item`, `score`, `rating` and `known`, with the index of `pairs`.
+        """
+        people = self._people(self._by_domain(ratings, own), reading)
+        return scoring.pair_predictions(self._learnt, people, pairs, reading, self._only(source))
 
-    @property
-    def encoder_(self) -> pd.DataFrame:
-        """M·Wx, by source item. See `Factors` for how it makes a score."""
-        return self.composite().encoder
+    def similar(
+        self, item: Hashable, k: int = 10, *, domain: str | None = None, **arguments: Unpack[ListArguments]
+    ) -> pd.DataFrame:
+        """Lists the target's items that go with an item.
 
-    @property
-    def decoder_(self) -> pd.DataFrame:
-        """(P·Wy⁻¹·N⁻¹)ᵀ, by target item."""
-        return self.composite().decoder
+        Args:
+            item: Its id.
+            k: How many items to list.
+            domain: The item's domain. By default it is the target.
+            **arguments: The page, the filters and the re-ranking.
 
-    @property
-    def correlations_(self) -> Vector:
-        """The canonical correlations, largest first."""
-        return self.composite().correlations
+        Returns:
+            The columns `item`, `score` and `rating`, best first, without the item itself.
+        """
+        options = checked_options({"k": k, **arguments})
+        return scoring.similar(self._learnt, self._domain(domain or self._learnt.target), item, options)
 
-    @property
-    def prior_(self) -> "pd.Series[Any]":
-        """Each target item's score for a user with no ratings."""
-        return prior_of(self._learnt)
+    def explain(
+        self,
+        ratings: Profile | Mapping[str, Profile],
+        item: Hashable,
+        *,
+        own: Profile | None = None,
+        source: Names = (),
+        **reading: Unpack[Reading],
+    ) -> scoring.ScoreParts:
+        """Splits an `item`'s score among one user's ratings. The other arguments are those of `recommend`.
+
+        Returns:
+            The `score`, the `baseline`, and in `because` a frame of each rating's contribution.
+        """
+        return scoring.explanation(self._learnt, self._user(ratings, own, reading), item, self._only(source))
 
     @property
     def report_(self) -> Report:
@@ -170,56 +191,24 @@ class CDLCCA:
         return self._learnt.fitted.report
 
     def save(self, folder: str | PathLike[str]) -> None:
-        """Replaces an estimator that was saved there, and refuses a folder that holds anything else."""
+        """Writes a `folder`. It replaces a saved estimator, and refuses a folder that holds anything else."""
         saving.save(self._learnt, Path(folder))
 
     @classmethod
     def load(cls, folder: str | PathLike[str]) -> Self:
+        """The estimator that `save` wrote to a `folder`."""
         learnt = saving.load(Path(folder))
         estimator = cls(**asdict(learnt.settings))
         estimator._fit = learnt
         return estimator
 
-    @property
-    def _learnt(self) -> Learnt:
-        if self._fit is None:
-            raise NotFittedError("This CDLCCA is not fitted yet. Call fit first.")
-        return self._fit
-
-    def _domain(self, named: str | None) -> str:
-        if named is not None:
-            check_domains([named], self._learnt.catalogues, "domain=")
-            return named
-        first, *others = sources = self._learnt.sources
-        if others:
-            raise _SeveralSourcesError(
-                f"The sources are {', '.join(sources)}. "
-                f"Name one, as in composite({first!r}) or recommend({{{first!r}: ratings}})."
-            )
-        return first
-
-    def _by_domain(self, ratings: Any, own: object) -> dict[str, Any]:
-        if isinstance(ratings, Mapping) and all(map(_is_profile, ratings.values())):
-            check_domains(ratings, self._learnt.catalogues, "The mapping of ratings")
-            given = dict(ratings)
-        else:
-            given = {self._domain(None): ratings}
-        if own is not None and given.setdefault(self._learnt.target, own) is not own:
-            raise InvalidError(f"The ratings in {self._learnt.target} are given twice: by name and as own=.")
-        return given
-
-    def _user(self, ratings: object, own: object, reading: Reading) -> dict[str, Rows]:
-        check_options(reading, self._learnt.catalogues)
-        return one_user(self._by_domain(ratings, own), self._learnt.catalogues, reading)
-
-    def _people(self, given: Mapping[str, Any], reading: Reading) -> People:
-        catalogues = self._learnt.catalogues
-        check_options(reading, catalogues)
-        if not given:
-            raise InvalidError("Give the users' ratings in at least one domain.")
-        reads = {name: read(name, each, catalogues[name].scale, reading) for name, each in given.items()}
-        return line_up(reads, catalogues)
+    def _only(self, source: Names, personal: bool = True) -> set[str] | None:
+        check_domains(named := as_list(source), self._learnt.vocabularies, "source=")
+        return (set(named) or None) if personal else set()
 
 
-def _is_profile(value: object) -> bool:
-    return is_ratings(value) or (isinstance(value, Iterable) and not isinstance(value, str))
+def _split(k: int, arguments: Mapping[str, Any]) -> tuple[Options, Any]:
+    """The options of the list, and the other arguments, which say how to read frames."""
+    reading = dict(arguments)
+    options = {name: reading.pop(name) for name in Options.model_fields.keys() & arguments.keys()}
+    return checked_options({"k": k, **options}), reading

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from cdlcca.estimator.ids import Catalogue
+from cdlcca.estimator.ids import Vocabulary
 from cdlcca.estimator.learning import Learnt
 from cdlcca_models.kernels.arrays import Matrix, Vector
 
@@ -26,7 +26,7 @@ class Factors:
 
 def factors_of(learnt: Learnt, domain: str) -> Factors:
     """A source that the model left out has no components."""
-    source, target = learnt.catalogues[domain], learnt.catalogues[learnt.target]
+    source, target = learnt.vocabularies[domain], learnt.vocabularies[learnt.target]
     if domain not in learnt.fitted.model.domains:
         encoder, decoder = (np.empty((len(each.names), 0), np.float32) for each in (source, target))
         return Factors(by_item(encoder, source), by_item(decoder, target), *np.empty((2, 0), np.float32))
@@ -42,12 +42,12 @@ def factors_of(learnt: Learnt, domain: str) -> Factors:
 def prior_of(learnt: Learnt) -> "pd.Series[Any]":
     model = learnt.fitted.model
     scores = model.scores(model.encode({}), np.arange(model.size, dtype=np.int32)[np.newaxis])
-    return by_item(scores.T, learnt.catalogues[learnt.target]).iloc[:, 0].rename("prior")
+    return by_item(scores.T, learnt.vocabularies[learnt.target]).iloc[:, 0].rename("prior")
 
 
-def by_item(table: Matrix, catalogue: Catalogue) -> pd.DataFrame:
+def by_item(table: Matrix, vocabulary: Vocabulary) -> pd.DataFrame:
     """A copy, in order of id. After a fit on a matrix it has a row for each column, even an empty one."""
-    frame = pd.DataFrame(table, index=catalogue.labels, copy=True).rename_axis(columns="component")
-    if catalogue.width is None:
+    frame = pd.DataFrame(table, index=vocabulary.labels, copy=True).rename_axis(columns="component")
+    if vocabulary.width is None:
         return frame.sort_index()
-    return frame.reindex(pd.RangeIndex(catalogue.width, name="item"), fill_value=0)
+    return frame.reindex(pd.RangeIndex(vocabulary.width, name="item"), fill_value=0)

@@ -2,9 +2,10 @@
 
 from collections.abc import Mapping
 from dataclasses import astuple, dataclass
+from functools import cached_property
 from typing import Any
 
-from cdlcca.estimator.ids import Catalogue
+from cdlcca.estimator.ids import Vocabulary
 from cdlcca.estimator.people import line_up
 from cdlcca.estimator.reading import (
     Reading,
@@ -16,6 +17,7 @@ from cdlcca.estimator.reading import (
 )
 from cdlcca.estimator.warning import warn
 from cdlcca_models.data.domain import DomainData, count_shared
+from cdlcca_models.recommending import Recommender
 from cdlcca_models.settings import FitSettings
 from cdlcca_store import InvalidError
 from cdlcca_store.words import check_domain_name
@@ -26,15 +28,19 @@ from cdlcca_trainer.fitting.fit import Fitted, fit
 class Learnt:
     fitted: Fitted
     settings: FitSettings
-    catalogues: dict[str, Catalogue]  # every source, even one that the model left out, and then the target
+    vocabularies: dict[str, Vocabulary]  # every source, even one that the model left out, and then the target
 
     @property
     def target(self) -> str:
         return self.fitted.model.target
 
+    @cached_property
+    def recommender(self) -> Recommender:
+        return Recommender(self.fitted.model, self.vocabularies[self.target].catalogue)
+
     @property
     def sources(self) -> list[str]:
-        return [name for name in self.catalogues if name != self.target]
+        return [name for name in self.vocabularies if name != self.target]
 
 
 def learn(sources: object, target: object, settings: FitSettings, scale: object, reading: Reading) -> Learnt:
@@ -47,20 +53,20 @@ def learn(sources: object, target: object, settings: FitSettings, scale: object,
     }
     if empty := [name for name, found in reads.items() if not len(found.table.entries)]:
         raise InvalidError(f"In {empty[0]}: There are no ratings.")
-    catalogues = {
-        name: Catalogue(
+    vocabularies = {
+        name: Vocabulary(
             each.table.items.to_pylist(), each.item_kind, each.scale, each.shape and each.shape[1]
         )
         for name, each in reads.items()
     }
-    rows = line_up(reads, catalogues).rows
+    rows = line_up(reads, vocabularies).rows
     del reads
 
     *from_domains, to_domain = (
         DomainData.here(
             name, number, rows[name], len(each.names), astuple(each.scale) if each.scale else None
         )
-        for number, (name, each) in enumerate(catalogues.items())
+        for number, (name, each) in enumerate(vocabularies.items())
     )
     for source in from_domains:
         if not count_shared(source, to_domain):
@@ -70,7 +76,7 @@ def learn(sources: object, target: object, settings: FitSettings, scale: object,
             )
     fitted = fit(from_domains, to_domain, settings)
     _check(fitted)
-    return Learnt(fitted, settings, catalogues)
+    return Learnt(fitted, settings, vocabularies)
 
 
 def _named(sources: Any, target: Any) -> dict[str, Any]:

@@ -9,9 +9,10 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from cdlcca.estimator.ids import Catalogue, Kind, check_exact, item_name, labelled
+from cdlcca.estimator.ids import Kind, Vocabulary, labelled
 from cdlcca.estimator.reading import Ratings, Read, Reading, is_ratings, read, within
 from cdlcca.estimator.warning import warn
+from cdlcca.options import check_exact, item_name
 from cdlcca_models import Rows
 from cdlcca_models.kernels.arrays import Codes, Vector
 from cdlcca_store import InvalidError, Scale
@@ -36,19 +37,19 @@ class People:
         return labelled(self.names.to_pylist(), self.kind, "user")
 
 
-def line_up(reads: Mapping[str, Read], catalogues: Mapping[str, Catalogue]) -> People:
-    """Items that a catalogue lacks are left out."""
+def line_up(reads: Mapping[str, Read], vocabularies: Mapping[str, Vocabulary]) -> People:
+    """Items that a vocabulary lacks are left out."""
     names = _everyone(reads)
     rows = {}
     for domain, found in reads.items():
-        catalogue, table = catalogues[domain], found.table
-        if found.shape and found.shape[1] != catalogue.width:
-            fitted_on = f"{catalogue.width:,} columns" if catalogue.width else "a data frame"
+        vocabulary, table = vocabularies[domain], found.table
+        if found.shape and found.shape[1] != vocabulary.width:
+            fitted_on = f"{vocabulary.width:,} columns" if vocabulary.width else "a data frame"
             raise InvalidError(
                 f"In {domain}: The matrix has {found.shape[1]:,} columns, and the fit was on {fitted_on}."
             )
         places = pc.index_in(table.users, names).to_numpy()
-        codes = catalogue.codes(table.items.to_pylist())
+        codes = vocabulary.catalogue.codes(table.items.to_pylist())
         entries = replace(table.entries, users=places[table.entries.users], items=codes[table.entries.items])
         rows[domain] = _rows(domain, entries, len(names))
     kind, *others = {
@@ -58,18 +59,18 @@ def line_up(reads: Mapping[str, Read], catalogues: Mapping[str, Catalogue]) -> P
 
 
 def one_user(
-    given: Mapping[str, Any], catalogues: Mapping[str, Catalogue], reading: Reading
+    given: Mapping[str, Any], vocabularies: Mapping[str, Vocabulary], reading: Reading
 ) -> dict[str, Rows]:
     reads = {
-        domain: read(domain, profile, catalogues[domain].scale, reading, one_user=True)
+        domain: read(domain, profile, vocabularies[domain].scale, reading, one_user=True)
         for domain, profile in given.items()
         if is_ratings(profile)
     }
     rows = {}
     for domain, profile in given.items():
         if domain not in reads:
-            rows[domain] = _profile_rows(domain, profile, catalogues[domain])
-        elif len(people := line_up({domain: reads[domain]}, catalogues)) > 1:
+            rows[domain] = _profile_rows(domain, profile, vocabularies[domain])
+        elif len(people := line_up({domain: reads[domain]}, vocabularies)) > 1:
             raise InvalidError(f"In {domain}: The ratings are of {len(people):,} users. Use recommend_many.")
         elif len(people):
             rows[domain] = people.rows[domain]
@@ -100,11 +101,11 @@ def _rows(domain: str, entries: Entries, count: int) -> Rows:
     return Rows(kept.bounds(count).astype(np.int64), kept.items, kept.values)
 
 
-def _profile_rows(domain: str, profile: object, catalogue: Catalogue) -> Rows:
+def _profile_rows(domain: str, profile: object, vocabulary: Vocabulary) -> Rows:
     with within(domain):
         pairs = _pairs(profile)
-        items: Codes = catalogue.codes(item_name(item) for item, _ in pairs)
-        values = _values(pairs, catalogue.scale)
+        items: Codes = vocabulary.catalogue.codes(item_name(item) for item, _ in pairs)
+        values = _values(pairs, vocabulary.scale)
     return _rows(domain, Entries(np.zeros_like(items), items, values, np.zeros(len(items), np.int64)), 1)
 
 

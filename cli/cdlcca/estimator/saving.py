@@ -6,7 +6,7 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from cdlcca.estimator.ids import Catalogue
+from cdlcca.estimator.ids import Vocabulary
 from cdlcca.estimator.learning import Learnt
 from cdlcca_models import DamagedModelError, Model
 from cdlcca_models.format import files
@@ -14,7 +14,7 @@ from cdlcca_models.settings import FitSettings
 from cdlcca_store import InvalidError, Scale
 from cdlcca_trainer.fitting.fit import Fitted
 
-_IDS = "catalogues"
+_IDS = "catalogues"  # their key in the manifest
 
 
 def save(learnt: Learnt, folder: Path) -> None:
@@ -22,8 +22,8 @@ def save(learnt: Learnt, folder: Path) -> None:
     folder, fitted = folder.resolve(), learnt.fitted
     if folder.exists() and not _is_replaceable(folder):
         raise FileExistsError(f"{folder} holds something other than a saved estimator. Choose another path.")
-    catalogues = {domain: asdict(catalogue) for domain, catalogue in learnt.catalogues.items()}
-    notes = fitted.notes(learnt.settings) | {_IDS: catalogues}
+    vocabularies = {domain: asdict(vocabulary) for domain, vocabulary in learnt.vocabularies.items()}
+    notes = fitted.notes(learnt.settings) | {_IDS: vocabularies}
     if folder.exists() and not any(folder.iterdir()):  # it may be the working directory, or a mount
         files.write(fitted.model, folder, notes)
         return
@@ -47,13 +47,13 @@ def load(folder: Path) -> Learnt:
     notes = files.read_manifest(folder)
     if _IDS not in notes:
         raise InvalidError(f"{folder} is a model of the service, whose items' ids are in its database.")
-    catalogues = {
-        domain: Catalogue(**each | {"scale": each["scale"] and Scale(**each["scale"])})
+    vocabularies = {
+        domain: Vocabulary(**each | {"scale": each["scale"] and Scale(**each["scale"])})
         for domain, each in notes[_IDS].items()
     }
     correlations = {domain: np.array(found, np.float32) for domain, found in notes["correlations"].items()}
     fitted = Fitted(Model.load(folder), notes["held_out"], correlations)
-    return Learnt(fitted, FitSettings.of(notes["settings"]), catalogues)
+    return Learnt(fitted, FitSettings.of(notes["settings"]), vocabularies)
 
 
 def _is_replaceable(folder: Path) -> bool:

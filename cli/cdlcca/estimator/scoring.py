@@ -1,72 +1,125 @@
-"""Asks the model, and names the items in its answers."""
+"""Asks the recommender, and names the items in its answers."""
 
-from collections.abc import Mapping
-from numbers import Integral
-from typing import Any
+from collections.abc import Hashable, Mapping
+from dataclasses import replace
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
-from cdlcca.estimator.ids import Items, as_list, item_name
 from cdlcca.estimator.learning import Learnt
 from cdlcca.estimator.people import People
+from cdlcca.estimator.reading import Reading, for_domain
+from cdlcca.estimator.tables import frame_columns
 from cdlcca.estimator.warning import warn
+from cdlcca.options import as_list, item_name
 from cdlcca_models import NO_ITEM, Rows
-from cdlcca_models.kernels.arrays import Codes, Mask, Matrix
+from cdlcca_models.kernels.arrays import Matrix
 from cdlcca_models.kernels.threads import own_threads
+from cdlcca_models.recommending import Options, Page
 from cdlcca_store import InvalidError
+from cdlcca_store.errors import quoted
+from cdlcca_store.files.layout import Columns
+from cdlcca_store.files.roles import ITEM, RATING_ROLES, USER
+
+ENTRY = ["item", "score", "rating"]
 
 _USERS_PER_BATCH = 10_000
+_PAIRS_PER_ROW = 64
+
+Only = set[str] | None
 
 
-def allowed_items(learnt: Learnt, exclude: Items, candidates: Items | None) -> Mask:
-    model = learnt.fitted.model
-    allowed = model.known.copy()
-    if candidates is not None:
-        codes = _codes(learnt, as_list(candidates))
-        if len(codes) and (codes == NO_ITEM).all():
-            warn("The fit saw none of the candidates, so the list is empty.")
-        allowed &= np.isin(np.arange(model.size), codes)
-    excluded = _codes(learnt, [] if exclude is None else as_list(exclude))
-    allowed[excluded[excluded != NO_ITEM]] = False
-    return allowed
+class ScoreParts(NamedTuple):
+    """The `baseline` and the contributions add up to the `score`."""
+
+    score: float
+    baseline: float
+    because: pd.DataFrame  # domain, item, rating and contribution, with the largest contribution first
 
 
-def top(learnt: Learnt, rows: Mapping[str, Rows], count: int, k: int, allowed: Mask) -> pd.DataFrame:
-    """`user` is the number of the user's row."""
-    if isinstance(k, bool) or not isinstance(k, Integral) or k < 1:
-        raise InvalidError(f"k must be a whole number of at least 1, not {k!r}.")
-    model = learnt.fitted.model
-    users = model.encode(rows, count)
-    items, scores = model.top(users, min(int(k), model.size), allowed)
-    filled = owners, places = np.nonzero(items != NO_ITEM)
-    return pd.DataFrame(
-        {
-            "user": owners,
-            "rank": places + 1,
-            "item": learnt.catalogues[learnt.target].labels.take(items[filled]),
-            "score": scores[filled],
-            "rating": model.ratings(users, items)[filled],
-        }
-    )
+def top(learnt: Learnt, rows: Mapping[str, Rows], count: int, options: Options, only: Only) -> pd.DataFrame:
+    """The lists of `count` users. The column `user` is the number of the user's row."""
+    users = learnt.fitted.model.encode(rows, count, only)
+    return _frame(learnt, learnt.recommender.recommend(users, _bounded(learnt, options)), options.offset)
 
 
-def top_of_each(learnt: Learnt, people: People, k: int, allowed: Mask) -> pd.DataFrame:
+def top_of_each(learnt: Learnt, people: People, options: Options, only: Only) -> pd.DataFrame:
+    """The lists of all the `people`, in order of id."""
     labels, batches = people.labels(), []
     in_order = labels.argsort()
     with own_threads():
         for some in np.array_split(in_order, len(people) // _USERS_PER_BATCH + 1):
             rows = {domain: each.take(some) for domain, each in people.rows.items()}
-            batch = top(learnt, rows, len(some), k, allowed)
+            batch = top(learnt, rows, len(some), options, only)
             batches.append(batch.assign(user=labels.take(some[batch["user"].to_numpy()])))
     return pd.concat(batches, ignore_index=True)
 
 
-def predictions(learnt: Learnt, rows: Mapping[str, Rows], items: Items) -> pd.DataFrame:
-    model, asked = learnt.fitted.model, as_list(items)
-    user, codes = model.encode(rows), _codes(learnt, asked)[np.newaxis]
-    scores, ratings = model.scores(user, codes)[0], model.ratings(user, codes)[0]
-    return pd.DataFrame({"item": asked, "score": scores, "rating": ratings, "known": ~np.isnan(scores)})
+def similar(learnt: Learnt, domain: str, item: Hashable, options: Options) -> pd.DataFrame:
+    """What goes with an `item` of a `domain`."""
+    page, placed = learnt.recommender.similar(domain, _code(learnt, domain, item), _bounded(learnt, options))
+    if not placed:
+        warn(f"The model cannot place the item {quoted(item)}, so this is the popular list.")
+    return _frame(learnt, page, options.offset)[ENTRY]
+
+
+def explanation(learnt: Learnt, rows: Mapping[str, Rows], item: Hashable, only: Only) -> ScoreParts:
+    """The parts of one user's score for an `item`."""
+    found = learnt.recommender.explain(rows, _code(learnt, learnt.target, item), only)
+    if found is None:
+        raise InvalidError(f"The model has no score for the item {quoted(item)}.")
+    reasons = [
+        (each.domain, learnt.vocabularies[each.domain].labels[each.item], each.rating, each.contribution)
+        for each in found.because
+    ]
+    because = pd.DataFrame(reasons, columns=["domain", "item", "rating", "contribution"])
+    return ScoreParts(found.score, found.baseline, because)
+
+
+def pair_predictions(
+    learnt: Learnt, people: People, frame: pd.DataFrame, reading: Reading, only: Only
+) -> pd.DataFrame:
+    """The predictions for a `frame` of pairs, whose users need not be among the `people`."""
+    if not isinstance(frame, pd.DataFrame):
+        raise InvalidError("Give the pairs as a data frame with a column of users and one of items.")
+    columns = frame_columns(frame)
+    roles = Columns(RATING_ROLES, for_domain(learnt.target, reading.get("columns")))
+    places = roles.of_names([name for name, _ in columns]).positions
+    pairs = pd.DataFrame({role.name: columns[places[role]][1].array for role in (USER, ITEM)}, frame.index)
+    which, users = pd.factorize(pairs["user"], use_na_sentinel=False)
+    found = pd.Index(people.names.to_pylist()).get_indexer(
+        pd.Index([item_name(user) for user in as_list(users)])
+    )
+    # One more row, an empty one, stands for everyone who has no ratings.
+    rows = {
+        domain: replace(each, indptr=np.pad(each.indptr, (0, 1), "edge"))
+        for domain, each in people.rows.items()
+    }
+    return predictions(learnt, rows, pairs, np.where(found < 0, len(people), found)[which], only)
+
+
+def predictions(
+    learnt: Learnt, rows: Mapping[str, Rows], pairs: pd.DataFrame, owners: ArrayLike, only: Only
+) -> pd.DataFrame:
+    """The `pairs` with their predictions. `owners` gives the place of each pair's user in the `rows`."""
+    which, items = pd.factorize(pairs["item"], use_na_sentinel=False)
+    codes = learnt.recommender.catalogue.codes(map(item_name, as_list(items)))[which]
+    # The model takes a table with a user in each row, so a user with many pairs gets several rows.
+    users = pd.Series(owners, dtype=np.int64)
+    turn, column = np.divmod(users.groupby(users).cumcount().to_numpy(), _PAIRS_PER_ROW)
+    _, first, row = np.unique(users * len(users) + turn, return_index=True, return_inverse=True)
+    table = np.full((len(first), column.max(initial=0) + 1), NO_ITEM, np.int32)
+    table[row, column] = codes
+    scores, ratings = np.empty((2, *table.shape), np.float32)
+    for start in range(0, len(table), _USERS_PER_BATCH):
+        some = slice(start, start + _USERS_PER_BATCH)
+        theirs = {domain: each.take(users.to_numpy()[first[some]]) for domain, each in rows.items()}
+        vectors = learnt.fitted.model.encode(theirs, len(table[some]), only)
+        _, scores[some], ratings[some] = learnt.recommender.predict(vectors, table[some])
+    found = scores[row, column]
+    return pairs.assign(score=found, rating=ratings[row, column], known=~np.isnan(found))
 
 
 def variates(learnt: Learnt, domain: str, rows: Rows) -> Matrix:
@@ -78,9 +131,34 @@ def weighed(learnt: Learnt, domain: str, rows: Rows) -> tuple["pd.Series[Any]", 
     model = learnt.fitted.model
     entries = model.encoders[domain].view.entries(rows) if domain in model.domains else Rows.empty(1)
     weights = dict(zip(model.domains, model.encode({domain: rows}).weights[0].tolist(), strict=True))
-    x = pd.Series(entries.values, learnt.catalogues[domain].labels.take(entries.items))
+    x = pd.Series(entries.values, learnt.vocabularies[domain].labels.take(entries.items))
     return x, weights.get(domain, 0.0)
 
 
-def _codes(learnt: Learnt, items: list[Any]) -> Codes:
-    return learnt.catalogues[learnt.target].codes(map(item_name, items))
+def _code(learnt: Learnt, domain: str, item: Hashable) -> int:
+    (code,) = learnt.vocabularies[domain].catalogue.codes([item_name(item)])
+    if code == NO_ITEM:
+        raise InvalidError(f"There is no item {quoted(item)} in {domain}.")
+    return int(code)
+
+
+def _bounded(learnt: Learnt, options: Options) -> Options:
+    """The options with a page no larger than the catalogue, since the estimator sets no limit on it."""
+    catalogue = learnt.recommender.catalogue
+    if options.candidates and (catalogue.codes(options.candidates) == NO_ITEM).all():
+        warn("The fit saw none of the candidates, so the list is empty.")
+    size = len(catalogue.names)
+    return options.model_copy(update={"k": min(options.k, size), "offset": min(options.offset, size)})
+
+
+def _frame(learnt: Learnt, page: Page, offset: int) -> pd.DataFrame:
+    filled = owners, places = np.nonzero(page.items != NO_ITEM)
+    return pd.DataFrame(
+        {
+            "user": owners,
+            "rank": places + offset + 1,
+            "item": learnt.vocabularies[learnt.target].labels.take(page.items[filled]),
+            "score": page.scores[filled],
+            "rating": page.ratings[filled],
+        }
+    )

@@ -3,10 +3,19 @@
 from functools import cache
 from typing import Annotated, Generic, TypeVar
 
-from pydantic import BaseModel, ConfigDict, Field, StringConstraints
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints
 
 Ids = TypeVar("Ids")
 
+
+def not_a_truth_value(value: object) -> object:
+    """The `value`, unless it is true or false, which Pydantic would take for a number."""
+    if isinstance(value, bool):
+        raise ValueError("it must be a number")
+    return value
+
+
+_Whole = Annotated[int, BeforeValidator(not_a_truth_value)]
 _Word = Annotated[
     str,
     StringConstraints(strip_whitespace=True, min_length=1, max_length=256),
@@ -19,9 +28,9 @@ class ListOptions(BaseModel, Generic[Ids]):
 
     model_config = ConfigDict(extra="forbid", use_attribute_docstrings=True)
 
-    k: int = Field(default=10, ge=1)
+    k: _Whole = Field(default=10, ge=1)
     """How many items to return."""
-    offset: int = Field(default=0, ge=0)
+    offset: _Whole = Field(default=0, ge=0)
     """How many of the best items to pass over, for paging."""
     exclude: Ids = Field(default_factory=list)
     """Items to leave out."""
