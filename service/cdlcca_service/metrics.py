@@ -5,12 +5,15 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import cache
 
-from prometheus_client import CollectorRegistry, Counter, Histogram, Metric, generate_latest
+from prometheus_client import REGISTRY, CollectorRegistry, Counter, Histogram, Metric, generate_latest
 from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.multiprocess import MultiProcessCollector
 from prometheus_client.registry import Collector
 
+from cdlcca_service.metric_files import MetricFiles
 from cdlcca_store import Store, UnavailableError
+
+_files = MetricFiles()
 
 _BUCKETS = (0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1, 5)
 _requests = Counter("cdlcca_requests", "Requests answered.", ["method", "route", "status"])
@@ -22,6 +25,8 @@ CACHE_ERRORS = Counter("cdlcca_cache_errors", "Calls to Redis that failed.")
 
 
 def count_request(method: str, route: str, status: int, seconds: float) -> None:
+    """Counts one answer, with the time that it took."""
+    _files.keep()
     requests, latency = _series(method, route, status)
     requests.inc()
     latency.observe(seconds)
@@ -29,12 +34,18 @@ def count_request(method: str, route: str, status: int, seconds: float) -> None:
 
 @cache
 def _series(method: str, route: str, status: int) -> tuple[Counter, Histogram]:
+    _files.keep(now=True)  # a new series may open a file
     return _requests.labels(method, route, status), _latency.labels(method, route)
 
 
 def scrape(store: Store) -> bytes:
+    """Prometheus text: the counts of all this server's workers, and the state of `store`."""
     registry = CollectorRegistry()
-    MultiProcessCollector(registry)  # type: ignore[no-untyped-call]
+    if _files.folder:
+        _files.keep(now=True)
+        MultiProcessCollector(registry)  # type: ignore[no-untyped-call]
+    else:
+        registry.register(REGISTRY)
     registry.register(_StoredFacts(store))
     return generate_latest(registry)
 
@@ -48,10 +59,12 @@ class _StoredFacts(Collector):
     def collect(self) -> Iterator[Metric]:
         try:
             models, jobs, up = self.store.registry.active(), self.store.jobs.recent(1), True
+            writable = self.store.database.ping() is None
         except UnavailableError:
-            models, jobs, up = {}, [], False
+            models, jobs, up, writable = {}, [], False, False
         now = datetime.now(UTC)
         yield GaugeMetricFamily("cdlcca_database_up", "Whether the database answers.", up)
+        yield GaugeMetricFamily("cdlcca_database_writable", "Whether the database takes writes.", writable)
         ages = {target: (now - model.created).total_seconds() for target, model in models.items()}
         yield _gauge("model_age_seconds", "Time since the active model was trained.", "target", ages)
         damaged = {target: float(bool(model.damage)) for target, model in models.items()}

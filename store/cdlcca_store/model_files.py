@@ -1,6 +1,5 @@
 """Where models' files are kept: in a folder, which workers map, or in an object store, which they copy."""
 
-import fcntl
 import os
 import shutil
 import tempfile
@@ -8,6 +7,8 @@ from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
+
+from filelock import FileLock
 
 from cdlcca_store.errors import InvalidError, UnavailableError
 from cdlcca_store.settings import Settings
@@ -52,12 +53,20 @@ class ModelFolder:
         self.root.mkdir(parents=True, exist_ok=True)
         return self.root
 
-    def local(self, name: str) -> Path:
+    def local(self, name: str, *, afresh: bool = False) -> Path:
+        """The folder of the model `name`. It is read in place, so `afresh` changes nothing."""
         return self.root / name
 
     def remove(self, name: str) -> None:
         """Also removes what a writer that was killed left behind."""
-        for path in [self.root / name, *self.root.glob(f".{name}.*")]:
+        self.remove_drafts(name)
+        shutil.rmtree(folder := self.root / name, ignore_errors=True)
+        if folder.exists():
+            raise UnavailableError(f"The folder {folder} cannot be removed: check its permissions.")
+
+    def remove_drafts(self, name: str) -> None:
+        """Removes only what a killed writer of the model `name` left behind."""
+        for path in self.root.glob(f".{name}.*"):
             shutil.rmtree(path, ignore_errors=True)
 
     def keep_copies(self, names: Collection[str]) -> None:
@@ -78,16 +87,17 @@ class ModelBucket:
                 for part in Path(draft).iterdir():  # a recursive put would create a misspelt bucket
                     remote.put_file(str(part), f"{path}/{part.name}")
 
-    def local(self, name: str) -> Path:
+    def local(self, name: str, *, afresh: bool = False) -> Path:
+        """This machine's copy of the model `name`, downloaded if there is none or if `afresh`."""
+
         def download(draft: Path) -> None:
             with self._remote(name) as (remote, path), suppress(FileNotFoundError):
                 remote.get(f"{path}/", f"{draft}/", recursive=True)  # loading names what is missing
 
         folder = self._copies.local(name)
-        with (self._copies.made() / ".lock").open("w") as lock:
-            fcntl.flock(lock, fcntl.LOCK_EX)  # one worker downloads, and the others find its copy
-            if not folder.exists():
-                self._copies.remove(name)
+        with FileLock(self._copies.made() / ".lock"):  # one worker downloads, and the others find its copy
+            if afresh or not any(folder.glob("*")):
+                self._copies.remove_drafts(name)
                 self._copies.add(name, download)
         return folder
 
@@ -95,11 +105,14 @@ class ModelBucket:
         self._copies.remove(name)
         with self._remote(name) as (remote, path), suppress(FileNotFoundError):
             remote.rm(path, recursive=True)
+            if remote.find(path):  # S3 answers a bulk deletion with a success even if it denies every part
+                raise PermissionError(f"it did not allow {path} to be deleted")
 
     def keep_copies(self, names: Collection[str]) -> None:
         for copy in self._copies.root.glob("[!.]*"):
             if copy.name not in names:
-                self._copies.remove(copy.name)
+                with suppress(UnavailableError):  # another worker may be downloading or removing it
+                    self._copies.remove(copy.name)
 
     @contextmanager
     def _remote(self, name: str) -> Iterator[tuple[Any, str]]:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
@@ -12,7 +13,7 @@ from sqlalchemy import ColumnElement, Connection, delete, func, insert, select, 
 from cdlcca_store import times
 from cdlcca_store.database import Database, schema
 from cdlcca_store.domains import Domain, read_domains
-from cdlcca_store.errors import ConflictError, InvalidError, NotFoundError, quoted
+from cdlcca_store.errors import ConflictError, InvalidError, NotFoundError, UnavailableError, quoted
 from cdlcca_store.model_files import Writer, open_model_files
 from cdlcca_store.revision import announce
 from cdlcca_store.settings import Settings
@@ -51,11 +52,12 @@ class Registry:
         """Keeps the files that `write` puts in a folder as a new model, which is not yet active."""
         check_model_name(name)
         with self._database.hold(FILES_LOCK):
-            self._clear_drafts()
+            with suppress(UnavailableError):  # old files that cannot be removed must not stop a new model
+                self._clear_drafts()
             with self._database.write("models") as connection:
                 if _records(connection, _models.c.name == name):
                     raise ConflictError(f"There is already a model {name}.")
-                connection.execute(insert(_drafts).values(name=name))
+                self._add_drafts(connection, [name])
             self.files.add(name, write)
             with self._database.write("models") as connection:
                 if target.id in {domain.id for domain in read_domains(connection).values()}:
@@ -85,7 +87,8 @@ class Registry:
             return True
 
     def note_damage(self, name: str, damage: str | None) -> None:
-        with self._database.write("models") as connection:
+        """Records why the model `name` cannot be loaded, or None. A read-only database goes without."""
+        with suppress(UnavailableError), self._database.write("models") as connection:
             connection.execute(update(_models).where(_models.c.name == name).values(damage=damage))
 
     def get(self, name: str) -> ModelRecord:
@@ -104,10 +107,22 @@ class Registry:
 
     def folder(self, name: str) -> Path:
         """The model's files on this machine, fetched first if they are in an object store."""
-        return self.files.local(check_model_name(name))
+        # The copy of a model that failed to load is not trusted, since its files may have been put back.
+        query = f"SELECT 1 FROM models WHERE damage IS NOT NULL AND name = {self._database.placeholder}"
+        return self.files.local(check_model_name(name), afresh=bool(self._database.fetch(query, [name])))
 
     def prune(self, keep: int = KEPT_VERSIONS) -> list[str]:
-        """Leaves each target its newest models and its last two good active ones. Returns the others."""
+        """Removes old models, but not a target's last two good active ones.
+
+        Args:
+            keep: How many of each target's newest models stay.
+
+        Returns:
+            The names of those whose files are now gone, with any that an earlier call could not remove.
+
+        Raises:
+            UnavailableError: Some files could not be removed. The next call tries them again.
+        """
         with self._database.hold(FILES_LOCK):
             with self._database.write("models") as connection:
                 records, doomed = _records(connection, true()), []
@@ -116,21 +131,37 @@ class Registry:
                     spared = [record for record in succession(versions) if not record.damage][:2]
                     doomed += [old.name for old in versions[keep:] if not old.active and old not in spared]
                 connection.execute(delete(_models).where(_models.c.name.in_(doomed)))
-                self._database.insert(connection, "model_drafts (name)", [(name,) for name in doomed])
-            self._clear_drafts()
-        return doomed
+                self._add_drafts(connection, doomed)
+            return list(dict.fromkeys(doomed + self._clear_drafts()))
 
     def discard_files(self, names: Sequence[str]) -> None:
-        """For models whose rows are gone."""
-        for name in names:
-            self.files.remove(check_model_name(name))
+        """Removes the files of models whose rows are gone. If that fails, `prune` tries again."""
+        with self._database.hold(FILES_LOCK):
+            with self._database.write("models") as connection:
+                self._add_drafts(connection, names)
+            self._clear_drafts()
 
-    def _clear_drafts(self) -> None:
+    def _add_drafts(self, connection: Connection, names: Sequence[str]) -> None:
+        rows = [(name,) for name in names]
+        self._database.insert(connection, "model_drafts (name)", rows, "ON CONFLICT DO NOTHING")
+
+    def _clear_drafts(self) -> list[str]:
         """Under the files' lock, a draft is always the remains of work that is over."""
-        for (name,) in self._database.fetch("SELECT name FROM model_drafts"):
-            self.discard_files([name])
+        names, failures = [name for (name,) in self._database.fetch("SELECT name FROM model_drafts")], {}
+        for name in names:
+            try:
+                self.files.remove(check_model_name(name))
+            except UnavailableError as error:
+                failures[name] = error
+                continue
             with self._database.write("models") as connection:
                 connection.execute(delete(_drafts).where(_drafts.c.name == name))
+        if failures:
+            raise UnavailableError(
+                f"The files of {', '.join(failures)} are still there, and the next prune will try again. "
+                f"{next(iter(failures.values()))}"
+            )
+        return names
 
 
 def succession(records: Sequence[ModelRecord]) -> list[ModelRecord]:

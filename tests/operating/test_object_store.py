@@ -1,5 +1,6 @@
 """Replicas that share nothing but PostgreSQL and a bucket, here on moto's S3 server."""
 
+import json
 import os
 import subprocess
 import sys
@@ -7,13 +8,27 @@ import sys
 import boto3
 import pytest
 
+from cdlcca_store import Settings, Store, UnavailableError
 from tests.support.servers import free_port, is_listening, wait_for
 from tests.support.service import keyed, open_store, serving
 from tests.support.tastes import plant
 
 
+@pytest.fixture(scope="module")
+def s3():
+    with pytest.MonkeyPatch.context() as monkeypatch:
+        yield from moto_server(monkeypatch)
+
+
 @pytest.fixture
-def bucket(monkeypatch):
+def bucket(s3):
+    bucket = s3.create_bucket(Bucket="shop")
+    yield bucket
+    bucket.objects.delete()
+    bucket.delete()
+
+
+def moto_server(monkeypatch):
     port = free_port()
     for name in [name for name in os.environ if name.startswith(("AWS_", "FSSPEC_"))]:
         monkeypatch.delenv(name)  # a developer's own account must stay out of reach
@@ -33,9 +48,9 @@ def bucket(monkeypatch):
     with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as server:
         try:
             wait_for(lambda: is_listening(port), 120)
-            bucket = boto3.Session().resource("s3").create_bucket(Bucket="shop")
-            yield bucket
-            bucket.meta.client.close()
+            s3 = boto3.Session().resource("s3")
+            yield s3
+            s3.meta.client.close()
         finally:
             server.kill()
 
@@ -66,6 +81,49 @@ def test_models_reach_a_replica_through_a_bucket(bucket, postgres, tmp_path):
 
         lost = keyed(tmp_path / "lost", **shared | {"models_url": "s3://no-such-bucket"})
         assert "object store" in lost.refusal("train", "--target", "book")
+
+
+def write(folder):
+    for part in "ab":
+        (folder / part).write_text(part)
+
+
+@pytest.fixture
+def registry(bucket, tmp_path):
+    """With the models `old` and `new`, of two files each."""
+    with Store(Settings(home=tmp_path, models_url="s3://shop/models")) as store:
+        for name in ("old", "new"):
+            store.registry.publish(name, store.domains.put("music", None), [], {}, write)
+        yield store.registry
+
+
+def test_files_that_may_not_be_deleted_are_reported_and_remembered(bucket, registry, tmp_path):
+    denial = {
+        "Effect": "Deny",
+        "Principal": "*",
+        "Action": "s3:DeleteObject",
+        "Resource": "arn:aws:s3:::shop/*",
+    }
+    bucket.Policy().put(Policy=json.dumps({"Version": "2012-10-17", "Statement": [denial]}))
+    with pytest.raises(UnavailableError, match="files of old are still there"):
+        registry.prune(1)
+    with Store(Settings(home=tmp_path)) as store:
+        registry.publish("newest", store.domains.get("music"), [], {}, write)
+    bucket.Policy().delete()
+    assert registry.prune(5) == ["old"]
+    assert {each.key.split("/")[1] for each in bucket.objects.all()} == {"new", "newest"}
+
+
+@pytest.mark.parametrize("lost", ["a", "ab"])
+def test_files_that_are_put_back_are_found_at_once(bucket, registry, lost):
+    for part in lost:
+        bucket.Object(f"models/new/{part}").delete()
+    assert not (registry.folder("new") / "a").exists()
+    if lost == "a":
+        registry.note_damage("new", "A file is missing.")
+    for part in lost:
+        bucket.put_object(Key=f"models/new/{part}", Body=part.encode())
+    assert [path.read_text() for path in sorted(registry.folder("new").iterdir())] == ["a", "b"]
 
 
 def test_an_unknown_kind_of_url_is_named(deploy, tmp_path):

@@ -2,12 +2,13 @@
 
 import secrets
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
 from cdlcca_models.data.domain import DomainData
 from cdlcca_models.format import files
-from cdlcca_store import ModelRecord, Store
+from cdlcca_store import ModelRecord, Store, UnavailableError
 from cdlcca_trainer.fitting.fit import Fitted, fit
 from cdlcca_trainer.loading import Loaded, load
 from cdlcca_trainer.measuring.report import Report
@@ -32,7 +33,8 @@ def train(store: Store, request: Request, progress: Progress = silently) -> list
     request.check(store)
     with load(store, request.scheduler or store.settings.scheduler, progress) as loaded:
         outcomes = _train(store, loaded, request, progress)
-    store.registry.prune()
+    with suppress(UnavailableError):  # the new models are good, and `models prune` reports what is left
+        store.registry.prune()
     return outcomes
 
 

@@ -116,3 +116,4 @@ class ModelVersion(Answer):
 
 class Health(Answer):
     status: str
+    reason: str | None = None

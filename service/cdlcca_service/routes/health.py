@@ -17,20 +17,26 @@ class Health(BaseModel):
     status: Literal["ok"] = "ok"
 
 
+class Readiness(BaseModel):
+    status: Literal["ok", "read-only"]
+    reason: str | None = None
+    """Why the database takes no writes. Everything that only reads still works."""
+
+
 @router.get("/healthz")
 async def healthz() -> Health:
     """The process is alive."""
     return Health()
 
 
-@router.get("/readyz")
-async def readyz(service: TheService) -> Health:
+@router.get("/readyz", response_model_exclude_none=True)
+async def readyz(service: TheService) -> Readiness:
     """The database answers, and each trained target has a good model loaded. Redis is not needed."""
-    await service.read(service.store.database.ping)
+    refusal = await service.read(service.store.database.ping)
     snapshot = service.watcher.snapshot
     for target in snapshot.troubles:
         snapshot.recommender(target)  # raises unless an earlier model stands in
-    return Health()
+    return Readiness(status="read-only", reason=refusal) if refusal else Readiness(status="ok")
 
 
 @router.get("/metrics", response_class=PlainTextResponse)

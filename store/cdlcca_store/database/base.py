@@ -1,5 +1,6 @@
 """What the rest of the store may ask of a database."""
 
+import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
@@ -8,6 +9,10 @@ from typing import Any, Protocol
 from sqlalchemy import Connection, Engine, exc
 
 from cdlcca_store.errors import UnavailableError
+
+_REFUSAL_SECONDS = 60
+NOT_PERMITTED = "42501"
+"""PostgreSQL's code for a role that lacks a privilege."""
 
 
 class Moment(Protocol):
@@ -22,6 +27,9 @@ class Database(ABC):
     """How the driver marks a parameter in plain SQL."""
     reads_can_wait: bool
     """Whether a read may block, and so must stay off an event loop."""
+    writes_keep_timeouts = False
+    """Whether the server's own time limits apply to `write`. That suits requests, and no long job."""
+    _refusal: tuple[float, str] | None = None
 
     @abstractmethod
     def read(self) -> AbstractContextManager[Connection]:
@@ -59,7 +67,7 @@ class Database(ABC):
 
     @abstractmethod
     def scrub(self) -> None:
-        """Clears deleted bytes out of the database's files, as far as can be done without waiting."""
+        """Clears deleted bytes out of the database's files, now or as soon as older reads have ended."""
 
     @abstractmethod
     def close(self) -> None: ...
@@ -72,23 +80,56 @@ class Database(ABC):
             marks = ", ".join([self.placeholder] * len(rows[0]))
             connection.exec_driver_sql(f"INSERT INTO {into} VALUES ({marks}) {on_conflict}", rows)
 
-    def ping(self) -> None:
-        """Raises `UnavailableError` unless the database answers."""
+    def ping(self) -> str | None:
+        """Checks that the database answers, and raises `UnavailableError` if it does not.
+
+        Returns:
+            Why the database takes no writes, or None if nothing is known to stop them.
+        """
         self.fetch("SELECT 1 FROM revision")
+        since, latest = self._refusal or (0.0, None)
+        reason = self._standing_refusal() or (latest if time.monotonic() - since < _REFUSAL_SECONDS else None)
+        return reason and f"The database takes no writes: {reason}."
+
+    @abstractmethod
+    def _standing_refusal(self) -> str | None:
+        """Why a write would fail, as far as can be told without trying one."""
+
+    @abstractmethod
+    def _is_refusal(self, error: BaseException) -> bool:
+        """Whether the driver's error means that writes fail while reads may still work."""
+
+    @contextmanager
+    def _noting_refusals(self) -> Iterator[None]:
+        """Some causes, such as a quota or a remote server's full disk, show only when a write fails."""
+        try:
+            yield
+        except exc.DBAPIError as error:
+            if error.orig and self._is_refusal(error.orig):
+                self._refusal = time.monotonic(), first_line(error.orig)
+            raise
+        self._refusal = None
+
+
+def first_line(cause: BaseException) -> str:
+    """A driver's message, without the later lines, which may quote a query."""
+    return str(cause).strip().partition("\n")[0].rstrip(".")
 
 
 def unavailable(cause: BaseException) -> UnavailableError:
-    reason = str(cause).strip().partition("\n")[0].rstrip(".")
-    return UnavailableError(f"The database is not available: {reason}.")
+    """The error to show for a driver's error."""
+    return UnavailableError(f"The database is not available: {first_line(cause)}.")
 
 
 @contextmanager
 def outages_explained() -> Iterator[None]:
-    """Turns a lost connection, a full disk or a damaged file into `UnavailableError`."""
+    """Turns a lost connection, a full disk, a damaged file or a lost privilege into `UnavailableError`."""
     try:
         yield
-    except (exc.IntegrityError, exc.ProgrammingError, exc.DataError):
-        raise
+    except (exc.IntegrityError, exc.ProgrammingError, exc.DataError) as error:
+        if getattr(error.orig, "sqlstate", None) != NOT_PERMITTED:
+            raise
+        raise unavailable(error.orig or error) from error
     except exc.DBAPIError as error:
         raise unavailable(error.orig or error) from error
     except exc.TimeoutError as error:

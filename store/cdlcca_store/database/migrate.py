@@ -2,11 +2,13 @@
 
 from pathlib import Path
 
-from sqlalchemy import Connection, inspect
+from sqlalchemy import Connection, exc, inspect
 
 from cdlcca_store.database import schema
-from cdlcca_store.database.base import Database
+from cdlcca_store.database.base import NOT_PERMITTED, Database, first_line
 from cdlcca_store.errors import ConflictError
+
+_NO_SCHEMA = "3F000"  # PostgreSQL's code when the role may use none of the schemas in its search path
 
 
 def bring_up_to_date(database: Database) -> None:
@@ -44,4 +46,12 @@ def upgrade(connection: Connection, version: int = schema.VERSION) -> None:
 
     options = config.Config(attributes={"connection": connection})
     options.set_main_option("script_location", str(Path(__file__).with_name("migrations")).replace("%", "%%"))
-    command.upgrade(options, str(version))
+    try:
+        command.upgrade(options, str(version))
+    except exc.ProgrammingError as error:
+        if getattr(error.orig, "sqlstate", None) not in (NOT_PERMITTED, _NO_SCHEMA):
+            raise
+        raise ConflictError(
+            f"This role may not create or change cdlcca's tables ({first_line(error.orig or error)}). "
+            "Make it the database's owner, or run `cdlcca domains list` once as a role that may."
+        ) from error

@@ -2,55 +2,42 @@
 
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import closing, contextmanager, suppress
+from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from dataclasses import dataclass, field
 from typing import Any, cast
 
 import psycopg
-from sqlalchemy import Connection, create_engine, exc, make_url
+from sqlalchemy import Connection, exc
 
-from cdlcca_store.database.base import Database, Moment, outages_explained, unavailable
-from cdlcca_store.errors import InvalidError, UnavailableError
+from cdlcca_store.database.base import NOT_PERMITTED, Database, Moment, outages_explained, unavailable
+from cdlcca_store.database.postgres_connections import lift_timeouts, make_engine
+from cdlcca_store.errors import UnavailableError
 
 _LOCK_SPACE = 0x0CD1CCA  # keeps our advisory locks apart from other programs'
-# A server that is gone shows within seconds. The URL can override each of these.
-_CONNECTION_DEFAULTS = {
-    "application_name": "cdlcca",
-    "client_encoding": "utf8",
-    "connect_timeout": "3",
-    "keepalives_idle": "5",
-    "keepalives_interval": "2",
-    "tcp_user_timeout": "10000",
-}
+_READ_ONLY, _DISK_FULL = "25006", "53100"
 
 
 class Postgres(Database):
+    """The database at `url`. It keeps no state in a session, so a pooler may lend it one per transaction."""
+
     placeholder = "%s"
     reads_can_wait = True
 
     def __init__(self, url: str) -> None:
-        try:
-            given = make_url(url)
-        except (exc.ArgumentError, ValueError):
-            raise InvalidError(
-                "CDLCCA_DATABASE_URL is not valid: write postgresql://USER:PASSWORD@HOST:PORT/DATABASE."
-            ) from None
         self._url = url
-        address = given.set(drivername="postgresql+psycopg", query={**_CONNECTION_DEFAULTS, **given.query})
-        pool = {"pool_size": 5, "max_overflow": 5, "pool_timeout": 10, "hide_parameters": True}
-        self.engine = create_engine(address, pool_pre_ping=True, isolation_level="READ COMMITTED", **pool)
+        self.engine = make_engine(url, pool_pre_ping=True, isolation_level="READ COMMITTED")
         # Single queries need no BEGIN and no ping, which would triple their round trips.
-        self._autocommit = create_engine(address, isolation_level="AUTOCOMMIT", **pool)
+        self._autocommit = make_engine(url, isolation_level="AUTOCOMMIT")
 
     @contextmanager
     def read(self) -> Iterator[Connection]:
         with outages_explained(), self.engine.connect() as connection:
-            yield connection.execution_options(isolation_level="REPEATABLE READ")
+            lift_timeouts(connection.execution_options(isolation_level="REPEATABLE READ"))
+            yield connection
 
     @contextmanager
     def freeze(self) -> Iterator[Moment]:
         with self.read() as connection:
-            connection.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = 0")
             try:
                 yield _Exported(
                     self._url, connection.exec_driver_sql("SELECT pg_export_snapshot()").scalar_one()
@@ -58,11 +45,11 @@ class Postgres(Database):
             finally:
                 connection.invalidate()  # not a rollback, which fails if the server has restarted meanwhile
 
-    @contextmanager
-    def write(self, *locks: str) -> Iterator[Connection]:
-        with outages_explained(), self.engine.begin() as connection:
-            self.lock(connection, locks)
-            yield connection
+    def write(self, *locks: str) -> AbstractContextManager[Connection]:
+        return self._write(locks, self.writes_keep_timeouts)
+
+    def write_in_turn(self, *locks: str) -> AbstractContextManager[Connection]:
+        return self._write(locks, keep_timeouts=False)
 
     def lock(self, connection: Connection, names: Iterable[str]) -> None:
         if keys := sorted({_key(name) for name in names}):
@@ -75,7 +62,7 @@ class Postgres(Database):
     ) -> Iterator[None]:
         lock = f"advisory_xact_lock{'_shared' if shared else ''}({_key(name)})"
         with outages_explained(), self.engine.connect() as connection:
-            connection.exec_driver_sql("SET LOCAL idle_in_transaction_session_timeout = 0")
+            lift_timeouts(connection)
             if not connection.exec_driver_sql(f"SELECT pg_try_{lock}").scalar():
                 if on_wait:
                     on_wait()
@@ -84,12 +71,12 @@ class Postgres(Database):
 
     def fetch(self, sql: str, parameters: Sequence[object] = ()) -> list[Any]:
         with outages_explained():
-            with suppress(psycopg.OperationalError):
+            with suppress(psycopg.OperationalError, psycopg.errors.InsufficientPrivilege):
                 return self._fetch(sql, parameters)
             self._autocommit.dispose()  # after a restart of the server, every pooled connection is dead
             try:
                 return self._fetch(sql, parameters)
-            except psycopg.OperationalError as error:
+            except (psycopg.OperationalError, psycopg.errors.InsufficientPrivilege) as error:
                 raise unavailable(error) from error
 
     def fetch_in(self, connection: Connection, sql: str, values: Sequence[str | int]) -> Sequence[Any]:
@@ -101,6 +88,29 @@ class Postgres(Database):
     def close(self) -> None:
         self.engine.dispose()
         self._autocommit.dispose()
+
+    @contextmanager
+    def _write(self, locks: Iterable[str], keep_timeouts: bool) -> Iterator[Connection]:
+        with outages_explained(), self._noting_refusals():
+            try:
+                with self.engine.begin() as connection:
+                    if not keep_timeouts:
+                        lift_timeouts(connection)
+                    self.lock(connection, locks)
+                    yield connection
+            except exc.InternalError as error:
+                if getattr(error.orig, "sqlstate", None) == _READ_ONLY:
+                    self.close()  # after a failover, a new connection may find the new primary
+                raise
+
+    def _standing_refusal(self) -> str | None:
+        ((standby, read_only),) = self.fetch(
+            "SELECT pg_is_in_recovery(), current_setting('transaction_read_only')::boolean"
+        )
+        return "it is a standby" if standby else "it is read-only" if read_only else None
+
+    def _is_refusal(self, error: BaseException) -> bool:
+        return getattr(error, "sqlstate", None) in (_DISK_FULL, NOT_PERMITTED)
 
     def _fetch(self, sql: str, parameters: Sequence[object]) -> list[Any]:
         with closing(self._autocommit.raw_connection()) as pooled:

@@ -1,14 +1,10 @@
 """SQLite in WAL mode: one writer at a time, and readers that never wait."""
 
-import fcntl
-import io
 import json
-import os
+import shutil
 import sqlite3
-import threading
-import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, closing, contextmanager, suppress
+from contextlib import AbstractContextManager, closing, contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -16,9 +12,12 @@ from sqlalchemy import Connection, QueuePool, create_engine
 
 from cdlcca_store.database.base import Database, Moment, outages_explained, unavailable
 from cdlcca_store.database.sqlite_copy import copy_of, remove_abandoned_copies
+from cdlcca_store.database.sqlite_locks import WriteLock, hold
+from cdlcca_store.database.sqlite_log import LogScrubber
 
 _BUSY_SECONDS = 30
-_LONGEST_GAP = 0.15  # a waiting writer polls at least every 0.1 s
+_LEAST_ROOM = 2**18  # bytes; even a small write adds several pages to the log
+_REFUSALS = {sqlite3.SQLITE_FULL, sqlite3.SQLITE_READONLY, sqlite3.SQLITE_IOERR}
 _PRAGMAS = """
     PRAGMA synchronous = FULL;
     PRAGMA foreign_keys = ON;
@@ -28,26 +27,29 @@ _PRAGMAS = """
 
 
 class Sqlite(Database):
+    """The database in the file at `path`, which is made if it is missing."""
+
     placeholder = "?"
     reads_can_wait = False
 
     def __init__(self, path: Path) -> None:
         self._path = path
-        self._writer = threading.Lock()  # threads queue here, since SQLite's own waiting is by polling
+        self._writer = WriteLock(path)
+        self._log = LogScrubber(path, self._writer, self._connect)
         self._idle_readers: list[sqlite3.Connection] = []
         self.engine = create_engine(
             "sqlite://", creator=self._connect, poolclass=QueuePool, max_overflow=-1, hide_parameters=True
         )
-        with self.hold("create"):
-            if not path.exists() or not path.stat().st_size:
-                self._create()
+        self._use_wal()
         remove_abandoned_copies(path)
+        self._log.resume()
 
     @contextmanager
     def read(self) -> Iterator[Connection]:
         with outages_explained(), self.engine.begin() as connection:
             connection.exec_driver_sql("BEGIN")
             yield connection
+        self._log.resume()
 
     def freeze(self) -> AbstractContextManager[Moment]:
         return copy_of(self._path, self._connect())
@@ -55,35 +57,25 @@ class Sqlite(Database):
     @contextmanager
     def write(self, *locks: str) -> Iterator[Connection]:
         with (
-            self._writer,
-            self.hold("writers", shared=True),  # shows `write_in_turn` that someone is waiting
+            self._writer.held(_BUSY_SECONDS),
             outages_explained(),
+            self._noting_refusals(),
             self.engine.begin() as connection,
         ):
             connection.exec_driver_sql("BEGIN IMMEDIATE")
             yield connection
 
     def write_in_turn(self, *locks: str) -> AbstractContextManager[Connection]:
-        # SQLite keeps no queue: a writer polls, and would never find a gap between a long job's steps.
-        deadline = time.monotonic() + _LONGEST_GAP
-        while self._is_held("writers") and time.monotonic() < deadline:
-            time.sleep(0.002)
+        self._writer.give_way()
         return self.write()
 
     def lock(self, connection: Connection, names: Iterable[str]) -> None:
         """A write already has the whole database to itself."""
 
-    @contextmanager
     def hold(
         self, name: str, *, shared: bool = False, on_wait: Callable[[], None] | None = None
-    ) -> Iterator[None]:
-        mode = fcntl.LOCK_SH if shared else fcntl.LOCK_EX
-        with self._lock_file(name) as file:
-            if not _try_lock(file, mode):
-                if on_wait:
-                    on_wait()
-                fcntl.flock(file, mode)
-            yield
+    ) -> AbstractContextManager[None]:
+        return hold(Path(f"{self._path}.{name}.lock"), shared, on_wait)
 
     def fetch(self, sql: str, parameters: Sequence[object] = ()) -> list[Any]:
         try:
@@ -107,27 +99,28 @@ class Sqlite(Database):
 
     def scrub(self) -> None:
         remove_abandoned_copies(self._path)
-        # Old pages stay in the WAL until it is cut. Waiting for a long reader would stall every writer.
-        with self._writer, suppress(sqlite3.OperationalError), closing(self._connect(0.05)) as connection:
-            connection.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+        self._log.scrub()
 
     def close(self) -> None:
+        self._log.close()
         while self._idle_readers:
             self._idle_readers.pop().close()
         self.engine.dispose()
 
-    def _is_held(self, name: str) -> bool:
-        with self._lock_file(name) as file:
-            return not _try_lock(file, fcntl.LOCK_EX)
+    def _standing_refusal(self) -> str | None:
+        return "its disk is full" if shutil.disk_usage(self._path.parent).free < _LEAST_ROOM else None
 
-    def _lock_file(self, name: str) -> io.FileIO:
-        return io.FileIO(os.open(f"{self._path}.{name}.lock", os.O_CREAT | os.O_RDWR, 0o600))
+    def _is_refusal(self, error: BaseException) -> bool:
+        return getattr(error, "sqlite_errorcode", 0) & 0xFF in _REFUSALS
 
-    def _create(self) -> None:
-        self._path.touch(mode=0o600)  # SQLite gives its side files the same mode
+    def _use_wal(self) -> None:
+        """The mode is kept in the file, but a copy of the file, as from `VACUUM INTO`, may have lost it."""
+        if not self._path.exists():
+            self._path.touch(mode=0o600)  # SQLite gives its side files the same mode
         try:
-            with closing(self._connect()) as connection:
-                connection.executescript("PRAGMA page_size = 16384; PRAGMA journal_mode = WAL;")
+            if self.fetch("PRAGMA journal_mode") != [("wal",)]:
+                with self._writer.held(_BUSY_SECONDS), closing(self._connect()) as connection:
+                    connection.executescript("PRAGMA page_size = 16384; PRAGMA journal_mode = WAL;")
         except sqlite3.OperationalError as error:
             raise unavailable(error) from error
 
@@ -135,11 +128,3 @@ class Sqlite(Database):
         connection = sqlite3.connect(self._path, busy_seconds, isolation_level=None, check_same_thread=False)
         connection.executescript(_PRAGMAS)
         return connection
-
-
-def _try_lock(file: io.FileIO, mode: int) -> bool:
-    try:
-        fcntl.flock(file, mode | fcntl.LOCK_NB)
-    except BlockingIOError:
-        return False
-    return True

@@ -1,6 +1,5 @@
 """SQLite cannot lend a transaction to another process, so its frozen moment is a copy beside the database."""
 
-import fcntl
 import glob
 import sqlite3
 import tempfile
@@ -9,9 +8,11 @@ from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from filelock import lock_descriptor
 from sqlalchemy import Connection, NullPool, create_engine
 
 from cdlcca_store.database.base import outages_explained, unavailable
+from cdlcca_store.database.sqlite_locks import is_locked
 from cdlcca_store.errors import UnavailableError
 
 
@@ -39,21 +40,36 @@ class SqliteCopy:
 
 @contextmanager
 def copy_of(database: Path, source: sqlite3.Connection) -> Iterator[SqliteCopy]:
+    """Copies what the connection `source` sees to a file beside `database`, until the context ends."""
     with tempfile.NamedTemporaryFile(dir=database.parent, prefix=f"{database.name}.frozen-") as file:
-        fcntl.flock(file, fcntl.LOCK_SH)
-        try:
-            with closing(source), closing(sqlite3.connect(file.name)) as copy:
-                copy.executescript("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF;")
-                source.backup(copy)
-        except sqlite3.OperationalError as error:
-            raise unavailable(error) from error
-        yield SqliteCopy(Path(file.name))
+        path = Path(file.name)
+        # The lock has a file of its own, because on some systems it would collide with SQLite's locks.
+        with _lock_of(path).open("w") as lock:
+            try:
+                lock_descriptor(lock.fileno())
+                _copy(source, path)
+                yield SqliteCopy(path)
+            finally:
+                _lock_of(path).unlink(missing_ok=True)
 
 
 def remove_abandoned_copies(database: Path) -> None:
     """A killed trainer leaves its copy, with the ratings of users who may since have been deleted."""
     for path in database.parent.glob(f"{glob.escape(database.name)}.frozen-????????"):
-        with suppress(OSError), path.open("rb") as file:
-            if path.stat().st_size:  # an empty one is about to be locked
-                fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        with suppress(OSError):
+            if path.stat().st_size and not is_locked(_lock_of(path)):  # an empty one is about to be locked
+                _lock_of(path).unlink()
                 path.unlink()
+
+
+def _copy(source: sqlite3.Connection, path: Path) -> None:
+    try:
+        with closing(source), closing(sqlite3.connect(path)) as copy:
+            copy.executescript("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF;")
+            source.backup(copy)
+    except sqlite3.OperationalError as error:
+        raise unavailable(error) from error
+
+
+def _lock_of(copy: Path) -> Path:
+    return Path(f"{copy}.lock")
