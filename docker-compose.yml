@@ -27,6 +27,12 @@ x-cdlcca: &cdlcca
   logging:
     driver: local  # which rotates; the service logs every request
 
+x-pace: &pace {interval: 5s, timeout: 10s, start_period: 60s}
+
+x-dask-health: &dask-health
+  <<: *pace
+  test: [CMD, python, -c, "import urllib.request; urllib.request.urlopen('http://127.0.0.1:8787/health')"]
+
 services:
   service:
     <<: *cdlcca
@@ -35,23 +41,26 @@ services:
 
   trainer:
     <<: *cdlcca
-    command: [worker]
-    healthcheck: {disable: true}  # the image's check is for the service
+    command: [worker, --heartbeat, /tmp/heartbeat]
+    healthcheck:
+      <<: *pace
+      test: [CMD-SHELL, "find /tmp/heartbeat -newermt '30 seconds ago' | grep -q ."]
 
   # Whoever reaches Dask's ports can run any code on its workers, so they are never published.
   scheduler:
     <<: *cdlcca
     profiles: [cluster]
     entrypoint: [dask]
-    command: [scheduler, --port, "8786", --no-dashboard]
-    healthcheck: {disable: true}
+    command: [scheduler, --port, "8786", --no-dashboard, --dashboard-address, "127.0.0.1:8787"]
+    healthcheck: *dask-health
 
   dask-worker:
     <<: *cdlcca
     profiles: [cluster]
     entrypoint: [dask]
-    command: [worker, "tcp://scheduler:8786", --no-dashboard, --local-directory, /data/dask]
-    healthcheck: {disable: true}
+    command:
+      [worker, "tcp://scheduler:8786", --no-dashboard, --dashboard-address, "127.0.0.1:8787", --local-directory, /data/dask]
+    healthcheck: *dask-health
     deploy: {replicas: 2}
 
   postgres:

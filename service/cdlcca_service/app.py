@@ -12,7 +12,7 @@ from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp
 
 from cdlcca_service.recommending.cache import VectorCache
-from cdlcca_service.routes import catalogue, console, health, jobs, models, ratings, recommend
+from cdlcca_service.routes import catalogue, console, docs, health, jobs, models, ratings, recommend
 from cdlcca_service.service import Service
 from cdlcca_service.web import problems
 from cdlcca_service.web.access import DOCS_FILES, Access
@@ -27,7 +27,9 @@ Press **Authorize** and give a key from `cdlcca keys`. Routes under `/admin/` ne
 
 
 def create_app(settings: Settings) -> ASGIApp:
+    """Opens the store that `settings` names, and returns the application that serves it."""
     store = Store(settings)
+    store.database.writes_keep_timeouts = True
     keys = store.keys()
     service = Service(store, VectorCache(settings.redis_url, keys.cache) if settings.redis_url else None)
     api = FastAPIOffline(
@@ -43,13 +45,14 @@ def create_app(settings: Settings) -> ASGIApp:
         },
         generate_unique_id_function=lambda route: route.name,
         redirect_slashes=False,
+        docs_url=None,
         redoc_url=None,
+        servers=[{"url": "."}],  # beside the document, wherever a proxy has put that
         static_url=DOCS_FILES,
-        swagger_ui_parameters={"validatorUrl": None},  # or the page would call a validator on the internet
         telemetry={"tracing": False, "metrics": False, "logs": False},  # spans would carry user ids
     )
     api.state.service = service
-    for feature in (recommend, ratings, catalogue, models, jobs, health, console):
+    for feature in (recommend, ratings, catalogue, models, jobs, health, console, docs):
         api.include_router(feature.router)
     document = api.openapi()  # which FastAPI keeps, and serves from then on
     describe_gate(document)

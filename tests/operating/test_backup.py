@@ -1,7 +1,8 @@
 import pytest
 
-from cdlcca_store import Rating, Scale
+from cdlcca_store import Rating, Scale, Settings
 from cdlcca_store.importing import import_columns
+from cdlcca_store.keys import load_keys
 from tests.support.service import keyed, open_store
 from tests.support.tastes import items
 
@@ -28,7 +29,7 @@ def test_a_deployment_moves_to_postgres_and_back(deploy, postgres, tmp_path):
         store.registry.activate(store.registry.active()["music"].name, pin=True)
         deleted_domain = store.domains.put("wine", None)
         store.domains.delete("wine")
-        secret = store.keys().cache
+        secret = load_keys(store.database, Settings()).admin[0]
     original("backup", tmp_path / "first")
     assert (tmp_path / "first").stat().st_mode & 0o077 == 0
     assert secret.encode() not in (tmp_path / "first").read_bytes()

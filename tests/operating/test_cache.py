@@ -88,3 +88,14 @@ def test_a_frozen_redis_is_left_alone_and_then_used_again(api, redis):
         api.redis_server.process.send_signal(signal.SIGCONT)
     assert 1 <= api.metric("cdlcca_cache_errors_total") - errors < 20
     cached_key(api, redis, "user6")
+
+
+def test_refusals_are_logged_though_not_each_one(api, redis):
+    redis.config_set("maxmemory", 1)
+    try:
+        wait_for(lambda: api.top("user1") and api.process.events("Redis refuses"))
+        api.top("user2")
+    finally:
+        redis.config_set("maxmemory", 0)
+    (refusal,) = api.process.events("Redis refuses")
+    assert refusal["reason"].startswith("command not allowed when used memory")

@@ -1,11 +1,14 @@
 import os
 import signal
+from datetime import UTC, datetime, timedelta
 
 import pytest
 from sqlalchemy import update
 
+from cdlcca_store import InvalidError
 from cdlcca_store.database import schema
 from cdlcca_store.domains import IMPORT_LOCK
+from cdlcca_trainer.jobs.worker import Worker, next_time
 from tests.support.servers import wait_for
 from tests.support.service import Process, keyed, open_store, serving
 from tests.support.tastes import items
@@ -73,11 +76,19 @@ def test_a_job_outlives_a_worker_that_stops_and_one_that_is_killed(cdlcca, store
     assert store.jobs.get(job.id).models == [store.registry.active()["music"].name]
 
 
-def test_a_schedule_retrains(cdlcca, store):
-    before = store.registry.active()["music"]
-    cdlcca.env["CDLCCA_RETRAIN_CRON"] = "* * * * * *"  # a sixth field is for seconds
-    with Process(cdlcca, "worker"):
+def test_a_schedule_retrains(store, monkeypatch):
+    before, due = store.registry.active()["music"], iter([datetime.now(UTC), None])
+    monkeypatch.setattr("cdlcca_trainer.jobs.worker.next_time", lambda _: next(due))
+    with Worker(store).running():
         wait_for(lambda: store.registry.active()["music"] != before, 240)
+
+
+def test_a_schedule_has_five_fields():
+    assert timedelta() < next_time("0 3 * * *") - datetime.now(UTC) <= timedelta(days=1)
+    assert next_time("0 3 * * *").time().isoformat() == "03:00:00"
+    for cron in ("0 3 * * * *", "0 0 3 * * *", "0 3 * *"):
+        with pytest.raises(InvalidError, match="five fields"):
+            next_time(cron)
 
 
 @pytest.mark.parametrize("command", ["worker", "serve"])

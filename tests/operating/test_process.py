@@ -1,6 +1,7 @@
 """The server as an operator meets it: keys, logs, metrics, starting and stopping."""
 
 import os
+import shutil
 import signal
 import socket
 from concurrent.futures import ThreadPoolExecutor
@@ -52,6 +53,8 @@ def test_a_generated_key_is_rotated_out_with_no_gap(tmp_path):
         cdlcca.env["CDLCCA_API_KEY"] = setting
         with serving(cdlcca, "--no-trainer") as api:
             assert [works(api, generated), works(api, "next")] == expected
+    del cdlcca.env["CDLCCA_API_KEY"]
+    assert "retired" in cdlcca.refusal("serve", "--port", free_port())
 
 
 def test_stopping_lets_a_request_in_flight_finish(deploy, tmp_path):
@@ -73,9 +76,21 @@ def test_stopping_lets_a_request_in_flight_finish(deploy, tmp_path):
         assert len(store.ratings.of_user("last")) == 1
 
 
-def test_a_killed_worker_is_replaced_and_none_outlives_a_killed_parent(deploy, tmp_path):
-    with serving(deploy(tmp_path), "--no-trainer") as api:
+def test_workers_outlast_a_cleaner_and_a_kill_but_not_their_parent(deploy, tmp_path):
+    def clean_temporary_folder():
+        (counts,) = tmp_path.glob("cdlcca-metrics-*")
+        shutil.rmtree(counts)
+
+    cdlcca = deploy(tmp_path)
+    cdlcca.env["TMPDIR"] = str(tmp_path)
+    with serving(cdlcca, "--no-trainer") as api:
+        clean_temporary_folder()
         before = api.top("user0")
+        clean_temporary_folder()
+        assert api.metric("cdlcca_database_up") == 1
+        api.top("user0")
+        assert api.metric('cdlcca_requests_total{method="GET",route="/recommend"') == 1
+        clean_temporary_folder()
         os.kill(api.process.events("worker started")[0]["pid"], signal.SIGKILL)
         assert api.top("user0") == before
         api.process.popen.kill()

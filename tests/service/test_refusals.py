@@ -155,4 +155,4 @@ def test_the_docs_page_needs_neither_a_key_nor_the_internet(api):
     with Api(api.port, "a wrong key") as stranger:
         links = re.findall(r"""(?:src=|href=|url: )["']([^"']+)""", stranger.get("/docs").text)
         assert len(links) >= 3
-        assert all(link.startswith("/") and stranger.get(link).is_success for link in links)
+        assert all(link.startswith("./") and stranger.get(link).is_success for link in links)

@@ -3,6 +3,7 @@
 import signal
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -25,7 +26,12 @@ def serve(
     run_service(Settings.from_environment(), host=host, port=port, workers=workers, trainer=trainer)
 
 
-def worker() -> None:
+def worker(
+    heartbeat: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Touch this file while all is well, for a health check."),
+    ] = None,
+) -> None:
     """Run queued and scheduled retraining, and serve nothing."""
     from cdlcca_service.logs import configure_logs
     from cdlcca_store import Store
@@ -33,7 +39,7 @@ def worker() -> None:
 
     configure_logs()
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    with suppress(KeyboardInterrupt), Store() as store, Worker(store).running():
+    with suppress(KeyboardInterrupt), Store() as store, Worker(store, heartbeat).running():
         signal.pause()
 
 
@@ -50,6 +56,7 @@ def run_service(
     from cdlcca_service import server
     from cdlcca_service.logs import configure_logs
     from cdlcca_store import Store
+    from cdlcca_store.keys import keys_for_serving
 
     configure_logs()
     # Opening the store here turns a wrong setting into one message, before any worker starts.
@@ -58,4 +65,4 @@ def run_service(
             from cdlcca_trainer.jobs.worker import Worker
 
             beside.enter_context(Worker(store).running())
-        server.run_workers(settings, bound, workers, on_ready)
+        server.run_workers(keys_for_serving(store.database, settings), bound, workers, on_ready)

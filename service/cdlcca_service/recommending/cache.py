@@ -23,6 +23,7 @@ Tokens = Mapping[int, int]  # of one user's rows, by domain id
 
 _TIMEOUT_SECONDS = 0.05
 _PAUSE_SECONDS = 2.0
+_REFUSAL_LOG_SECONDS = 60
 _DIGEST_SIZE = 16
 _log = structlog.get_logger()
 
@@ -39,7 +40,7 @@ class VectorCache:
             raise InvalidError("CDLCCA_REDIS_URL is not valid: write redis://HOST:PORT/0.") from None
         # Another release may lay its vectors out otherwise, and runs beside this one during an upgrade.
         self._secret = blake2b(f"{secret} {version('cdlcca')}".encode()).digest()
-        self._paused_until = 0.0
+        self._paused_until = self._quiet_until = 0.0
 
     def get(self, model: Model, tokens: Mapping[str, Tokens]) -> dict[str, bytes]:
         """The packed vectors of those users whose entries are current."""
@@ -77,8 +78,9 @@ class VectorCache:
             self._pause()
         try:
             reply = command(*words)
-        except ResponseError:  # a refusal, as when it is full, takes no time
+        except ResponseError as error:  # a refusal, as when it is full, takes no time
             metrics.CACHE_ERRORS.inc()
+            self._log_refusal(error)
             reply = None
         except RedisError as error:
             metrics.CACHE_ERRORS.inc()
@@ -90,6 +92,12 @@ class VectorCache:
             self._paused_until = 0.0
             _log.info("Redis is back")
         return reply
+
+    def _log_refusal(self, error: ResponseError) -> None:
+        if time.monotonic() >= self._quiet_until:
+            self._quiet_until = time.monotonic() + _REFUSAL_LOG_SECONDS
+            # A pipeline's error starts by quoting the command, which holds a user's vectors.
+            _log.warning("Redis refuses", reason=str(error).rpartition("caused error: ")[2])
 
     def _pause(self) -> None:
         self._paused_until = time.monotonic() + _PAUSE_SECONDS

@@ -52,7 +52,13 @@ async def on_http_error(request: Request, error: HTTPException) -> Response:
         404: f"There is no route {quoted(request.scope['path'])}. /docs lists the routes.",
         405: f"This route does not take {request.method}. /docs lists the methods.",
     }
-    return problem(error.status_code, sentences.get(error.status_code, error.detail), error.headers)
+    headers = dict(error.headers or {})
+    if "Allow" in headers and (route := request.scope.get("route")):
+        # The framework names the methods of the first function that has this path, and not the others'.
+        operations = request.app.openapi()["paths"].get(route.path, {})
+        methods = {*headers["Allow"].split(", "), *map(str.upper, operations)}
+        headers["Allow"] = ", ".join(sorted(methods | {"HEAD"} if "GET" in methods else methods))
+    return problem(error.status_code, sentences.get(error.status_code, error.detail), headers)
 
 
 async def on_invalid_request(request: Request, error: RequestValidationError) -> Response:

@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
+from pathlib import Path
 
 import structlog
 from cronsim import CronSim, CronSimError
@@ -16,11 +17,20 @@ from cdlcca_trainer.jobs.process import Ending, JobProcess
 _POLL_SECONDS = 0.25
 _HEARTBEAT_SECONDS = 0.5
 _OUTAGE_SECONDS = 2
+_CRON_FIELDS = 5
 _log = structlog.get_logger()
 
 
 class Worker:
-    def __init__(self, store: Store) -> None:
+    """Runs a store's jobs.
+
+    Args:
+        store: Where the jobs are queued.
+        heartbeat_file: A file to touch whenever the worker has reached the database.
+    """
+
+    def __init__(self, store: Store, heartbeat_file: Path | None = None) -> None:
+        self._heartbeat_file = heartbeat_file
         self._store, self._jobs = store, store.jobs
         self._stopping = threading.Event()
         self._due = next_time(store.settings.retrain_cron)
@@ -41,11 +51,17 @@ class Worker:
         while not self._stopping.wait(_POLL_SECONDS):
             try:
                 self._take_turn()
+                self._touch()
             except Exception as error:  # a worker that ended would leave every later job queued
                 _log.error(
                     "trainer waits", reason=str(error), exc_info=not isinstance(error, UnavailableError)
                 )
                 self._stopping.wait(_OUTAGE_SECONDS)
+
+    def _touch(self) -> None:
+        if self._heartbeat_file:
+            with suppress(OSError):  # the health check then fails, and the job under way goes on
+                self._heartbeat_file.touch()
 
     def _take_turn(self) -> None:
         if self._due and self._due <= datetime.now(UTC):
@@ -68,6 +84,7 @@ class Worker:
                 with suppress(UnavailableError):  # fitting needs no database, which may be back in time
                     if not self._jobs.heartbeat(job, process.progress):
                         break
+                    self._touch()
                 last_beat = time.monotonic()
         return None
 
@@ -96,7 +113,10 @@ class Worker:
 
 
 def next_time(cron: str | None) -> datetime | None:
+    """When the schedule `cron` is next due, or None if there is no schedule."""
     try:
+        if cron and len(cron.split()) != _CRON_FIELDS:  # the library would take the first of six for seconds
+            raise CronSimError("wrong number of fields")
         return next(CronSim(cron, datetime.now(UTC)), None) if cron else None
     except CronSimError as error:
         raise InvalidError(
