@@ -13,6 +13,7 @@ from cdlcca.commands import (
     evaluate,
     export,
     imports,
+    items,
     keys,
     models,
     recommend,
@@ -33,8 +34,9 @@ app = typer.Typer(
 )
 app.command()(demo.demo)
 app.command("import")(imports.import_ratings)
-app.command()(imports.import_items)
+app.command()(items.import_items)
 app.command()(export.export)
+app.command()(items.export_items)
 app.command()(train.train)
 app.command()(recommend.recommend)
 app.command()(evaluate.evaluate)

@@ -14,6 +14,7 @@ MAX_RATING = 1e9
 DOMAIN_NAME = re.compile(r"[a-z0-9_-]{1,64}")
 
 _SPACES = " \u00a0\u1680\u202f\u205f\u3000" + "".join(map(chr, range(0x2000, 0x200B)))
+_UNSTORABLE = re.compile(r"[\x00\ud800-\udfff]")
 _CONTROL_OR_SURROGATE = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
 
 
@@ -30,6 +31,18 @@ def clean_id(value: object, what: str = "id") -> str:
         raise InvalidError(f"The {what} is longer than {MAX_ID_LENGTH} characters.")
     if not text.isprintable() and _CONTROL_OR_SURROGATE.search(text):
         raise InvalidError(f"The {what} holds a control character or broken Unicode.")
+    return text
+
+
+def check_text(text: str, what: str, limit: int) -> str:
+    """Returns the `text` if both databases can hold it and it has at most `limit` characters.
+
+    `what` names it in the message.
+    """
+    if len(text) > limit:
+        raise InvalidError(f"The {what} is longer than {limit:,} characters, which is the limit.")
+    if _UNSTORABLE.search(text):
+        raise InvalidError(f"The {what} holds a NUL character or broken Unicode.")
     return text
 
 

@@ -60,3 +60,34 @@ def test_a_bad_item(catalogue, row):
     with pytest.raises(InvalidError, match="line 3"):
         catalogue(content)
     assert len(catalogue(content, skip_bad_rows=True)) == 1
+
+
+def genres(catalogue, *cells, **options):
+    rows = "".join(f"i{number}\t{cell}\n" for number, cell in enumerate(cells))
+    return [each["categories"] for each in catalogue(f"item\tgenre\n{rows}", **options)]
+
+
+@pytest.mark.parametrize("separator", [", ", ",", ";", "|"])
+def test_categories_that_recur_are_split(catalogue, separator):
+    lists = [["Drama", "Science Fiction"], ["Drama"], ["Action", "Drama"]]
+    assert genres(catalogue, *map(separator.join, lists)) == lists
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        ["Clothing, Shoes & Jewelry", "Books", "Home & Garden"],
+        ["Science Fiction", "Historical Fiction", "True Crime"],
+        ["Fiction", "Science Fiction", "Poetry"],
+    ],
+)
+def test_names_with_commas_or_spaces_stay_whole(catalogue, names):
+    assert genres(catalogue, *names) == [[name] for name in names]
+
+
+@pytest.mark.parametrize(("cells", "separator"), [(["Crime Drama", "Drama"], " "), (["Crime,Drama"], ",")])
+def test_categories_that_read_either_way_get_a_question(catalogue, cells, separator):
+    with pytest.raises(InvalidError, match=f"--category-separator '{separator}'"):
+        genres(catalogue, *cells)
+    assert genres(catalogue, *cells, category_separator=separator)[0] == ["Crime", "Drama"]
+    assert genres(catalogue, *cells, category_separator="|")[0] == cells[:1]

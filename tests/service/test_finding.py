@@ -56,7 +56,8 @@ def test_closer_matches_come_first_and_no_character_is_special(shelf, search, ex
 
 def test_an_item_is_found_with_its_categories_and_by_them(api, shelf):
     found = api("GET /items", domain="shelf", search="word", k=1)
-    assert found == {"domain": "shelf", "items": [{"item": "word", "title": "Low Tide", "categories": ["w"]}]}
+    word = {"item": "word", "title": "Low Tide", "categories": ["w"], "description": None, "attributes": {}}
+    assert found == {"domain": "shelf", "items": [word]}
     assert shelf(search="tide", category=["W", "h"]) == ["whole", "word"]
     assert set(shelf()) == TITLES.keys() - {"hidden"}
 

@@ -79,6 +79,8 @@ class Item(Answer):
     item: str
     title: str | None
     categories: list[str]
+    description: str | None
+    attributes: dict[str, str | bool | int | float | list[str]]
 
 
 class Domain(Answer):

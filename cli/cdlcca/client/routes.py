@@ -119,7 +119,12 @@ class Routes:
 
     @Route
     def update_items(self, items: Records) -> Call[int]:
-        """Each has a domain and an item, and any of title, categories and hidden. The rest are kept."""
+        """Describes all of the items or none, and counts them.
+
+        Args:
+            items: Each has a `domain` and an `item`, and any of `title`, `categories`, `hidden`,
+                `description` and `attributes`. What is left out is kept, and None removes an attribute.
+        """
         rows = [row | _given(categories=listed(row.get("categories"))) for row in records(items)]
         return Call("POST", "/admin/items", under("stored", int), {"items": rows})
 

@@ -8,13 +8,15 @@ import typer
 
 from cdlcca.terminal import progress, say
 
+Out = Annotated[
+    Path | None,
+    typer.Option(metavar="FILE", help="A .csv, .csv.gz or .parquet file, in place of standard output."),
+]
+
 
 def export(
     domain: str,
-    out: Annotated[
-        Path | None,
-        typer.Option(metavar="FILE", help="A .csv, .csv.gz or .parquet file, in place of standard output."),
-    ] = None,
+    out: Out = None,
 ) -> None:
     """Write a domain's ratings as CSV or Parquet."""
     from cdlcca_store import Store

@@ -1,6 +1,5 @@
-"""`cdlcca import` and `cdlcca import-items`."""
+"""`cdlcca import`, and the flags that every importing command has."""
 
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -69,41 +68,6 @@ def import_ratings(
             on_progress=advance,
         )
     _describe(report, replace)
-    if dry_run:
-        say("This was a dry run: nothing was stored.")
-
-
-def import_items(
-    domain: Domain,
-    file: Annotated[Path, typer.Argument(help="A table of item, title, categories and hidden.")],
-    columns: Annotated[
-        str | None,
-        typer.Option(
-            metavar="LIST",
-            help="Their order, as in item,-,title; or their names, as in item=SKU,title=Label.",
-        ),
-    ] = None,
-    encoding: Encoding = None,
-    sheet: Sheet = None,
-    skip_bad_rows: SkipBadRows = False,
-    dry_run: DryRun = False,
-) -> None:
-    """Set items' titles, categories (split on |) and hidden flags."""
-    from cdlcca_store import Store
-    from cdlcca_store.errors import counted
-    from cdlcca_store.files.catalogue import read_catalogue
-    from cdlcca_store.files.opening import ReadOptions
-
-    options = ReadOptions(columns, encoding, sheet, skip_bad_rows=skip_bad_rows)
-    with Store() as store, progress() as advance:
-        found = store.domains.get(domain)
-        updates, understanding = read_catalogue(file, domain, options, partial(advance, f"Reading {file}"))
-        names = list({update["item"] for update in updates})
-        new = len(names) - len(store.items.codes(found, names))
-        if not dry_run:
-            store.items.load(updates, partial(advance, "Storing"))
-    say(str(understanding))
-    say(f"{domain}: {counted(len(names), 'item')} described, {new:,} of them new to the domain.")
     if dry_run:
         say("This was a dry run: nothing was stored.")
 

@@ -3,19 +3,23 @@
 from typing import Annotated, cast
 
 from fastapi import APIRouter, Body, Query
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, SkipValidation
 
 from cdlcca_service.fields import Category, DomainName, Flag, Form, ItemId, Many, Number
 from cdlcca_service.routes.ratings import Stored
 from cdlcca_service.searching.finder import ItemsQuery
 from cdlcca_service.service import TheService
 from cdlcca_store import Domain, ItemUpdate, Scale
+from cdlcca_store.attributes import Attribute
 
 router = APIRouter(tags=["Domains and items"])
 
 _ITEMS_EXAMPLE = {"items": [{"domain": "music", "item": "m17", "title": "Low Tide", "categories": ["jazz"]}]}
 
 Ends = Annotated[list[Number], Field(min_length=2, max_length=2)]
+
+# The store checks the values, and names the attribute in its message.
+AttributeValue = Annotated[Attribute | None, SkipValidation]
 
 
 class NewScale(Form):
@@ -46,6 +50,9 @@ class ItemFields(Form):
     categories: Many[Category] = Field(default_factory=list)
     hidden: Flag = False
     """A hidden item is in no list."""
+    description: str | None = None
+    attributes: dict[str, AttributeValue] = Field(default_factory=dict)
+    """Those that are left out keep their values, and null removes one."""
 
 
 class ItemUpdates(Form):
@@ -56,6 +63,8 @@ class FoundItem(BaseModel):
     item: str
     title: str | None
     categories: list[str]
+    description: str | None
+    attributes: dict[str, Attribute]
 
 
 class FoundItems(BaseModel):
@@ -96,7 +105,13 @@ async def put_domain(
 async def find_items(asked: Annotated[ItemsQuery, Query()], service: TheService) -> FoundItems:
     """Searches titles and ids, best matches first. With no `search`, the popular items. None is hidden."""
     items = [
-        FoundItem(item=item.name, title=item.title, categories=list(item.categories))
+        FoundItem(
+            item=item.name,
+            title=item.title,
+            categories=list(item.categories),
+            description=item.description,
+            attributes=item.attributes,
+        )
         for item in await service.find_items(asked)
     ]
     return FoundItems(domain=asked.domain, items=items)
@@ -107,7 +122,7 @@ async def update_items(
     new: Annotated[ItemUpdates, Body(examples=[_ITEMS_EXAMPLE])], service: TheService
 ) -> Stored:
     """Sets the fields given and keeps the rest, for all of the items or none."""
-    updates = (cast(ItemUpdate, item.model_dump(exclude_unset=True)) for item in new.items)
+    updates = (cast(ItemUpdate, item.model_dump(exclude_unset=True, warnings=False)) for item in new.items)
     return Stored(stored=await service.change(lambda: service.store.items.update(updates)))
 
 

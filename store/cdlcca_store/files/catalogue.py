@@ -1,78 +1,183 @@
-"""Reads a file of items: titles, categories and hidden flags. An empty cell changes nothing."""
+"""Reads a table of items: their own fields, and every other column as an attribute.
 
-from collections.abc import Callable
+An empty cell changes nothing. A column's type depends on all its cells, so the whole table is read first.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
+from typing import Any, cast
 from unicodedata import normalize
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
 
+from cdlcca_store.attributes import FIELD_NAMES, check_attribute_count, check_value
 from cdlcca_store.errors import InvalidError, quoted
-from cdlcca_store.files.cells import Problem, cell_text, read_ids
+from cdlcca_store.files.attribute_types import FALSE_WORDS, TRUE_WORDS, AttributeType, type_of
+from cdlcca_store.files.cells import Distinct, Problem, cell_text, is_text, read_ids
 from cdlcca_store.files.formulas import unguard
-from cdlcca_store.files.opening import ReadOptions, Understanding, open_table
-from cdlcca_store.files.roles import ITEM_ROLES
+from cdlcca_store.files.lists import find_separator, split_list
+from cdlcca_store.files.opening import ReadOptions, Understanding, name_of, open_table
+from cdlcca_store.files.roles import CATEGORIES, DESCRIPTION, HIDDEN, ITEM_ID, ITEM_ROLES, TITLE, Role
 from cdlcca_store.files.table import BadRows, Chunk, Table
-from cdlcca_store.items import ItemUpdate, check_update
+from cdlcca_store.items.fields import ItemUpdate, check_categories, check_description, check_title
 
-_ID, _TITLE, _CATEGORIES, _HIDDEN = ITEM_ROLES
-# With the words that Excel writes for TRUE and FALSE in its commonest languages.
-_TRUE = "1 true t yes y x wahr vrai verdadero verdadeiro vero waar истина"
-_FALSE = "0 false f no n falsch faux falso onwaar ложь"
-_FLAGS = dict.fromkeys(_TRUE.split(), True) | dict.fromkeys(_FALSE.split(), False)
+_FLAGS = dict.fromkeys([*TRUE_WORDS, "1", "t", "yes", "y", "x"], True)
+_FLAGS |= dict.fromkeys([*FALSE_WORDS, "0", "f", "no", "n"], False)
+
+_Rule = Callable[[str], Any]
+
+
+@dataclass(frozen=True)
+class _Cells:
+    """A chunk, with each column but the ids as its distinct texts."""
+
+    chunk: Chunk
+    texts: dict[Role, Distinct]
+    bare: Problem
+    """The rows that end after their id."""
 
 
 def read_catalogue(
-    path: Path, domain: str, options: ReadOptions, on_progress: Callable[[float], None]
+    source: Path | Any,
+    domain: str,
+    options: ReadOptions,
+    on_progress: Callable[[float], None] = lambda _: None,
 ) -> tuple[list[ItemUpdate], Understanding]:
+    """Reads and checks every row of a table of items.
+
+    Args:
+        source: A file, or anything that `pyarrow.table` takes.
+        domain: The domain that the updates are to name.
+        options: How to read the table.
+        on_progress: Called with the share that is done.
+
+    Returns:
+        An update for each good row, as it is stored, and how the table was understood.
+    """
     updates: list[ItemUpdate] = []
     skipped = BadRows()
-    with open_table(path, ITEM_ROLES, options) as table:
+    with open_table(source, ITEM_ROLES, options) as table:
+        parts = []
         for parse, done in table.parts:
-            found, bad = _check(parse(), table, domain)
+            parts.append(_cells(parse(), table, options))
+            on_progress(done / 2)
+        rules, types = _rules(parts, table, options)
+        for done, cells in enumerate(parts, 1):
+            found, bad = _check(cells, rules, table, domain)
             if bad.count and not options.skip_bad_rows:
-                raise bad.refusal(table.unit)
+                raise bad.refusal(table.unit, options.wording)
             updates += found
             skipped += bad
-            on_progress(done)
-    return updates, Understanding(str(path), table, len(updates), skipped)
+            on_progress((1 + done / len(parts)) / 2)
+    return updates, Understanding(name_of(source), table, len(updates), skipped, types)
 
 
-def _check(chunk: Chunk, table: Table, domain: str) -> tuple[list[ItemUpdate], BadRows]:
-    names, index, bad_ids = read_ids(chunk.columns[_ID], _ID, guarded=table.is_delimited)
-    cells = {role: column.to_pylist() for role, column in chunk.columns.items() if role is not _ID}
-    divider = " " if _is_token_list(table) else "|"
-    updates, reasons = {}, {}
-    for row, name in enumerate(names.take(index).to_pylist()):
-        texts = {
-            role.name: normalize("NFC", cell_text(values[row], role) or "").strip()
-            for role, values in cells.items()
-        }
-        if table.is_delimited:
-            if cells and all(values[row] is None for values in cells.values()):
-                reasons[row] = "The row has nothing but an id."  # a footer, more likely than an item
-            texts = {role: unguard(text) for role, text in texts.items()}
-        try:
-            updates[row] = check_update(_update(ItemUpdate(domain=domain, item=name), texts, divider))
-        except InvalidError as error:
-            reasons[row] = str(error)
-    good, bad = chunk.sift([bad_ids, Problem(np.array(list(reasons), dtype=np.intp), reasons.__getitem__)])
-    return [updates[row] for row in np.flatnonzero(good).tolist()], bad
+def _cells(chunk: Chunk, table: Table, options: ReadOptions) -> _Cells:
+    texts, counts = {}, np.zeros(len(chunk), np.int32)
+    is_bare = np.full(len(chunk), table.is_delimited and len(chunk.columns) > 1)
+    for role, column in chunk.columns.items():
+        if role is not ITEM_ID:
+            texts[role] = distinct = Distinct(column)
+            distinct.values = _tidy(distinct.values, role, guarded=table.is_delimited)
+            is_bare &= column.is_null().to_numpy(zero_copy_only=False)
+            counts += role.is_attribute & (pc.binary_length(distinct.values).to_numpy() > 0)[distinct.index]
+    check_attribute_count(counts.max(initial=0), _advice(options))
+    # Such a row is more likely a footer than an item.
+    bare = Problem(np.flatnonzero(is_bare), lambda _: "The row has nothing but an id.")
+    return _Cells(replace(chunk, columns={ITEM_ID: chunk.columns[ITEM_ID]}), texts, bare)
 
 
-def _update(update: ItemUpdate, texts: dict[str, str], divider: str) -> ItemUpdate:
-    if title := texts.get(_TITLE.name):
-        update["title"] = title
-    if categories := texts.get(_CATEGORIES.name):
-        update["categories"] = [name for part in categories.split(divider) if (name := part.strip())]
-    if hidden := texts.get(_HIDDEN.name):
-        flag = _FLAGS.get(hidden.casefold().removesuffix(".0"))
-        if flag is None:
-            raise InvalidError(f"The hidden flag {quoted(hidden)} is neither true nor false.")
-        update["hidden"] = flag
-    return update
+def _tidy(values: pa.Array, role: Role, *, guarded: bool) -> pa.Array:
+    if values.type == pa.float32():  # Python would spell 9.99 as 9.989999771.
+        values = values.cast(pa.string())
+    cells = values.to_pylist() if is_text(values) else (cell_text(each, role) for each in values.to_pylist())
+    texts = (normalize("NFC", cell or "").strip() for cell in cells)
+    return pa.array(map(unguard, texts) if guarded else texts, pa.string(), size=len(values))
 
 
-def _is_token_list(table: Table) -> bool:
-    """RecBole puts spaces between categories, and says so in the header."""
-    header, position = table.layout.header, table.layout.positions.get(_CATEGORIES)
-    return bool(header) and position is not None and header[position].strip().endswith(":token_seq")
+def _rules(
+    parts: list[_Cells], table: Table, options: ReadOptions
+) -> tuple[dict[Role, _Rule], dict[str, str]]:
+    """For each role, what turns a cell into a stored value; and each attribute's type in words."""
+    found = defaultdict(list)
+    for cells in parts:
+        for role, distinct in cells.texts.items():
+            found[role].append(distinct.values)
+
+    def filled(role: Role) -> pa.Array:
+        values = pa.chunked_array(found[role], pa.string()).cast(pa.large_string()).unique()
+        return values.filter(pc.not_equal(values, ""))
+
+    separator = options.category_separator or _declared_separator(table)
+    separator = separator or find_separator(filled(CATEGORIES).to_pylist(), options.wording)
+    rules: dict[Role, _Rule] = {
+        TITLE: check_title,
+        DESCRIPTION: check_description,
+        CATEGORIES: lambda cell: check_categories(split_list(cell, separator)),
+        HIDDEN: _flag,
+    }
+    types = {}
+    for role in found.keys() - rules.keys():
+        values = filled(role)
+        rules[role] = partial(_attribute, role, kind := type_of(values), _advice(options))
+        types[role] = kind.name if len(values) else "empty"
+    return rules, {role.name: types[role] for role in found if role in types}
+
+
+def _check(
+    cells: _Cells, rules: dict[Role, _Rule], table: Table, domain: str
+) -> tuple[list[ItemUpdate], BadRows]:
+    names, index, bad_ids = read_ids(cells.chunk.columns[ITEM_ID], ITEM_ID, guarded=table.is_delimited)
+    updates: list[dict[str, Any]] = [
+        {"domain": domain, "item": name} for name in names.take(index).to_pylist()
+    ]
+    for role, distinct in cells.texts.items():
+        is_filled = pc.binary_length(distinct.values).to_numpy() > 0
+        places = np.flatnonzero(is_filled).tolist()
+        values = dict(zip(places, distinct.convert(places, rules[role], None), strict=True))
+        rows = np.flatnonzero(is_filled[distinct.index])
+        given: Iterable[Any] = map(values.__getitem__, distinct.index[rows].tolist())
+        for update, value in zip(map(updates.__getitem__, rows.tolist()), given, strict=True):
+            if value is not None:
+                (update.setdefault("attributes", {}) if role.is_attribute else update)[role.name] = value
+    good, bad = cells.chunk.sift([bad_ids, cells.bare, *(each.problem() for each in cells.texts.values())])
+    return [cast(ItemUpdate, updates[row]) for row in np.flatnonzero(good).tolist()], bad
+
+
+def _attribute(role: Role, kind: AttributeType, advice: str, cell: str) -> Any:
+    try:
+        return check_value(role.name, kind.parse(cell))
+    except InvalidError as error:
+        raise InvalidError(f"{error}{advice}") from None
+
+
+def _flag(cell: str) -> bool:
+    flag = _FLAGS.get(cell.casefold().removesuffix(".0"))
+    if flag is None:
+        raise InvalidError(f"The hidden flag {quoted(cell)} is neither true nor false.")
+    return flag
+
+
+def _advice(options: ReadOptions) -> str:
+    return f" Name the columns to keep with {options.wording.option('attributes')}."
+
+
+def _declared_separator(table: Table) -> str | None:
+    """RecBole's header says that spaces stand between categories, and our own export always has `|`."""
+    layout = table.layout
+    if tuple(layout.header[: len(FIELD_NAMES)]) == FIELD_NAMES and HIDDEN in layout.positions:
+        return (
+            "|"
+            if set(layout.cells(layout.positions[HIDDEN])) in ({"false"}, {"true"}, {"true", "false"})
+            else None
+        )
+    position = layout.positions.get(CATEGORIES)
+    is_token_list = (
+        layout.header and position is not None and layout.header[position].strip().endswith(":token_seq")
+    )
+    return " " if is_token_list else None

@@ -3,7 +3,7 @@
 import math
 import re
 import unicodedata
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from datetime import date
 from decimal import Decimal
@@ -16,6 +16,7 @@ from numpy.typing import NDArray
 
 from cdlcca_store.errors import InvalidError, quoted
 from cdlcca_store.files.formulas import unguard
+from cdlcca_store.files.lists import join_list
 from cdlcca_store.files.roles import RATING, Role
 from cdlcca_store.words import MAX_ID_LENGTH, clean_id
 
@@ -78,8 +79,17 @@ def cell_text(value: object, role: Role) -> str | None:
     if role.is_id:
         raise InvalidError(f"The {role.name} id must be text or a whole number, not {quoted(str(value))}.")
     if isinstance(value, list) and not role.is_numeric:
-        return "|".join(filter(None, (cell_text(part, role) for part in value)))
+        entries = list(filter(None, (cell_text(part, role) for part in _flattened(value))))
+        # A list of one ends in a bar, so that it is still known for a list.
+        return join_list(entries) + "|" * (len(entries) == 1) if role.is_list else " ".join(entries)
+    if role.is_attribute and isinstance(value, dict | tuple | bytes):
+        return None
     return value.isoformat() if isinstance(value, date) else str(value)
+
+
+def _flattened(values: list[object]) -> Iterator[object]:
+    for value in values:
+        yield from _flattened(value) if isinstance(value, list) else [value]
 
 
 def _number_text(number: float | Decimal, role: Role) -> str | None:

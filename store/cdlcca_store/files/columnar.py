@@ -17,6 +17,7 @@ ROWS_PER_CHUNK = 2**20
 
 _SAMPLED_CHARACTERS = 40
 _TEXT_TYPES = pa.string(), pa.large_string(), pa.string_view()
+_BINARY_TYPES = pa.binary(), pa.large_binary(), pa.binary_view()
 _FARTHEST_SECONDS = 10**12  # This is out of any date's range, and still fits in microseconds.
 
 
@@ -73,6 +74,8 @@ def _plain(column: pa.Array, role: Role) -> pa.Array:
         check_exact_ids(column, role)
     if pa.types.is_timestamp(column.type) or (pa.types.is_date(column.type) and role.is_numeric):
         return _in_microseconds(column)
+    if role.is_attribute and column.type in _BINARY_TYPES:  # These are pictures, more likely than text.
+        return pa.nulls(len(column))
     if pa.types.is_float16(column.type):
         return column.cast(pa.float32())
     if pa.types.is_decimal(column.type):  # Arrow can do little with the narrow ones.
@@ -83,7 +86,7 @@ def _plain(column: pa.Array, role: Role) -> pa.Array:
 
 
 def _as_text(column: pa.Array) -> pa.Array:
-    if column.type in (*_TEXT_TYPES, pa.binary(), pa.large_binary(), pa.binary_view()):
+    if column.type in _TEXT_TYPES + _BINARY_TYPES:
         try:
             column = column.cast(pa.string())
             column.validate(full=True)

@@ -71,10 +71,21 @@ def _schema(key_of: dict[Role, str], head: list[dict[str, Any]]) -> pa.Schema | 
 
 def _parse(block: Block, key_of: dict[Role, str], schema: pa.Schema | None, columns: Columns) -> Chunk:
     # While a role has no key, one that Arrow was not told of may be the missing one.
-    other_keys = "ignore" if len(key_of) == len(columns.roles) else "error"
+    other_keys = "ignore" if len(key_of) == len(columns.roles) and not columns.attributes else "error"
     if schema and (table := _read_alike(block.data, schema, other_keys)):
         arrays = {role: table[key].combine_chunks() for role, key in key_of.items()}
         return Chunk(arrays, lambda row: block.first_line + row)
+
+    roles = list(columns.roles)
+    others = {role: key for role, key in key_of.items() if role.is_attribute}
+    faults: list[Fault] = []
+    records: Iterable[tuple[int, dict[str, Any]]] = _records(block, faults)
+    if columns.attributes and not columns.is_ordered:
+        records = list(records)
+        keys = _keys(record for _, record in records)
+        taken = [place for place, key in enumerate(keys) if key in key_of.values()]
+        claimed = [place for role, place in columns.matches(keys).items() if role not in key_of]
+        others |= {role: keys[at] for role, at in columns.attributes.find(keys, taken + claimed).items()}
 
     @lru_cache(maxsize=1000)
     def keys_in(record_keys: tuple[str, ...]) -> list[str | None]:
@@ -85,14 +96,12 @@ def _parse(block: Block, key_of: dict[Role, str], schema: pa.Schema | None, colu
             if columns.is_ordered
             else {role: key for role, key in found.items() if key not in key_of.values()}
         )
-        return [(late | key_of).get(role) for role in columns.roles]
+        return [(late | key_of).get(role) for role in roles] + list(others.values())
 
-    faults: list[Fault] = []
     rows = (
-        (number, [key and record.get(key) for key in keys_in(tuple(record))])
-        for number, record in _records(block, faults)
+        (number, [key and record.get(key) for key in keys_in(tuple(record))]) for number, record in records
     )
-    chunk = chunk_of_rows(columns.roles, rows)
+    chunk = chunk_of_rows([*roles, *others], rows)
     chunk.faults += faults
     return chunk
 

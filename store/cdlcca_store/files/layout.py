@@ -6,8 +6,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 
+from cdlcca_store.attributes import FIELD_NAMES
 from cdlcca_store.errors import InvalidError, quoted
 from cdlcca_store.files.cells import NO_VALUE
+from cdlcca_store.files.other_columns import AttributeColumns
 from cdlcca_store.files.roles import Role, plain
 from cdlcca_store.files.wording import FLAGS, Wording
 
@@ -51,10 +53,23 @@ class Layout:
 
 
 class Columns:
-    """The roles to fill, and what `--columns` says of them: an order, some names, or nothing."""
+    """The roles to fill, and what `--columns` says of them: an order, some names, or nothing.
 
-    def __init__(self, roles: Sequence[Role], option: str | None, wording: Wording = FLAGS) -> None:
-        self.roles = roles
+    Args:
+        roles: The roles, in the order of a file with no header.
+        option: The value of `--columns`.
+        wording: How to name that option in advice.
+        attributes: What takes the remaining columns, in a table of items.
+    """
+
+    def __init__(
+        self,
+        roles: Sequence[Role],
+        option: str | None,
+        wording: Wording = FLAGS,
+        attributes: AttributeColumns | None = None,
+    ) -> None:
+        self.roles, self.attributes = roles, attributes
         self._spelt = partial(wording.option, "columns")
         self._holder = wording.holder
         self._order: list[Role | None] = []
@@ -79,6 +94,10 @@ class Columns:
 
     def matches(self, names: Sequence[str]) -> dict[Role, int]:
         """The roles that these column names fill."""
+        if self.attributes and not self._names and tuple(names[: len(FIELD_NAMES)]) == FIELD_NAMES:
+            return {
+                role: place for place, role in enumerate(self.roles)
+            }  # An export's other names are attributes.
         plains = [plain(name) for name in names]
         found: dict[Role, int] = {}
         for role, wanted in self._names.items():
@@ -105,21 +124,12 @@ class Columns:
     def of_names(self, names: Sequence[str], start: int = 0, sample: Rows = ()) -> Layout:
         """The layout under a header, or of a format in which every column has a name."""
         if self._order:
-            return Layout(
-                self._in_order(self._order, range(len(names))), names, len(names), start, sample, self._given
-            )
-        found = self.matches(names)
-        if lacking := self._lacking(found):
-            role = lacking[0]
-            what = (
-                f"is named {quoted(self._names[role])}"
-                if role in self._names
-                else f"is known to hold the {role.name}"
-            )
-            raise self._unclear(f"No column {what}", names)
-        spelt = [name.strip() for name in names]
-        if twice := [spelt[position] for position in found.values() if spelt.count(spelt[position]) > 1]:
-            raise self._unclear(f"Two columns are named {quoted(twice[0])}", names)
+            found, taken = self._in_order(self._order, range(len(names))), list(range(len(self._order)))
+        else:
+            found = self._by_name(names)
+            taken = list(found.values())
+        if self.attributes:
+            found |= self.attributes.find(names[:MAX_COLUMNS], taken)
         return Layout(found, names, len(names), start, sample, self._given)
 
     def of_rows(self, rows: Rows) -> Layout:
@@ -135,6 +145,21 @@ class Columns:
         if any(_is_data(row, layout) for row in rows[:index]):
             raise InvalidError("There are rows of data above the header. Move the header to the top.")
         return layout
+
+    def _by_name(self, names: Sequence[str]) -> dict[Role, int]:
+        found = self.matches(names)
+        if lacking := self._lacking(found):
+            role = lacking[0]
+            what = (
+                f"is named {quoted(self._names[role])}"
+                if role in self._names
+                else f"is known to hold the {role.name}"
+            )
+            raise self._unclear(f"No column {what}", names)
+        spelt = [name.strip() for name in names]
+        if twice := [spelt[position] for position in found.values() if spelt.count(spelt[position]) > 1]:
+            raise self._unclear(f"Two columns are named {quoted(twice[0])}", names)
+        return found
 
     def _without_header(self, rows: Rows) -> Layout:
         width, used = _extent(rows)

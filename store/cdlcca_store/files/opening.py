@@ -2,20 +2,21 @@
 
 import io
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from cdlcca_store.errors import InvalidError, counted
+from cdlcca_store.errors import InvalidError, counted, quoted
 from cdlcca_store.files.columnar import open_frame
 from cdlcca_store.files.dates import DateOrder
 from cdlcca_store.files.delimited import open_delimited
 from cdlcca_store.files.json_lines import open_json_lines
 from cdlcca_store.files.layout import Columns
+from cdlcca_store.files.other_columns import AttributeColumns
 from cdlcca_store.files.parquet import open_parquet
-from cdlcca_store.files.roles import Role
+from cdlcca_store.files.roles import ITEM_ROLES, Role
 from cdlcca_store.files.table import BadRows, Table
 from cdlcca_store.files.text import check_encoding, read_blocks
 from cdlcca_store.files.wording import FLAGS, Wording
@@ -40,6 +41,8 @@ class ReadOptions:
     dates: DateOrder | None = None
     skip_bad_rows: bool = False
     wording: Wording = FLAGS
+    category_separator: str | None = None
+    attributes: str | None = None
 
 
 @dataclass(frozen=True)
@@ -50,13 +53,20 @@ class Understanding:
     table: Table
     rows: int
     skipped: BadRows
+    attributes: Mapping[str, str] = field(default_factory=dict)
+    """In a table of items, each attribute's type in words."""
 
     def __str__(self) -> str:
         layout = self.table.layout
         roles = ", ".join(
-            f"{role.name} = {layout.label(position)}" for role, position in layout.positions.items()
+            f"{role.name} = {layout.label(position)}"
+            for role, position in layout.positions.items()
+            if not role.is_attribute
         )
         lines = [f"Read {counted(self.rows, 'row')} from {self.name} ({self.table.form}): {roles}."]
+        if self.attributes:
+            types = (f"{quoted(name)} is {kind}" for name, kind in self.attributes.items())
+            lines.append(f"Attributes: {'; '.join(types)}.")
         if unused := [layout.label(position) for position in layout.unused()]:
             lines.append(f"Not used: {', '.join(unused[:12])}{', …' if len(unused) > 12 else ''}.")
         if count := self.skipped.count:
@@ -75,7 +85,8 @@ def name_of(source: Path | Any) -> str:
 @contextmanager
 def open_table(source: Path | Any, roles: Sequence[Role], options: ReadOptions) -> Iterator[Table]:
     """A file, or a table in memory. An `InvalidError` raised while it is open gains the file's name."""
-    columns = Columns(roles, options.columns, options.wording)
+    attributes = AttributeColumns(options.attributes, options.wording) if roles is ITEM_ROLES else None
+    columns = Columns(roles, options.columns, options.wording, attributes)
     if options.encoding is not None:
         check_encoding(options.encoding)
     if not isinstance(source, Path):
@@ -84,6 +95,8 @@ def open_table(source: Path | Any, roles: Sequence[Role], options: ReadOptions) 
     with source.open("rb") as file:
         try:
             yield _open_file(source, file, columns, options)
+            if attributes:
+                attributes.check_all_found()
         except InvalidError as error:
             raise InvalidError(f"{source}: {error}") from None
 

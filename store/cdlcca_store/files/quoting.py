@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from cdlcca_store.files.table import Fault
 from cdlcca_store.files.text import MAX_LINE_BYTES
 
-_BROKEN = "A quote opens a field, and does not close at the field's end."
+_BROKEN = "A quote opens a field, and does not close at the field's end or within 1 MiB."
 _RECORDS_AT_ONCE = 100  # bounds the memory that `re` keeps for backtracking
 
 

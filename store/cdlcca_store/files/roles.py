@@ -13,11 +13,17 @@ class Role:
     """Ids are what a row cannot do without."""
     is_numeric: bool = False
     """Its cells hold digits, so a word in its place gives away a header."""
+    is_list: bool = False
+    is_attribute: bool = False
+    """It is named after its column, in a table of items."""
+
+
+RECBOLE_TYPE = re.compile(r":(token|float)(_seq)?\s*$")
 
 
 def plain(name: str) -> str:
     """A column's name without case, spacing, punctuation or RecBole's type."""
-    return re.sub(r":(token|float)(_seq)?\s*$|[\W_]+", "", name.casefold())
+    return re.sub(r"[\W_]+", "", RECBOLE_TYPE.sub("", name.casefold()))
 
 
 def _words(text: str, *endings: str) -> tuple[str, ...]:
@@ -53,9 +59,16 @@ TIMESTAMP = Role(
 )
 RATING_ROLES = (USER, ITEM, RATING, TIMESTAMP)
 
-ITEM_ROLES = (
-    Role("item", (*ITEM.aliases, "id"), is_id=True),
-    Role("title", _words("title name") + _words(_THINGS, "title", "name")),
-    Role("categories", _words("categories category genres genre tags class maincategory")),
-    Role("hidden", _words("hidden ishidden hide")),
+ITEM_ID = Role("item", (*ITEM.aliases, "id"), is_id=True)
+TITLE = Role("title", _words("title name") + _words(_THINGS, "title", "name"))
+CATEGORIES = Role(
+    "categories", _words("categories category genres genre tags class maincategory"), is_list=True
 )
+HIDDEN = Role("hidden", _words("hidden ishidden hide"))
+DESCRIPTION = Role(
+    "description",
+    _words("description desc")
+    + _words(_THINGS + " long short", "description")
+    + _words("summary overview synopsis plot"),
+)
+ITEM_ROLES = (ITEM_ID, TITLE, CATEGORIES, HIDDEN, DESCRIPTION)

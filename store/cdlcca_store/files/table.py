@@ -38,7 +38,7 @@ class Chunk:
 
     def sift(self, problems: Sequence[Problem]) -> tuple[NDArray[np.bool_], "BadRows"]:
         """A mask of the good rows, and the bad ones. A blank row is neither."""
-        first_problem = np.full(len(self), -1, dtype=np.int8)
+        first_problem = np.full(len(self), -1, dtype=np.int16)
         for index, problem in reversed(list(enumerate(problems))):
             first_problem[problem.rows] = index
         good = first_problem < 0

@@ -82,7 +82,7 @@ def _write_parquet(schema: pa.Schema, batches: Iterable[pa.RecordBatch], file: B
 def _write_csv(schema: pa.Schema, batches: Iterable[pa.RecordBatch], file: BinaryIO | BufferedIOBase) -> int:
     # Arrow's own CSV writer quotes every string, and spells times with a space.
     count = 0
-    file.write(",".join(schema.names).encode() + b"\n")
+    file.write(",".join(_cells(pa.array(schema.names)).to_pylist()).encode() + b"\n")
     for batch in batches:
         if batch.num_rows:
             *cells, last = (_cells(column).fill_null("") for column in batch.columns)
