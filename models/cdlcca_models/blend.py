@@ -1,36 +1,23 @@
-"""How much each domain's ratings count for one user."""
+"""The few numbers that act after the fit, and so can be chosen on held-out users at little cost."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
-import numpy as np
-
-from cdlcca_models.kernels.arrays import Mask, Matrix, Vector
+from cdlcca_models.domain_weights import DomainWeights
+from cdlcca_models.kernels.arrays import Vector
 
 
 @dataclass(frozen=True)
-class Blend:
-    """weight = gain · trust / (1 + Σ over the other domains of crowding · √(their n / (n + half_trust))).
+class BlendWeights:
+    """How a fit's pieces are put together.
 
-    n is the user's number of usable ratings in a domain, and trust = n / (n + half_trust). Without trust, a
-    user with one rating does worse than the popular list. Crowding is there because two domains tell partly
-    the same story, so their plain sum would overshoot.
+    Attributes:
+        terms: By a term's name, the weights of its variants.
+        domains: How much each domain counts towards a score. The sources come first, and the target last.
+        rating_sources: How much each source counts towards a predicted rating.
+        rating_ridges: On a user's own bias, on how far they follow the crowd, and on their factors.
     """
 
-    gains: Vector
-    crowding: Matrix  # [a, b]: how far evidence from domain a displaces domain b's
-    half_trust: float
-
-    def only(self, useful: Mask) -> "Blend":
-        """The other domains get no weight, and displace none."""
-        return replace(self, gains=self.gains * useful, crowding=self.crowding * useful[:, None])
-
-    def trust(self, counts: Matrix) -> Matrix:
-        return counts / (counts + self.half_trust)
-
-    def weights(self, counts: Matrix) -> Matrix:
-        """Users × domains, as `counts` is."""
-        # Not `@`, which rounds a user's row differently alone and in a batch.
-        others = (np.sqrt(counts)[:, :, None] * self.crowding).sum(1)
-        crowded = 1 + others / np.sqrt(counts + self.half_trust)
-        weights: Matrix = self.gains * self.trust(counts) / crowded
-        return weights
+    terms: dict[str, Vector]
+    domains: DomainWeights
+    rating_sources: DomainWeights
+    rating_ridges: Vector

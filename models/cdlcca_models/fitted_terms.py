@@ -1,99 +1,130 @@
-"""Fits every part of one target's model, and puts the parts together under given gains."""
+"""Fits every term of one target's model, and puts them together under given weights."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
-from cdlcca_models.data.domain import DomainData
+from cdlcca_models.blend import BlendWeights
+from cdlcca_models.cca.composite import Encoder
+from cdlcca_models.domain_weights import DomainWeights
 from cdlcca_models.kernels.arrays import Matrix, Positions
 from cdlcca_models.kernels.rows import Rows
 from cdlcca_models.model import Model
-from cdlcca_models.ranking import Ranker
+from cdlcca_models.ranking.index import DenseDecoder
+from cdlcca_models.ranking.ranker import Decoder, Ranker
 from cdlcca_models.ratings.predictor import RatingPredictor
 from cdlcca_models.ratings.taste import TasteFit, TasteFitter
-from cdlcca_models.settings import FitSettings
-from cdlcca_models.terms.cca_map import InterestFit, fit_cross, fit_own
-from cdlcca_models.terms.neighbours import fit_neighbours
-from cdlcca_models.terms.popularity import fit_priors
-from cdlcca_models.weights import Gains
+from cdlcca_models.terms import TERMS
+from cdlcca_models.terms.cca_map import CcaMapFit
+from cdlcca_models.terms.term import FitInputs, TermFit
 
 
 @dataclass(frozen=True)
-class Parts:
-    sources: Sequence[DomainData]
-    target: DomainData
-    priors: Matrix
-    interests: list[InterestFit]  # each source's, then the own map
-    neighbours: Rows
-    tastes: list[TasteFit]  # each source's; none for a target with no scale
+class FittedTerms:
+    """Every piece of a model, before its weights are chosen.
+
+    Attributes:
+        inputs: What was fitted on.
+        terms: Each term's fit, by name.
+        tastes: Each source's map of ratings. There are none for a target with no scale.
+        factors: The target's items × the factors of its residuals.
+    """
+
+    inputs: FitInputs
+    terms: dict[str, TermFit]
+    tastes: dict[str, TasteFit]
     factors: Matrix
 
-    def with_users(self, target: DomainData, users: Positions, settings: FitSettings) -> "Parts":
-        """Takes in users too few to be worth another fit: into the priors, the offsets and the decoders."""
-        maps = zip(self.interests, [*self.sources, target], strict=True)
-        interests = [fit.with_users(source, target, users, settings) for fit, source in maps]
-        return replace(
-            self, target=target, priors=fit_priors(self.sources, target, settings), interests=interests
+    @classmethod
+    def fit(cls, inputs: FitInputs, done: Callable[[float], None] = lambda fraction: None) -> Self:
+        """Fits every kind of term to the `inputs`, and tells `done` the fraction of the work so far."""
+        target, settings, terms = inputs.target, inputs.settings, dict[str, TermFit]()
+        for kind in TERMS:
+            for fit in kind.fit(replace(inputs, earlier=dict(terms))):
+                terms[fit.term.name] = fit
+                done(len(terms) / (len(terms) + 2))
+        fitted = cls(replace(inputs, start={}), terms, {}, np.empty((target.width, 0), np.float32))
+        if target.scale is None:
+            return fitted
+        fitter, maps = TasteFitter(target), fitted.maps
+        tastes = {
+            each.name: fitter.fit_map(each, maps[each.name].canonical, settings) for each in inputs.sources
+        }
+        return replace(fitted, tastes=tastes, factors=fitter.fit_factors(settings))
+
+    @property
+    def maps(self) -> dict[str, CcaMapFit]:
+        """The CCA maps by domain, with the target's last."""
+        return {str(fit.term.domain): fit for fit in self.terms.values() if isinstance(fit, CcaMapFit)}
+
+    @property
+    def encoders(self) -> dict[str, Encoder]:
+        """The maps' encoders by domain, with the target's last."""
+        return {domain: fit.encoder for domain, fit in self.maps.items()}
+
+    def default_weights(self) -> BlendWeights:
+        """The weights for when too few users can be held out to say better."""
+        sources = len(self.inputs.sources)
+        crowding = 0.6 * (1 - np.eye(sources + 1, dtype=np.float32))
+        crowding[:, -1] = 0  # Nothing displaces a user's own ratings.
+        return BlendWeights(
+            {name: fit.default_weights for name, fit in self.terms.items()},
+            DomainWeights(np.ones(sources + 1, np.float32), crowding, self.inputs.settings.half_trust),
+            DomainWeights(np.ones(sources, np.float32), 1 - np.eye(sources, dtype=np.float32), 0.5),
+            np.array([8, 10, 10], np.float32),
         )
 
-    def model(self, gains: Gains) -> Model:
-        domains, target = [*self.sources, self.target], self.target
-        decoders = [fit.decoder(mix) for fit, mix in zip(self.interests, gains.mixes, strict=True)]
-        neighbours = self.neighbours.with_values(self.neighbours.values * np.float32(gains.neighbours))
-        # A map that adds nothing has no weight, so that answers do not name its domain as a source.
-        useful = np.array([decoder.any() for decoder in decoders])
-        useful[-1] |= neighbours.values.any()
+    def with_users(self, inputs: FitInputs, users: Positions) -> Self:
+        """Takes in those `users` of the `inputs` who were held out, and are too few for another fit."""
+        terms = {name: fit.with_users(inputs, users) for name, fit in self.terms.items()}
+        return replace(self, inputs=inputs, terms=terms)
+
+    def model(self, weights: BlendWeights) -> Model:
+        """The model under these `weights`."""
+        target, domains = self.inputs.target, [*self.inputs.sources, self.inputs.target]
+        decoders = {name: fit.decoder(weights.terms[name]) for name, fit in self.terms.items()}
+        # A domain whose terms add nothing has no weight, so that answers do not name it as a source.
+        useful = {self.terms[name].term.domain for name, each in decoders.items() if _numbers(each).any()}
         return Model(
             "",
             target.name,
             {domain.name: domain.id for domain in domains},
-            {domain.name: fit.encoder for domain, fit in zip(domains, self.interests, strict=True)},
-            gains.blend.only(useful),
-            Ranker.build([self.priors @ gains.priors[:, None], *decoders], neighbours, target.raters > 0),
-            self.stars(gains),
+            {domain.name: domain.scale for domain in domains},
+            self.encoders,
+            weights.domains.only(np.array([domain.name in useful for domain in domains])),
+            {name: fit.term for name, fit in self.terms.items()},
+            Ranker.build(self._of_rated_items(decoders), target.width),
+            self.predictor(weights),
         )
 
-    def stars(self, gains: Gains) -> RatingPredictor | None:
-        target = self.target
+    def predictor(self, weights: BlendWeights) -> RatingPredictor | None:
+        """The rating predictor under these `weights`, or None for a target with no scale."""
+        target = self.inputs.target
         if target.scale is None:
             return None
-        own_loadings = np.column_stack([np.ones_like(target.raters), target.item_offsets, self.factors])
-        loadings = np.hstack([own_loadings[:, :0], *(fit.loadings for fit in self.tastes)])
-        shares = target.raters / target.raters.sum()
+        own_loadings = np.column_stack([np.ones_like(target.raters), target.item_biases, self.factors])
+        loadings = np.hstack([own_loadings[:, :0], *(fit.loadings for fit in self.tastes.values())])
+        shares = target.raters / max(target.raters.sum(), 1)
         return RatingPredictor(
             *target.scale,
-            target.offsets,
-            {source.name: fit.map for source, fit in zip(self.sources, self.tastes, strict=True)},
-            gains.taste_blend,
+            target.biases,
+            {source: fit.map for source, fit in self.tastes.items()},
+            weights.rating_sources,
             loadings,
             own_loadings,
-            gains.own_ridges,
+            weights.rating_ridges,
             np.concatenate([shares @ loadings, shares @ own_loadings]),
         )
 
+    def _of_rated_items(self, decoders: Mapping[str, Matrix | Rows]) -> dict[str, Decoder]:
+        rated = np.flatnonzero(self.inputs.target.raters).astype(np.int32)
+        return {
+            name: each if isinstance(each, Rows) else DenseDecoder(rated, each[rated])
+            for name, each in decoders.items()
+        }
 
-def fit_parts(
-    sources: Sequence[DomainData],
-    target: DomainData,
-    settings: FitSettings,
-    start: Parts | None = None,
-    done: Callable[[float], None] = lambda fraction: None,
-) -> Parts:
-    """`start` is a fit on nearly the same users, from which the solver needs fewer sweeps."""
-    *cross_starts, own_start = start.interests if start else [None] * (len(sources) + 1)
-    steps = len(sources) + 4
-    interests: list[InterestFit] = []
-    own = fit_own(target, settings, own_start)
-    for source, cross_start in zip(sources, cross_starts, strict=True):
-        done((2 + len(interests)) / steps)
-        interests.append(fit_cross(source, target, own, settings, cross_start))
-    done(1 - 2 / steps)
-    tastes, factors = [], np.empty((target.width, 0), np.float32)
-    if target.scale:
-        fitter, maps = TasteFitter(target), zip(sources, interests, strict=True)
-        tastes = [fitter.fit_map(source, fit.canonical, settings) for source, fit in maps]
-        factors = fitter.fit_factors(settings)
-    done(1 - 1 / steps)
-    priors, neighbours = fit_priors(sources, target, settings), fit_neighbours(target, settings)
-    return Parts(sources, target, priors, [*interests, own], neighbours, tastes, factors)
+
+def _numbers(decoder: Matrix | Rows) -> Matrix:
+    return decoder.values if isinstance(decoder, Rows) else decoder

@@ -1,25 +1,27 @@
-"""The scorer. HTTP, the batch command and training's own measurements all get their answers here."""
+"""The scorer. Whatever ranks, predicts or explains gets its numbers here."""
 
-from collections.abc import Collection, Mapping
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
-from itertools import compress
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from cdlcca_models.blend import Blend
 from cdlcca_models.cca.composite import CompositeMap, Encoder
-from cdlcca_models.format import files
-from cdlcca_models.kernels.arrays import CodeTable, Mask, Matrix
+from cdlcca_models.domain_weights import DomainWeights
+from cdlcca_models.kernels.arrays import NO_ITEM, Codes, CodeTable, Mask, Matrix
 from cdlcca_models.kernels.rows import Rows
-from cdlcca_models.ranking import Ranker
+from cdlcca_models.ranking.ranker import Decoder, Ranker
 from cdlcca_models.ratings.predictor import RatingPredictor
-from cdlcca_models.users import UserVectors
+from cdlcca_models.terms.cca_map import CcaMap
+from cdlcca_models.terms.term import Term
+from cdlcca_models.users import EncodedUsers, UserVectors
 
 
 class Reason(NamedTuple):
+    """What one of the user's ratings adds to a score."""
+
     domain: str
     item: int
     rating: float
@@ -27,6 +29,8 @@ class Reason(NamedTuple):
 
 
 class Explanation(NamedTuple):
+    """A score, which is the baseline plus every reason's contribution. The largest comes first."""
+
     score: float
     baseline: float
     because: list[Reason]
@@ -36,147 +40,189 @@ class Explanation(NamedTuple):
 class Model:
     """Everything that predicts one target domain.
 
-    score = prior + Σ over domains of weight · vector · decoder, + the neighbours of the user's own items.
+        score(user, item) = Σ over terms of weight(user, the term's domain) · features(user) · decoder(item)
+
+    Attributes:
+        name: Its name in the registry.
+        target: The domain that it predicts.
+        domains: The sources and then the target, each with its id in the store.
+        scales: Each domain's scale at training. None where there was none, or where it is not known.
+        encoders: By domain, in the same order. The target's is the own map's.
+        blend: How much each domain counts for a user.
+        terms: The terms, by name.
+        ranker: Their decoders.
+        predictor: What predicts ratings. None for a target with no scale.
     """
 
     name: str
     target: str
-    domains: dict[str, int]  # the sources and then the target, each with its id in the store
-    encoders: dict[str, Encoder]  # in the same order: the target's is the own map's
-    blend: Blend
+    domains: dict[str, int]
+    scales: dict[str, tuple[float, float] | None]
+    encoders: dict[str, Encoder]
+    blend: DomainWeights
+    terms: dict[str, Term]
     ranker: Ranker
-    stars: RatingPredictor | None  # None for a target with no scale
+    predictor: RatingPredictor | None
 
-    @classmethod
-    def load(cls, folder: Path) -> Self:
-        return files.read(cls, folder)
+    @staticmethod
+    def load(folder: Path) -> "Model":
+        """The model in a `folder`. Raises `DamagedModelError` unless it is whole."""
+        from cdlcca_models.format.layout import read_model  # The format is built on this class.
+
+        return read_model(folder)
+
+    @property
+    def known(self) -> Mask:
+        """Which items have a score."""
+        return self.ranker.known
 
     @property
     def size(self) -> int:
-        return len(self.ranker.places)
-
-    @cached_property
-    def known(self) -> Mask:
-        """Which items the model has: those that somebody had rated."""
-        return np.less(self.ranker.places, self.ranker.count)
+        """The length of `known`. The model lacks every item from this code on."""
+        return len(self.known)
 
     def is_finite(self) -> bool:
-        arrays = [self.ranker.decoder, self.ranker.neighbours.values, self.blend.gains, self.blend.crowding]
-        arrays += [encoder.weights for encoder in self.encoders.values()]
-        if self.stars:
-            arrays += [self.stars.loadings, self.stars.own_loadings, self.stars.blend.gains]
-        return all(np.isfinite(array).all() for array in arrays)
+        """Whether all its numbers are finite."""
+        arrays = [self.blend.gains, self.blend.crowding, *(each.weights for each in self.encoders.values())]
+        if self.predictor:
+            arrays += [self.predictor.loadings, self.predictor.own_loadings, self.predictor.blend.gains]
+        return self.ranker.is_finite() and all(np.isfinite(array).all() for array in arrays)
 
     def composite(self, domain: str) -> CompositeMap:
-        return CompositeMap(
-            self.encoders[domain], self.ranker.decoder[self.ranker.places, self._columns[domain]]
+        """The two factors of equation 4 from that `domain`, with a row of the decoder for each item."""
+        items, rows = self.ranker.index.segment(self.ranker.dense.index(CcaMap(domain).name))
+        decoder = np.zeros((self.size, rows.shape[1]), np.float32)
+        decoder[items] = rows
+        return CompositeMap(self.encoders[domain], decoder)
+
+    def with_terms(self, added: Iterable[tuple[Term, Decoder]]) -> Self:
+        """The model with these terms and their decoders, in place of any of the same names.
+
+        If all of them are live, the cost follows their size and not the model's.
+        """
+        given = {term.name: (term, decoder) for term, decoder in added}
+        terms, ranker = self.terms | {name: term for name, (term, _) in given.items()}, self.ranker
+
+        def decoders(live: bool) -> dict[str, Decoder]:
+            names = (name for name, term in terms.items() if term.live == live)
+            return {name: given[name][1] if name in given else self.ranker.decoder(name) for name in names}
+
+        if not all(terms[name].live for name in given):
+            ranker = Ranker.build(decoders(live=False), len(ranker.index.places))
+        return replace(self, terms=terms, ranker=ranker.with_live(decoders(live=True)))
+
+    def widened(self, rows: Mapping[str, Codes]) -> Self:
+        """The model for whole catalogues, after a fit on `DomainData.compact`, whose codes `rows` has."""
+        if all((each != NO_ITEM).all() for each in rows.values()):
+            return self
+        codes = np.flatnonzero(rows[self.target] != NO_ITEM).astype(np.int32)
+        features = {name: rows[str(self.terms[name].domain)] for name in self.ranker.sparse}
+        return replace(
+            self,
+            encoders={domain: encoder.widened(rows[domain]) for domain, encoder in self.encoders.items()},
+            ranker=self.ranker.widened(codes, len(rows[self.target]), features),
+            predictor=self.predictor and self.predictor.widened(rows, self.target),
         )
+
+    def encoded(
+        self, ratings: Mapping[str, Rows], count: int = 1, only: Collection[str] | None = None
+    ) -> EncodedUsers:
+        """The first half of `encode`, which takes the same arguments: the input of every term."""
+        counted = ratings if only is None else {name: ratings[name] for name in only if name in ratings}
+        return EncodedUsers.of(counted, count, self.encoders, self.blend)
 
     def encode(
         self, ratings: Mapping[str, Rows], count: int = 1, only: Collection[str] | None = None
     ) -> UserVectors:
-        """From `count` users' ratings, by domain. Those outside `only` move nothing, but still are seen."""
-        seen = ratings[self.target] if self.target in ratings else Rows.empty(count)
-        used = self._used(ratings, only)
-        vectors = np.zeros((count, self.ranker.decoder.shape[1]), np.float32)
-        counts = np.zeros((count, len(self.encoders)), np.float32)
-        entries = {}
-        for place, (domain, encoder) in enumerate(self.encoders.items()):
-            if domain in used:
-                entries[domain], counts[:, place] = encoder.view.weigh(used[domain])
-                vectors[:, self._columns[domain]] = encoder.project(entries[domain])
-        tastes, averages = self._tastes(used, vectors, counts)
+        """Works out all that scoring needs to know of some users.
 
-        weights = self.blend.weights(counts)
-        vectors[:, 0] = 1
-        vectors[:, 1:] *= weights.repeat(self._widths, axis=1)
-        if self.target in used:
-            links = entries[self.target].values * weights[:, -1].repeat(seen.sizes)
-        else:
-            links = np.zeros_like(seen.values)
-        return UserVectors(vectors, weights, seen.with_values(links), tastes, averages)
+        Args:
+            ratings: By domain, with a row for each user.
+            count: The number of users.
+            only: The domains that count, or None for all. Items of the others are still seen.
+        """
+        users = self.encoded(ratings, count, only)
+        seen = ratings[self.target] if self.target in ratings else Rows.empty(count)
+        features, averages = np.zeros((count, 0), np.float32), np.zeros(count, np.float32)
+        if self.predictor:
+            own = users.ratings[self.target] if self.target in users.ratings else Rows.empty(count)
+            features = self.predictor.user_features(self.predictor.source_features(users), own)
+            averages = self.predictor.averages(features, own)
+        return UserVectors(*self._features(users), users.weights, seen, features, averages)
 
     def sources_used(self, users: UserVectors) -> list[list[str]]:
-        """For each user, the domains whose ratings moved the scores."""
-        return [list(compress(self.domains, weights)) for weights in users.weights.tolist()]
+        """For each of the `users`, the domains whose ratings moved the scores."""
+        return [
+            [domain for domain, weight in zip(self.domains, weights, strict=True) if weight]
+            for weights in users.weights.tolist()
+        ]
 
     def top(self, users: UserVectors, k: int, allowed: Mask | None = None) -> tuple[CodeTable, Matrix]:
-        """The exact best items that each user has not seen, and their scores; NO_ITEM where too few are."""
-        return self.ranker.top(users.vectors, users.seen, k, self.known if allowed is None else allowed)
+        """The exact best `k` of the `allowed` items that each user has not seen. See `Ranker.top`."""
+        mask = self.known if allowed is None else allowed
+        return self.ranker.top(users.vectors, users.sparse, users.seen, k, mask)
 
     def scores(self, users: UserVectors, items: CodeTable) -> Matrix:
-        """NaN for an item that the model lacks."""
-        items, known = self._known_only(items)
-        return np.where(known, self.ranker.scores(users.vectors, users.seen, items), np.float32("nan"))
+        """Each user's scores of their row of `items`, with NaN for an item that the model lacks."""
+        return self.ranker.scores(users.vectors, users.sparse, items)
 
     def ratings(self, users: UserVectors, items: CodeTable) -> Matrix:
-        """The user's average for an item that the model lacks, and NaN in a target with no scale."""
-        if self.stars is None:
+        """Each user's predicted ratings of their row of `items`.
+
+        An item that nobody had at training gets the user's average. In a target with no scale, all are NaN.
+        """
+        if self.predictor is None:
             return np.full(items.shape, np.nan, np.float32)
-        items, known = self._known_only(items)
-        return np.where(known, self.stars.predict_at(users.tastes, items), users.averages[:, None])
+        predicted = self.predictor.predict_at(users.rating_features, items)
+        return np.where(self.predictor.has(items), predicted, users.averages[:, None])
 
     def like(self, domain: str, item: int) -> UserVectors | None:
-        """A stand-in user whose scores are what having this item adds to anyone's, with no prior."""
-        if domain not in self.encoders or not 0 <= item < len(self.encoders[domain].weights):
+        """A stand-in user whose scores are what having this `item` of the `domain` adds to anyone's.
+
+        It is None if the item adds nothing.
+        """
+        if item < 0:
             return None
-        just_it = Rows.single(np.array([item], np.int32), np.array([np.nan], np.float32))
-        users = self.encode({domain: just_it})
-        if not users.weights.any():
-            return None
-        vectors = users.vectors.copy()
-        vectors[0, 0] = 0
-        vectors[0, self._columns[domain]] += users.weights.max() * self.encoders[domain].centre
-        return replace(users, vectors=vectors)
+        ratings = {domain: Rows.single(np.array([item], np.int32), np.array([np.nan], np.float32))}
+        user = self.encode(ratings)
+        vectors = user.vectors - self._features(self.encoded(ratings).blank())[0]
+        moves = vectors.any() or any(each.values.any() for each in user.sparse)
+        return replace(user, vectors=vectors) if moves else None
 
     def explain(
         self, ratings: Mapping[str, Rows], item: int, only: Collection[str] | None = None
     ) -> Explanation:
-        """One user's score for one known item, split exactly among their ratings: the map is linear."""
-        users = self.encode(ratings, only=only)
-        place = self.ranker.places[item]
-        baseline, because = float(self.ranker.decoder[place, 0]), []
-        weights = dict(zip(self.domains, users.weights[0].tolist(), strict=True))
-        for domain in self.sources_used(users)[0]:
-            encoder, rows = self.encoders[domain], ratings[domain]
-            decoded = weights[domain] * self.ranker.decoder[place, self._columns[domain]]
-            entries = encoder.view.entries(rows).values
-            usable = np.flatnonzero(entries)
-            parts = entries[usable] * (encoder.weights[rows.items[usable]] @ decoded)
-            if domain == self.target:
-                links = self.ranker.neighbours.take(rows.items[usable].astype(np.int64))
-                to_item = np.bincount(links.owners, links.values * (links.items == place), len(usable))
-                parts += users.seen.values[usable] * to_item
-            baseline -= float(encoder.centre @ decoded)
-            found = zip(
-                rows.items[usable].tolist(), rows.values[usable].tolist(), parts.tolist(), strict=True
-            )
-            because += [Reason(domain, *reason) for reason in found]
+        """Splits one user's score for a known `item` exactly among their ratings, given as to `encode`."""
+        user, baseline = self.encoded(ratings, only=only), 0.0
+        contributions: dict[str, Any] = defaultdict(float)
+        for name, term in self.terms.items():
+            if weight := 1 if term.domain is None else user.weight(term.domain)[0]:
+                share = term.explain(user, weight * self.ranker.row(name, item))
+                baseline += share.baseline
+                for domain, parts in share.contributions.items():
+                    contributions[domain] += parts
+        because = []
+        for domain, parts in contributions.items():
+            rows, counted = user.ratings[domain], (parts != 0) | (user.entries[domain].values != 0)
+            columns = (each[counted].tolist() for each in (rows.items, rows.values, parts))
+            because += [Reason(domain, *reason) for reason in zip(*columns, strict=True)]
         because.sort(key=lambda reason: -reason.contribution)
-        return Explanation(float(self.scores(users, np.array([[item]], np.int32))[0, 0]), baseline, because)
+        score = self.ranker.scores(*self._features(user), np.array([[item]], np.int32))
+        return Explanation(float(score[0, 0]), baseline, because)
 
-    @cached_property
-    def _columns(self) -> dict[str, slice]:
-        edges = self.ranker.edges.tolist()
-        return {domain: slice(*edges[place : place + 2]) for place, domain in enumerate(self.domains, 1)}
-
-    @cached_property
-    def _widths(self) -> list[int]:
-        return [encoder.components for encoder in self.encoders.values()]
-
-    def _used(self, ratings: Mapping[str, Rows], only: Collection[str] | None) -> dict[str, Rows]:
-        wanted = (domain for domain in self.domains if only is None or domain in only)
-        return {name: ratings[name] for name in wanted if name in ratings and len(ratings[name].items)}
-
-    def _known_only(self, items: CodeTable) -> tuple[CodeTable, Mask]:
-        """Puts item 0 in place of those that the model lacks."""
-        inside = np.where((items >= 0) & (items < self.size), items, 0).astype(np.int32)
-        return inside, self.known[inside] & (inside == items)
-
-    def _tastes(self, used: Mapping[str, Rows], variates: Matrix, counts: Matrix) -> tuple[Matrix, Matrix]:
-        if self.stars is None:
-            return np.zeros((len(counts), 0), np.float32), np.zeros(len(counts), np.float32)
-        interests = {domain: variates[:, self._columns[domain]] for domain in used}
-        own = used[self.target] if self.target in used else Rows.empty(len(counts))
-        tastes = self.stars.tastes(self.stars.features(used, interests, counts[:, :-1]), own)
-        return tastes, self.stars.averages(tastes, own)
+    def _features(self, users: EncodedUsers) -> tuple[Matrix, list[Rows]]:
+        """Every term's features under its domain's weight: the dense ones side by side, and the sparse."""
+        columns = self.ranker.columns
+        vectors, sparse = np.zeros((len(users), self.ranker.width), np.float32), {}
+        for name, term in self.terms.items():
+            if term.domain is not None and term.domain not in users.entries:
+                continue
+            features, weights = term.encode(users), None if term.domain is None else users.weight(term.domain)
+            if isinstance(features, Rows):
+                scale = 1 if weights is None else weights.repeat(features.sizes)
+                sparse[name] = Rows(features.indptr, features.items, features.values * scale)
+            else:
+                vectors[:, columns[name]] = features if weights is None else features * weights[:, None]
+        return vectors, [
+            sparse[name] if name in sparse else Rows.empty(len(users)) for name in self.ranker.sparse
+        ]

@@ -1,50 +1,125 @@
 """What a model works out from users' ratings, once, to answer any question about them."""
 
-import struct
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import accumulate, pairwise
+from struct import Struct
 from typing import Self
 
 import numpy as np
 
+from cdlcca_models.cca.composite import Encoder
+from cdlcca_models.domain_weights import DomainWeights
 from cdlcca_models.kernels.arrays import Matrix, Vector
 from cdlcca_models.kernels.rows import Rows
 
-_WIDTHS = struct.Struct("<3i")
+_HEADER = Struct("<4i")
+
+
+@dataclass(frozen=True, slots=True)
+class EncodedUsers:
+    """Some users' ratings after the model's encoders. Every term makes its features from these.
+
+    Attributes:
+        encoders: The model's, by domain, with the target last.
+        ratings: By domain, for the domains that count and in which one of the users has a rating.
+        entries: The same ratings as each encoder weighs them: rows of the paper's X.
+        variates: Their canonical variates, X · M·Wx.
+        counts: Users × the encoders' domains: how many ratings have an entry.
+        weights: Users × the encoders' domains: how much each domain counts for each user.
+    """
+
+    encoders: Mapping[str, Encoder]
+    ratings: Mapping[str, Rows]
+    entries: Mapping[str, Rows]
+    variates: Mapping[str, Matrix]
+    counts: Matrix
+    weights: Matrix
+
+    @classmethod
+    def of(
+        cls, ratings: Mapping[str, Rows], count: int, encoders: Mapping[str, Encoder], blend: DomainWeights
+    ) -> Self:
+        """From the `ratings` of `count` users. Domains that have no encoder are passed over."""
+        used, entries, variates = {}, {}, {}
+        counts = np.zeros((count, len(encoders)), np.float32)
+        for place, (domain, encoder) in enumerate(encoders.items()):
+            if domain in ratings and len(ratings[domain].items):
+                used[domain] = ratings[domain]
+                entries[domain], counts[:, place] = encoder.weighting.weigh(used[domain])
+                variates[domain] = encoder.project(entries[domain])
+        return cls(encoders, used, entries, variates, counts, blend.weights(counts))
+
+    def __len__(self) -> int:
+        return len(self.counts)
+
+    def weight(self, domain: str) -> Vector:
+        """How much the `domain` counts for each user."""
+        return self.weights[:, list(self.encoders).index(domain)]
+
+    def blank(self) -> "EncodedUsers":
+        """The same users as if every entry were 0, but with the same weights: what owes nothing to them."""
+        ratings = dict.fromkeys(self.ratings, Rows.empty(len(self)))
+        variates = {domain: self.encoders[domain].project(rows) for domain, rows in ratings.items()}
+        return EncodedUsers(self.encoders, ratings, ratings, variates, self.counts, self.weights)
 
 
 @dataclass(frozen=True, slots=True)
 class UserVectors:
-    vectors: Matrix  # 1 for the prior, then each map's variates times its weight
-    weights: Matrix  # of each of the model's domains
-    seen: Rows  # the target items that they have, and the weight of each one's neighbours
-    tastes: Matrix
+    """All that scoring needs to know of some users.
+
+    Attributes:
+        vectors: The dense terms' features, side by side.
+        sparse: Each sparse term's features.
+        weights: How much each of the model's domains counts.
+        seen: The target's items that their lists leave out. The values mean nothing.
+        rating_features: What the rating predictor needs.
+        averages: The rating to predict for an item that the model lacks.
+    """
+
+    vectors: Matrix
+    sparse: Sequence[Rows]
+    weights: Matrix
+    seen: Rows
+    rating_features: Matrix
     averages: Vector
 
     def __len__(self) -> int:
         return len(self.vectors)
 
+    def take(self, users: Sequence[int]) -> "UserVectors":
+        """Only the `users` with these numbers, in this order."""
+        rows = np.asarray(users, np.int64)
+        return UserVectors(
+            *(self.vectors[rows], [each.take(rows) for each in self.sparse], self.weights[rows]),
+            *(self.seen.take(rows), self.rating_features[rows], self.averages[rows]),
+        )
+
     def pack(self) -> list[bytes]:
-        """Each user's, for a cache: the row of every table, then the seen items and their weights."""
-        table = np.concatenate([self.vectors, self.weights, self.tastes, self.averages[:, None]], axis=1)
-        header = _WIDTHS.pack(self.vectors.shape[1], self.weights.shape[1], self.tastes.shape[1])
-        items, values, spans = self.seen.items, self.seen.values, pairwise(self.seen.indptr.tolist())
-        return [
-            b"".join([header, row.tobytes(), items[first:stop].tobytes(), values[first:stop].tobytes()])
-            for row, (first, stop) in zip(table, spans, strict=True)
-        ]
+        """Each user's bytes for a cache: the sizes, the row of every table, and then the sparse rows."""
+        tables, sparse = (self.vectors, self.weights, self.rating_features), [self.seen, *self.sparse]
+        header = _HEADER.pack(*(table.shape[1] for table in tables), len(sparse))
+        sizes = np.column_stack([rows.sizes for rows in sparse]).astype(np.int32).view(np.float32)
+        dense = np.concatenate([*tables, self.averages[:, None], sizes], axis=1)
+        packed = [[header, row.tobytes()] for row in dense]
+        for rows in sparse:
+            for parts, (first, stop) in zip(packed, pairwise(rows.indptr.tolist()), strict=True):
+                parts += rows.items[first:stop].tobytes(), rows.values[first:stop].tobytes()
+        return [b"".join(parts) for parts in packed]
 
     @classmethod
     def unpack(cls, packed: Sequence[bytes]) -> Self:
         """From what `pack` gave for one model. The kernels trust the result, so take no other bytes."""
-        edges = [0, *accumulate(_WIDTHS.unpack_from(packed[0]))]
-        width, rows, seen = edges[-1] + 1, [], []
-        for each in packed:
-            words = np.frombuffer(each, np.float32, offset=_WIDTHS.size)
-            middle = (width + len(words)) // 2
-            rows.append(words[:width])
-            seen.append((words[width:middle].view(np.int32), words[middle:]))
-        table = np.array(rows)
-        vectors, weights, tastes = (table[:, first:stop].copy() for first, stop in pairwise(edges))
-        return cls(vectors, weights, Rows.stack(seen), tastes, table[:, -1])
+        edges = [0, *accumulate(_HEADER.unpack_from(packed[0]))]
+        words = [np.frombuffer(each, np.float32, offset=_HEADER.size) for each in packed]
+        dense = np.array([each[: edges[-1] + 1] for each in words])
+        by_user = []
+        for each, sizes in zip(words, dense[:, edges[-2] + 1 :].view(np.int32).tolist(), strict=True):
+            starts = accumulate((2 * size for size in sizes), initial=edges[-1] + 1)
+            spans = (
+                (first, first + size, first + 2 * size) for first, size in zip(starts, sizes, strict=False)
+            )
+            by_user.append([(each[first:mid].view(np.int32), each[mid:stop]) for first, mid, stop in spans])
+        seen, *sparse = map(Rows.stack, zip(*by_user, strict=True))
+        vectors, weights, features = (dense[:, first:stop].copy() for first, stop in pairwise(edges[:-1]))
+        return cls(vectors, sparse, weights, seen, features, dense[:, edges[-2]])

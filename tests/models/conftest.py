@@ -2,10 +2,8 @@ from dataclasses import replace
 
 import pytest
 
-from cdlcca_models.fitted_terms import fit_parts
 from cdlcca_models.settings import FitSettings
-from cdlcca_models.weights import Gains
-from tests.support.matrices import domain, synthetic
+from tests.support.matrices import domain, synthetic, unweighted_model
 
 
 @pytest.fixture(scope="package")
@@ -20,5 +18,5 @@ def domains():
 @pytest.fixture(scope="package")
 def model(domains):
     *sources, target = domains.values()
-    parts = fit_parts(sources, target, FitSettings(components=16, own_components=24))
-    return replace(parts.model(Gains.default(2, half_trust=2.0)), name="music-1")
+    settings = FitSettings(components=16, own_components=24, half_trust=2.0)
+    return replace(unweighted_model(sources, target, settings), name="music-1")

@@ -6,11 +6,11 @@ from scipy import linalg
 from tests.support.matrices import to_scipy
 
 
-def times(rows, dense):
+def matmul(rows, dense):
     return to_scipy(rows, len(dense)) @ dense
 
 
-def transpose_times(rows, dense, width):
+def transpose_matmul(rows, dense, width):
     return to_scipy(rows, width).T @ dense
 
 
@@ -33,9 +33,12 @@ def regress(rows, features, ridges):
     return np.reshape(solutions, (len(rows), len(ridges)))
 
 
-def all_scores(decoder, neighbours, vectors, seen):
-    size = len(decoder)
-    return vectors.astype(float) @ decoder.T + to_scipy(seen, size) @ to_scipy(neighbours, size)
+def all_scores(decoder, sparse_decoders, vectors, sparse_features):
+    pairs = zip(sparse_features, sparse_decoders, strict=True)
+    return sum(
+        (to_scipy(left, len(right)) @ to_scipy(right, len(decoder)) for left, right in pairs),
+        vectors.astype(float) @ decoder.T,
+    )
 
 
 def centred(view, block):

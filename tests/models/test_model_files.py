@@ -1,5 +1,7 @@
 import json
+import runpy
 import zipfile
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -8,11 +10,16 @@ from numpy.testing import assert_array_equal
 
 from cdlcca_models import DamagedModelError, Model, Rows
 from cdlcca_models.format import files
+from cdlcca_models.format.layout import read_live, write_live, write_model
+from cdlcca_models.kernels.compiled import kernel
+from cdlcca_models.ranking.index import DenseDecoder
+from cdlcca_models.terms import TERMS
+from cdlcca_models.terms.term import Share, Term
 
 
 @pytest.fixture
 def folder(model, tmp_path):
-    files.write(model, tmp_path, {"settings": {"seed": 0}})
+    write_model(model, tmp_path, {"settings": {"seed": 0}})
     return tmp_path
 
 
@@ -24,7 +31,7 @@ def test_a_loaded_model_answers_the_same_from_mapped_files(model, domains, folde
     assert_array_equal(loaded.top(again, 30), model.top(users, 30))
     assert_array_equal(loaded.ratings(again, items), model.ratings(users, items))
     assert (loaded.name, loaded.domains) == (model.name, model.domains)
-    assert isinstance(loaded.ranker.decoder.base, np.memmap)
+    assert isinstance(loaded.ranker.index.decoder.base, np.memmap)
     assert {path.suffix for path in folder.iterdir()} == {".npy", ".json"}
 
 
@@ -53,7 +60,7 @@ def test_a_newer_format_is_refused_by_name(folder):
 
 def test_a_pickle_is_never_opened_even_with_the_right_checksums(folder):
     manifest = files.read_manifest(folder)
-    name = manifest["model"]["ranker"]["decoder"]
+    name = manifest["model"]["ranker"]["index"]["decoder"]
     np.save(folder / name, np.array([print], object), allow_pickle=True)
     manifest["files"][name] = files._checksum(folder / name)
     (folder / files.MANIFEST).write_text(json.dumps(manifest | {"checksum": files._seal(manifest)}))
@@ -72,3 +79,41 @@ def test_a_model_in_the_first_format_still_gives_its_answers(tmp_path):
     assert items[0].tolist() == expected["items"]
     assert scores[0] == pytest.approx(expected["scores"], rel=1e-5)
     assert model.ratings(user, items)[0] == pytest.approx(expected["ratings"], rel=1e-5)
+
+
+@dataclass(frozen=True)
+class Boost(Term):
+    kind, live = "boost", True
+
+    def encode(self, users):
+        return np.ones((len(users), 1), np.float32)
+
+    def explain(self, user, row):
+        return Share(float(row[0]), {})
+
+
+def test_live_terms_are_written_apart_and_may_add_items(
+    model, domains, folder, tmp_path_factory, monkeypatch
+):
+    monkeypatch.setattr("cdlcca_models.format.layout.TERMS", [*TERMS, Boost])
+    boosted = model.with_terms([(Boost(), DenseDecoder(np.int32([5, 300]), np.float32([[2], [1]])))])
+    write_live(boosted, live := tmp_path_factory.mktemp("live"), {})
+    assert boosted.ranker.index is model.ranker.index
+    assert sum(path.stat().st_size for path in live.glob("*.npy")) < model.ranker.index.decoder.nbytes / 10
+
+    loaded, ratings = read_live(Model.load(folder), live), {"book": domains["book"].rows_of(np.arange(1))}
+    items, scores = loaded.top(loaded.encode(ratings), 4)
+    before = model.scores(model.encode(ratings), items)
+    assert items[0, :2].tolist() == [5, 300]
+    assert scores[0] == pytest.approx(np.nan_to_num(before[0]) + np.array([2, 1, 0, 0]))
+    assert loaded.explain(ratings, 300).baseline == 1
+
+
+def test_an_empty_file_in_the_kernels_cache_is_replaced(tmp_path):
+    (tmp_path / "one.py").write_text("def one(x: int) -> int:\n    return x + 1\n")
+    function = runpy.run_path(str(tmp_path / "one.py"), run_name=__name__)["one"]
+    for pattern in ("none yet", "*.nbi", "*.nbc"):
+        for path in tmp_path.rglob(pattern):
+            path.write_bytes(b"")
+        assert kernel(function)(1) == 2
+        assert [path.stat().st_size > 0 for path in tmp_path.rglob("*.nb?")] == [True, True]

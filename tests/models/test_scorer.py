@@ -3,11 +3,9 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from cdlcca_models import Rows, UserVectors
-from cdlcca_models.fitted_terms import fit_parts
 from cdlcca_models.settings import FitSettings
-from cdlcca_models.weights import Gains
 from cdlcca_trainer.demo.synthetic import GENRES
-from tests.support.matrices import domain, synthetic
+from tests.support.matrices import domain, synthetic, unweighted_model
 
 EVERY_ITEM = np.arange(240, dtype=np.int32)[None]
 
@@ -109,9 +107,7 @@ def test_rating_a_rare_item_shows_nothing_of_its_few_raters():
     for matrix in (books, music):
         matrix[:, :2] = 0
         matrix[:2, 0] = matrix[:3, 1] = 5
-    model = fit_parts([domain("book", books)], domain("music", music), FitSettings()).model(
-        Gains.default(1, 2.0)
-    )
+    model = unweighted_model([domain("book", books)], domain("music", music), FitSettings())
     nobody = model.encode({})
     for name in ("book", "music"):
         two_raters, three_raters = (model.encode({name: rate([item])}) for item in (0, 1))

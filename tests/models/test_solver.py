@@ -11,6 +11,7 @@ from cdlcca_models.data.weighting import Weighting
 from cdlcca_models.kernels.blocks import Here
 from cdlcca_models.settings import FitSettings
 from cdlcca_models.terms.cca_map import fit_cross, fit_own
+from cdlcca_models.terms.term import FitInputs
 from tests.models import reference
 from tests.support.matrices import domain, synthetic, to_rows
 
@@ -68,11 +69,12 @@ def test_the_two_factors_multiply_out_to_equation_4():
         target_liking=0.3, target_user_power=0.25, target_item_power=0, decoder_liking=0.3,
     )  # fmt: skip
     books, music = domain("book", BOOKS), domain("music", MUSIC)
-    fit = fit_cross(books, music, fit_own(music, settings, None), settings, None)
-    stored = CompositeMap(fit.encoder, fit.decoders[0])
+    inputs = FitInputs([books], music, settings)
+    fit = fit_cross(books, fit_own(inputs), inputs)
+    stored = CompositeMap(fit.encoder, fit.variants[0])
 
-    x = reference.centred(books.interest(0.15, 0.5, 0.25), books.ratings)
-    y = reference.centred(music.interest(0.3, 0.25, 0), music.ratings)
+    x = reference.centred(books.weighting(0.15, 0.5, 0.25), books.ratings)
+    y = reference.centred(music.weighting(0.3, 0.25, 0), music.ratings)
     m_wx, n_wy, p = reference.exact_cca(x, y, 5, settings.ridge)
     inverse = n_wy.T @ (y.T @ y + settings.ridge * np.eye(50))
     assert_allclose(inverse @ n_wy, np.eye(5), atol=1e-8)

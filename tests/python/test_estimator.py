@@ -178,12 +178,15 @@ def test_a_doubtful_question_is_refused(model, ask, message):
 
 
 def test_a_source_with_no_signal_is_left_out_with_a_warning():
-    noise = BOOKS.assign(item=np.random.default_rng(0).permutation(BOOKS.item), rating=3)
+    books, music = (
+        pd.concat(each.assign(user=each.user + copy) for copy in "abcd") for each in (BOOKS, MUSIC)
+    )
+    noise = books.assign(item=np.random.default_rng(0).permutation(books.item), rating=3)
     with pytest.warns(UserWarning, match="noise showed no signal"):
-        model = CDLCCA(**SMALL).fit({"noise": noise, "book": BOOKS}, MUSIC)
+        model = CDLCCA(**SMALL).fit({"noise": noise, "book": books}, music)
     assert_frame_equal(model.recommend({"noise": FAN}), model.recommend({}))
     assert model.composite("noise").encoder.shape == (ITEMS, 0)
-    assert model.transform(noise, "noise").shape == (USERS, 0)
+    assert model.transform(noise, "noise").shape == (4 * USERS, 0)
     with pytest.raises(ValueError, match="The sources are book, noise"):
         model.recommend(FAN)
 

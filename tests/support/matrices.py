@@ -5,6 +5,8 @@ from scipy import sparse
 
 from cdlcca_models import Rows
 from cdlcca_models.data.domain import DomainData
+from cdlcca_models.fitted_terms import FittedTerms
+from cdlcca_models.terms.term import FitInputs
 from cdlcca_trainer.demo.synthetic import Population
 
 
@@ -31,6 +33,12 @@ def domain(name, matrix, scale=(1.0, 5.0)):
     if scale is None:
         rows = rows.with_values(np.full_like(rows.values, np.nan))
     return DomainData.here(name, sum(name.encode()), rows, np.shape(matrix)[1], scale)
+
+
+def unweighted_model(sources, target, settings):
+    """One fit under the default weights, with nobody held out."""
+    fitted = FittedTerms.fit(FitInputs(sources, target, settings))
+    return fitted.model(fitted.default_weights())
 
 
 def synthetic(name, users=900, items=240, each=20, reach=1.0):

@@ -34,7 +34,7 @@ def cluster(tmp_path_factory):
 
 @pytest.fixture(autouse=True)
 def as_for_large_data(monkeypatch):
-    monkeypatch.setattr("cdlcca_trainer.measuring.splits._MOST_RATINGS_REFITTED", 1)
+    monkeypatch.setattr("cdlcca_trainer.measuring.holdout._MOST_RATINGS_REFITTED", 1)
     monkeypatch.setattr("cdlcca_models.terms.neighbours._LEAST_PAIRS", 1)
 
 

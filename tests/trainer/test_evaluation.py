@@ -17,8 +17,8 @@ from cdlcca_trainer.evaluation import output
 from cdlcca_trainer.evaluation.algorithms import algorithms
 from cdlcca_trainer.evaluation.experiment import evaluate
 from cdlcca_trainer.evaluation.figures import compare, correlations
-from cdlcca_trainer.evaluation.page.words import headline
-from cdlcca_trainer.evaluation.protocol import Protocol, split
+from cdlcca_trainer.evaluation.page.sentences import headline
+from cdlcca_trainer.evaluation.protocol import Protocol, TrainSet, split
 from cdlcca_trainer.progress import silently
 from tests.support.command import Command
 from tests.support.matrices import domain, synthetic, to_scipy
@@ -33,11 +33,11 @@ def test_each_shared_user_is_tested_once_and_others_choose_the_settings():
     shared = np.flatnonzero(BOOKS.any(1) & MUSIC.any(1))
     for number in range(5):
         validation, test = split(books, music, Protocol(), number)
-        users, revealed, hidden = test.fold.users, test.question.revealed, test.fold.warm.truth
+        users, revealed, hidden = test.warm.users, TrainSet.of(test).revealed, test.warm.truth
         tested += list(users)
-        assert len(validation.fold.users) / len(shared) == pytest.approx(0.15, abs=0.005)
-        assert set(validation.fold.users) <= set(shared) - set(users)
-        assert not validation.fold.target.rows_of(users).sizes.any()
+        assert len(validation.warm.users) / len(shared) == pytest.approx(0.15, abs=0.005)
+        assert set(validation.warm.users) <= set(shared) - set(users)
+        assert not validation.target.rows_of(users).sizes.any()
         assert_array_equal((to_scipy(revealed, 96) + to_scipy(hidden, 96)).toarray(), MUSIC[users])
         assert len(revealed.items) / len(hidden.items) == pytest.approx(0.25, abs=0.06)
     assert sorted(tested) == list(shared)
@@ -50,19 +50,20 @@ def test_no_test_rating_reaches_a_choice_or_a_fit(name, rated, monkeypatch):
     monkeypatch.setattr("cdlcca_trainer.evaluation.protocol.MOST_RATINGS_FOR_CHOOSING", 9000)
     algorithm, books, music = algorithms(QUICK, rated)[name], domain("book", BOOKS), domain("music", MUSIC)
     music = music if rated else replace(music, scale=None)
-    exam = split(books, music, QUICK, 0)[1]
-    hidden = exam.fold.warm.truth
+    first = split(books, music, QUICK, 0)[1]
+    hidden = first.warm.truth
 
     def answers(music):
         validation, test = split(books, music, QUICK, 0)
         choice = algorithm.choose(validation)
-        fit = algorithm.fit(test.question, choice)
+        fit = algorithm.fit(TrainSet.of(test), choice)
         return choice, [
-            (each.ratings(hidden).tolist(), each.top(exam.ranked).tolist()) for each in (fit.warm, fit.cold)
+            (each.ratings(hidden).tolist(), each.top(np.arange(len(hidden))).tolist())
+            for each in (fit.warm, fit.cold)
         ]
 
     # Every hidden rating becomes another rating of another item.
-    rows, owners = music.ratings.part, exam.fold.users[hidden.owners]
+    rows, owners = music.ratings.part, first.warm.users[hidden.owners]
     changed = np.isin(rows.owners * 96 + rows.items, owners * 96 + hidden.items)
     assert changed.sum() > 1000
     items, values = np.where(changed, 0, rows.items), np.where(changed, rows.values % 5 + 1, rows.values)

@@ -7,10 +7,11 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
 from cdlcca_models.format import files
+from cdlcca_models.format.layout import write_model
 from cdlcca_models.settings import FitSettings
 from cdlcca_trainer.fitting.fit import fit
-from cdlcca_trainer.measuring.metrics import ndcg, rating_errors, relative_gain
-from cdlcca_trainer.measuring.splits import hold_out
+from cdlcca_trainer.measuring.holdout import UserHoldout
+from cdlcca_trainer.measuring.metrics import ndcg, relative_lift
 from tests.support.matrices import domain, synthetic, to_rows, to_scipy
 
 SMALL = FitSettings(components=24, own_components=32)
@@ -28,7 +29,9 @@ def judge(model, **known):
     users = model.encode({name: to_rows(matrix[TESTED]) for name, matrix in known.items()}, len(TESTED))
     truth = to_rows((MUSIC - known.get("music", 0))[TESTED])
     ranking = np.nanmean(ndcg(truth.where(truth.values >= 4), model.top(users, 10)[0]))
-    return ranking, np.sqrt(np.mean(rating_errors(model, users.tastes, truth).values ** 2))
+    return ranking, np.sqrt(
+        np.mean((model.predictor.predict_on(users.rating_features, truth) - truth.values) ** 2)
+    )
 
 
 @pytest.fixture(scope="module")
@@ -74,7 +77,7 @@ def test_a_source_that_shows_only_how_harsh_people_are_helps_ratings_and_not_ran
     survey = np.clip(3 + harshness + random.normal(0, 1, (USERS, 6)), 1, 5)
     music = np.clip(3 + harshness + random.normal(0, 0.5, MUSIC.shape), 1, 5) * (MUSIC > 0)
     pair = fitted(music, survey=survey).report["pairs"]["survey"]
-    assert pair["verdict"] == "no clear gain"
+    assert pair["verdict"] == "helps ratings only"
     assert pair["rmse"] < 0.7 * pair["item_mean_rmse"]
 
 
@@ -89,10 +92,10 @@ def test_items_that_no_shared_user_rated_are_ranked_by_taste_too():
 
 
 def test_held_out_users_too_few_for_another_fit_still_count(monkeypatch):
-    monkeypatch.setattr("cdlcca_trainer.measuring.splits._ENOUGH_USERS", 60)
+    monkeypatch.setattr("cdlcca_trainer.measuring.holdout._ENOUGH_USERS", 60)
     books, rest = domain("book", BOOKS), domain("music", MUSIC).without(TESTED)
-    (fold,) = hold_out([books], rest, seed=0)
-    music = np.column_stack([MUSIC, np.isin(np.arange(USERS), fold.users) * 5])
+    (fold,) = UserHoldout(0).split([books], rest)
+    music = np.column_stack([MUSIC, np.isin(np.arange(USERS), fold.cold.users) * 5])
 
     model = fitted(music, book=BOOKS).model
 
@@ -104,7 +107,7 @@ def test_held_out_users_too_few_for_another_fit_still_count(monkeypatch):
 def test_the_same_data_and_seed_give_the_same_model(from_books, tmp_path):
     def checksums(model, name):
         (tmp_path / name).mkdir()
-        files.write(model, tmp_path / name, {})
+        write_model(model, tmp_path / name, {})
         return files.read_manifest(tmp_path / name)
 
     assert checksums(fitted(book=BOOKS).model, "again") == checksums(from_books.model, "first")
@@ -112,7 +115,7 @@ def test_the_same_data_and_seed_give_the_same_model(from_books, tmp_path):
 
 def test_no_held_out_rating_reaches_a_folds_fit():
     music = domain("music", MUSIC)
-    folds, held = hold_out([domain("book", BOOKS)], music, seed=0), []
+    folds, held = UserHoldout(0).split([domain("book", BOOKS)], music), []
     for fold in folds:
         users = np.flatnonzero(fold.target.ratings.part.sizes == 0)
         held += list(users)
@@ -167,6 +170,6 @@ def test_the_interval_of_a_gain_holds_the_truth_nineteen_times_in_twenty():
     random, held = np.random.default_rng(0), 0
     for _ in range(1000):
         ease = random.exponential(size=300)
-        gain = relative_gain(1.2 * ease * random.exponential(size=300), ease * random.exponential(size=300))
+        gain = relative_lift(1.2 * ease * random.exponential(size=300), ease * random.exponential(size=300))
         held += gain["low"] < 0.2 < gain["high"]
     assert 925 < held < 975

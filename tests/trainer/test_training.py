@@ -11,6 +11,7 @@ from cdlcca_store import InvalidError, NotFoundError, Scale
 from cdlcca_store.importing import import_columns
 from cdlcca_trainer import training
 from cdlcca_trainer.demo.synthetic import Population, fill, store_sample
+from cdlcca_trainer.fitting.ranking_weights import Stacker
 from cdlcca_trainer.request import Request
 from cdlcca_trainer.training import train
 
@@ -133,10 +134,13 @@ def test_a_model_with_far_less_of_a_source_is_held_back(filled):
 def test_a_model_that_ranks_worse_than_popularity_is_held_back(filled, monkeypatch):
     first = music(filled).model
 
-    def backwards(default, *_):
-        return replace(default, mixes=[-mix for mix in default.mixes])
+    def backwards(stacker, *lists):
+        weights = choose(stacker, *lists)
+        return replace(weights, terms=weights.terms | {"map:book": -9 * weights.terms["map:book"]})
 
-    monkeypatch.setattr("cdlcca_trainer.fitting.fit.choose_ranking_gains", backwards)
+    choose = Stacker.choose
+
+    monkeypatch.setattr(Stacker, "choose", backwards)
     assert "worse than the popular list" in held_back(filled, first)
 
 
@@ -145,7 +149,7 @@ def test_a_model_that_is_not_finite_is_held_back(filled, monkeypatch):
 
     def spoilt(*arguments):
         fitted = fit(*arguments)
-        fitted.model.ranker.decoder[0, 1] = np.nan
+        fitted.model.ranker.index.decoder[0, 1] = np.nan
         return fitted
 
     monkeypatch.setattr(training, "fit", spoilt)

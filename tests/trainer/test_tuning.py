@@ -3,7 +3,7 @@
 from cdlcca_models.settings import FitSettings
 from cdlcca_trainer import training
 from cdlcca_trainer.fitting.fit import fit
-from cdlcca_trainer.measuring.splits import hold_out
+from cdlcca_trainer.measuring.holdout import UserHoldout
 from cdlcca_trainer.request import Request
 from cdlcca_trainer.tuning.search import tune
 from tests.support.matrices import domain, synthetic
@@ -14,7 +14,7 @@ POOR = {"components": 2, "own_components": 16, "loading_ridge": 1e5}
 
 
 def tuned(fixed=()):
-    return tune([BOOKS], hold_out([BOOKS], MUSIC, 0)[:2], FitSettings.of(POOR), fixed)
+    return tune(UserHoldout(0).split([BOOKS], MUSIC)[:2], FitSettings.of(POOR), fixed)
 
 
 def test_poor_settings_are_mended():
@@ -32,7 +32,7 @@ def test_a_setting_that_was_given_is_left_alone():
 
 def test_too_few_users_choose_nothing():
     few = [domain(name, synthetic(name, 20)) for name in ("book", "music")]
-    assert tune(few[:1], hold_out(few[:1], few[1], 0), FitSettings()) == {}
+    assert tune(UserHoldout(0).split(few[:1], few[1]), FitSettings()) == {}
 
 
 def test_later_training_keeps_the_choice_until_it_is_set_or_tuned_again(embedded, monkeypatch):

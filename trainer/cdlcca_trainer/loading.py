@@ -7,7 +7,7 @@ from functools import partial
 from importlib.util import find_spec
 
 import cdlcca_store
-from cdlcca_models import Rows
+from cdlcca_models import Interactions
 from cdlcca_models.data.domain import DomainData
 from cdlcca_models.kernels.blocks import Blocks, Here
 from cdlcca_store import DomainRatings, InvalidError, Snapshot, Store, UnavailableError
@@ -66,5 +66,6 @@ def _read_block(frozen: Frozen, users: UserRange) -> dict[str, DomainRatings]:
         raise UnavailableError(f"A Dask worker cannot read the ratings. {error}") from None
 
 
-def _rows(block: dict[str, DomainRatings], name: str) -> Rows:
-    return Rows(block[name].indptr, block[name].items, block[name].values)
+def _rows(block: dict[str, DomainRatings], name: str) -> Interactions:
+    found = block[name]
+    return Interactions(found.indptr, found.items, found.values, found.times, found.events)

@@ -7,15 +7,16 @@ from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
 from cdlcca_models.data.domain import DomainData
-from cdlcca_models.format import files
+from cdlcca_models.format.layout import write_model
+from cdlcca_models.kernels.arrays import Positions
 from cdlcca_store import ModelRecord, Store, UnavailableError
 from cdlcca_trainer.fitting.fit import Fitted, fit
 from cdlcca_trainer.loading import Loaded, load
+from cdlcca_trainer.measuring.holdout import UserHoldout
 from cdlcca_trainer.measuring.report import Report
-from cdlcca_trainer.measuring.splits import hold_out
 from cdlcca_trainer.progress import Progress, part, silently
 from cdlcca_trainer.request import Plan, Request
-from cdlcca_trainer.tuning.search import tune
+from cdlcca_trainer.tuning.search import tune, users_to_tune_on
 
 _LOADING_SHARE, _TUNING_SHARE = 0.05, 0.75
 
@@ -46,9 +47,10 @@ def _train(store: Store, loaded: Loaded, request: Request, progress: Progress) -
         start = _LOADING_SHARE + number * share
         within = part(progress, start, start + share, prefix=f"{plan.target}: ")
         sources, target = [domains[name] for name in plan.sources], domains[plan.target]
+        tuned_on = None
         if request.tune:
-            plan = _tuned(plan, sources, target, part(within, 0, _TUNING_SHARE))
-        fitted = fit(sources, target, plan.settings, part(within, _TUNING_SHARE * request.tune, 1))
+            plan, tuned_on = _tuned(plan, sources, target, part(within, 0, _TUNING_SHARE))
+        fitted = fit(sources, target, plan.settings, part(within, _TUNING_SHARE * request.tune, 1), tuned_on)
         within("Publishing", 1)
         name = _publish(store, loaded, plan, fitted)
         refusal = _refusal(name, fitted, active.get(plan.target))
@@ -57,9 +59,13 @@ def _train(store: Store, loaded: Loaded, request: Request, progress: Progress) -
     return outcomes
 
 
-def _tuned(plan: Plan, sources: Sequence[DomainData], target: DomainData, progress: Progress) -> Plan:
-    folds = hold_out(sources, target, plan.settings.seed)
-    return replace(plan, tuned=tune(sources, folds, plan.settings, plan.overrides, progress))
+def _tuned(
+    plan: Plan, sources: Sequence[DomainData], target: DomainData, progress: Progress
+) -> tuple[Plan, Positions]:
+    folds = UserHoldout(plan.settings.seed).split([each.compact[0] for each in sources], target.compact[0])
+    users = users_to_tune_on(folds)
+    tuned = tune([fold.of_users(users) for fold in folds], plan.settings, plan.overrides, progress)
+    return replace(plan, tuned=tuned), users
 
 
 def _publish(store: Store, loaded: Loaded, plan: Plan, fitted: Fitted) -> str:
@@ -68,7 +74,7 @@ def _publish(store: Store, loaded: Loaded, plan: Plan, fitted: Fitted) -> str:
     metrics = {**fitted.report, "dropped": plan.dropped, "overrides": plan.overrides, "tuned": plan.tuned}
     notes = fitted.notes(plan.settings)
     target, *sources = (loaded.stored[domain] for domain in (plan.target, *plan.sources))
-    store.registry.publish(name, target, sources, metrics, lambda folder: files.write(model, folder, notes))
+    store.registry.publish(name, target, sources, metrics, lambda folder: write_model(model, folder, notes))
     return name
 
 

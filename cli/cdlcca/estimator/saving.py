@@ -10,6 +10,7 @@ from cdlcca.estimator.ids import Vocabulary
 from cdlcca.estimator.learning import Learnt
 from cdlcca_models import DamagedModelError, Model
 from cdlcca_models.format import files
+from cdlcca_models.format.layout import write_model
 from cdlcca_models.settings import FitSettings
 from cdlcca_store import InvalidError, Scale
 from cdlcca_trainer.fitting.fit import Fitted
@@ -25,13 +26,13 @@ def save(learnt: Learnt, folder: Path) -> None:
     vocabularies = {domain: asdict(vocabulary) for domain, vocabulary in learnt.vocabularies.items()}
     notes = fitted.notes(learnt.settings) | {_IDS: vocabularies}
     if folder.exists() and not any(folder.iterdir()):  # it may be the working directory, or a mount
-        files.write(fitted.model, folder, notes)
+        write_model(fitted.model, folder, notes)
         return
     folder.parent.mkdir(parents=True, exist_ok=True)
     with TemporaryDirectory(prefix=".saving-", dir=folder.parent) as aside:
         new, old = Path(aside, "new"), Path(aside, "old")
         new.mkdir()
-        files.write(fitted.model, new, notes)
+        write_model(fitted.model, new, notes)
         try:
             if folder.exists():
                 folder.rename(old)

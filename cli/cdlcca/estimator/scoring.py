@@ -129,7 +129,7 @@ def variates(learnt: Learnt, domain: str, rows: Rows) -> Matrix:
 
 def weighed(learnt: Learnt, domain: str, rows: Rows) -> tuple["pd.Series[Any]", float]:
     model = learnt.fitted.model
-    entries = model.encoders[domain].view.entries(rows) if domain in model.domains else Rows.empty(1)
+    entries = model.encoders[domain].weighting.entries(rows) if domain in model.domains else Rows.empty(1)
     weights = dict(zip(model.domains, model.encode({domain: rows}).weights[0].tolist(), strict=True))
     x = pd.Series(entries.values, learnt.vocabularies[domain].labels.take(entries.items))
     return x, weights.get(domain, 0.0)

@@ -1,32 +1,46 @@
 """The paper's equation 4."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+
+import numpy as np
 
 from cdlcca_models.data.weighting import Weighting
-from cdlcca_models.kernels.arrays import Matrix, Vector
-from cdlcca_models.kernels.rows import Rows
+from cdlcca_models.kernels.arrays import NO_ITEM, Codes, Matrix, Vector
+from cdlcca_models.kernels.linalg import spread
+from cdlcca_models.kernels.rows import Rows, recode
 
 
 @dataclass(frozen=True)
 class Encoder:
     """The left half of equation 4, X · M·Wx: from a user's ratings to their canonical variates."""
 
-    view: Weighting
+    weighting: Weighting
     weights: Matrix  # M·Wx: source items × k
     centre: Vector  # the mean row · weights, so that X is centred and still sparse
+    rows: Codes | None = None  # each item's row of `weights`, where unrated items have none
 
     @property
     def components(self) -> int:
         return len(self.centre)
 
     def encode(self, ratings: Rows) -> Matrix:
-        return self.project(self.view.entries(ratings))
+        return self.project(self.weighting.entries(ratings))
 
     def project(self, entries: Rows) -> Matrix:
-        """For ratings that the view has weighed already."""
-        vectors = entries.times(self.weights)
+        """For ratings that the weighting has weighed already."""
+        vectors = (entries if self.rows is None else entries.recoded(self.rows)).matmul(self.weights)
         vectors -= self.centre
         return vectors
+
+    def weights_of(self, items: Codes) -> Matrix:
+        """The row of weights of each of the `items`, with zeros for an item that the encoder lacks."""
+        rows = items if self.rows is None else recode(items, self.rows)
+        return spread(self.weights, np.where(rows < len(self.weights), rows, NO_ITEM))
+
+    def widened(self, rows: Codes) -> "Encoder":
+        """The same encoder for a larger catalogue, in which item i is its `rows[i]`, or NO_ITEM."""
+        weighting = replace(self.weighting, item_weights=spread(self.weighting.item_weights, rows))
+        return Encoder(weighting, self.weights, self.centre, rows)
 
 
 @dataclass(frozen=True)

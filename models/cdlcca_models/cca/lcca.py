@@ -62,7 +62,7 @@ class _Side:
     def __init__(self, operand: Centred, weights: Matrix, ridge: float) -> None:
         self._operand, self._ridge = operand, ridge
         self._jacobi = 1 / (operand.column_squares[:, None] + np.float32(ridge))
-        self.weights, self.variates = weights, operand.times(weights)
+        self.weights, self.variates = weights, operand.matmul(weights)
         self._whiten(self.variates.sum(gram, self.variates))
 
     def als_step(self, other: "_Side", overlap: Doubles) -> Doubles:
@@ -73,11 +73,11 @@ class _Side:
         """
         best = self.whitener @ self.whitener.T @ overlap.T @ other.whitener
         self.weights, self.variates = matmul(self.weights, best), self.variates.map(matmul, best)
-        gradient = self._operand.transpose_times(other.variates.map(_miss, other.whitener, self.variates))
+        gradient = self._operand.transpose_matmul(other.variates.map(_miss, other.whitener, self.variates))
         add_scaled(gradient, self.weights, np.float32(-self._ridge))
         direction = zeros(*gradient.shape)
         add_scaled(direction, gradient, self._jacobi)
-        moved = self._operand.times(direction)
+        moved = self._operand.matmul(direction)
         curvature = moved.sum(dots, moved) + self._ridge * dots(direction, direction)
         length = (dots(gradient, direction) / np.maximum(curvature, _NOTHING**4)).astype(np.float32)
         add_scaled(self.weights, direction, length)
@@ -103,7 +103,7 @@ def _grams(variates: Matrix, others: Matrix) -> tuple[Doubles, Doubles]:
 
 def _random_start(x: Centred, components: int, seed: int) -> Matrix:
     """Drawn for users, not items, so that it lies in X's row space whatever the order of the items."""
-    start = x.transpose_times(x.random_variates(components, seed))
+    start = x.transpose_matmul(x.random_variates(components, seed))
     return matmul(start, _whitener(gram(start, start)))
 
 

@@ -17,22 +17,22 @@ from cdlcca_models.kernels.rows import Rows
 class Centred:
     """X − 1μᵀ, kept sparse, and scaled to rows of mean square norm 1 so that one ridge suits any data."""
 
-    def __init__(self, view: Weighting, ratings: Blocks[Rows]) -> None:
-        width = len(view.item_weights)
-        self.entries = ratings.map(view.entries)
+    def __init__(self, weighting: Weighting, ratings: Blocks[Rows]) -> None:
+        width = len(weighting.item_weights)
+        self.entries = ratings.map(weighting.entries)
         users, self.size, sums, squares = self.entries.sum(_totals, width)
         scale = np.float32(np.sqrt(users / squares.sum()) if squares.any() else 1)
         self.entries.change(_rescale, scale)
-        self._view = replace(view, item_weights=view.item_weights * scale)
+        self._weighting = replace(weighting, item_weights=weighting.item_weights * scale)
         self.mean: Vector = (sums * scale / max(users, 1)).astype(np.float32)
         self.column_squares: Vector = (squares * scale**2).astype(np.float32)
         self.shape, self.scale = (users, width), float(scale)
 
-    def times(self, weights: Matrix) -> Blocks[Matrix]:
+    def matmul(self, weights: Matrix) -> Blocks[Matrix]:
         return self.entries.map(self.encoder(weights).project)
 
-    def transpose_times(self, variates: Blocks[Matrix]) -> Matrix:
-        product, sums = self.entries.sum(_transpose_times, variates, self.shape[1])
+    def transpose_matmul(self, variates: Blocks[Matrix]) -> Matrix:
+        product, sums = self.entries.sum(_transpose_matmul, variates, self.shape[1])
         add_scaled(product, np.broadcast_to(sums, product.shape), -self.mean[:, None])
         return product
 
@@ -41,7 +41,7 @@ class Centred:
 
     def encoder(self, weights: Matrix) -> Encoder:
         """What takes any user's ratings through this same scaling and centring, and then `weights`."""
-        return Encoder(self._view, np.ascontiguousarray(weights), self.mean @ weights)
+        return Encoder(self._weighting, np.ascontiguousarray(weights), self.mean @ weights)
 
 
 def _totals(entries: Rows, width: int) -> tuple[int, int, Doubles, Doubles]:
@@ -52,6 +52,6 @@ def _rescale(entries: Rows, scale: float) -> None:
     np.multiply(entries.values, scale, out=entries.values)
 
 
-def _transpose_times(entries: Rows, variates: Matrix, width: int) -> tuple[Matrix, Matrix]:
+def _transpose_matmul(entries: Rows, variates: Matrix, width: int) -> tuple[Matrix, Matrix]:
     sums = gram(np.ones((len(variates), 1), np.float32), variates).astype(np.float32)
-    return entries.transpose_times(variates, width), sums
+    return entries.transpose_matmul(variates, width), sums

@@ -1,9 +1,10 @@
 """The baseline of a rating: the domain's mean, how well the item is liked, and how generous the user is."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from cdlcca_models.kernels import linalg
 from cdlcca_models.kernels.arrays import Codes, Positions, Vector, VectorOut
 from cdlcca_models.kernels.compiled import kernel
 from cdlcca_models.kernels.rows import Rows
@@ -12,7 +13,7 @@ from cdlcca_models.kernels.threads import over_blocks
 
 @dataclass(frozen=True)
 class BiasModel:
-    """rating ≈ mean + spread · (item's offset + user's offset). The spread makes every scale alike."""
+    """rating ≈ mean + spread · (item's bias + user's bias). The spread makes every scale alike."""
 
     mean: float
     spread: float
@@ -20,7 +21,7 @@ class BiasModel:
     user_ridge: float
 
     def split(self, ratings: Rows) -> tuple[Vector, Rows]:
-        """Each user's offset, and what is left of each rating, for the rated items that have an offset."""
+        """Each user's bias, and what is left of each rating, for the rated items that have a bias."""
         users, rest = np.empty(len(ratings), np.float32), np.empty_like(ratings.values)
         baseline = self.mean, self.spread, self.items, self.user_ridge
 
@@ -29,7 +30,11 @@ class BiasModel:
             _split(indptr, ratings.items, ratings.values, *baseline, users[first:stop], rest)
 
         over_blocks(block, ratings.indptr, cost=4)
-        return users, ratings.with_values(rest).rated()
+        return users, Rows(ratings.indptr, ratings.items, rest).rated()
+
+    def widened(self, rows: Codes) -> "BiasModel":
+        """The same biases for a larger catalogue, in which item i is the present `rows[i]`, or NO_ITEM."""
+        return replace(self, items=linalg.spread(self.items, rows, np.nan))
 
 
 @kernel
@@ -39,7 +44,7 @@ def _split(
     ratings: Vector,
     mean: float,
     spread: float,
-    offsets: Vector,
+    biases: Vector,
     ridge: float,
     users: VectorOut,
     rest: VectorOut,
@@ -49,10 +54,10 @@ def _split(
         total, count = np.float32(0), 0
         for entry in range(np.uint64(indptr[user]), np.uint64(indptr[user + 1])):
             item = np.uint32(items[entry])
-            rest[entry] = (ratings[entry] - mean) * unit - (offsets[item] if item < len(offsets) else np.nan)
+            rest[entry] = (ratings[entry] - mean) * unit - (biases[item] if item < len(biases) else np.nan)
             if not np.isnan(rest[entry]):
                 total += rest[entry]
                 count += 1
-        offset = users[user] = np.float32(total / (count + ridge))
+        bias = users[user] = np.float32(total / (count + ridge))
         for entry in range(np.uint64(indptr[user]), np.uint64(indptr[user + 1])):
-            rest[entry] -= offset
+            rest[entry] -= bias

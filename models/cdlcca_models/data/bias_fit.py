@@ -1,4 +1,4 @@
-"""Fits the baseline of a domain's ratings: their mean and spread, and the items' and users' offsets."""
+"""Fits the baseline of a domain's ratings: their mean and spread, and the items' and users' biases."""
 
 import numpy as np
 
@@ -12,40 +12,42 @@ _PASSES = 3
 _RIDGE_LIMITS = 1.0, 30.0
 
 
-def moments(ratings: Blocks[Rows], width: int) -> tuple[float, float] | None:
-    """The mean and the spread, if any rating has a value."""
-    count, total, squares = ratings.sum(_powers, width)
+def moments(ratings: Blocks[Rows], user_limit: int) -> tuple[float, float] | None:
+    """The mean and the spread of any `ratings` with a value. No user counts for more than `user_limit`."""
+    count, total, squares = ratings.sum(_powers, user_limit).tolist()
     if not count:
         return None
     mean, square = total / count, squares / count
-    return mean, (square - mean**2) ** 0.5 if square > mean**2 * (1 + 1e-12) else 1.0
+    return mean, (square - mean**2) ** 0.5 if square > mean**2 * (1 + 1e-6) else 1.0
 
 
 def fit_biases(ratings: Blocks[Rows], width: int, mean: float, spread: float) -> BiasModel:
     """By alternating ridge regressions, with each ridge taken from the data's own variances."""
     rated = ratings.map(Rows.rated)
     counts = rated.sum(column_counts, width)
-    offsets = BiasModel(mean, spread, np.zeros(width, np.float32), user_ridge=8.0)
+    biases = BiasModel(mean, spread, np.zeros(width, np.float32), user_ridge=8.0)
     for _ in range(_PASSES):
-        sums, squares, freedom, between_users = rated.sum(_residual_sums, offsets)
+        sums, squares, freedom, between_users = rated.sum(_residual_sums, biases)
         noise = squares / max(freedom, 1)
-        sums += counts * offsets.items
+        sums += counts * biases.items
         items = sums / (counts + _ridge(_between(sums, counts), noise))
-        offsets = BiasModel(mean, spread, items.astype(np.float32), _ridge(between_users, noise))
-    return offsets
+        biases = BiasModel(mean, spread, items.astype(np.float32), _ridge(between_users, noise))
+    return biases
 
 
-def _powers(ratings: Rows, width: int) -> tuple[int, float, float]:
+def _powers(ratings: Rows, user_limit: int) -> Doubles:
     rated = ratings.rated()
-    sums, squares = column_sums(rated, width)
-    return len(rated.items), float(sums.sum()), float(squares.sum())
+    starts, sizes = rated.indptr[:-1][rated.sizes > 0], rated.sizes[rated.sizes > 0]
+    sums = (np.add.reduceat(powers, starts, dtype=np.float64) for powers in (rated.values, rated.values**2))
+    totals: Doubles = np.stack([sizes, *sums]) @ np.minimum(user_limit / sizes, 1)
+    return totals
 
 
-def _residual_sums(rated: Rows, offsets: BiasModel) -> tuple[Doubles, float, float, Doubles]:
-    (users, rest), sizes = offsets.split(rated), rated.sizes
-    sums, squares = column_sums(rest, len(offsets.items))
+def _residual_sums(rated: Rows, biases: BiasModel) -> tuple[Doubles, float, float, Doubles]:
+    (users, rest), sizes = biases.split(rated), rated.sizes
+    sums, squares = column_sums(rest, len(biases.items))
     freedom = len(rest.items) - np.count_nonzero(sizes) / 2
-    return sums, float(squares.sum()), float(freedom), _between(users * (sizes + offsets.user_ridge), sizes)
+    return sums, float(squares.sum()), float(freedom), _between(users * (sizes + biases.user_ridge), sizes)
 
 
 def _between(sums: np.ndarray, counts: Positions) -> Doubles:

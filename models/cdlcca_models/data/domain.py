@@ -2,35 +2,51 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from cdlcca_models.data.bias import BiasModel
 from cdlcca_models.data.bias_fit import fit_biases, moments
+from cdlcca_models.data.interactions import Interactions
+from cdlcca_models.data.sampling import renumbered
 from cdlcca_models.data.weighting import Weighting
-from cdlcca_models.kernels.arrays import Mask, Positions, Vector
-from cdlcca_models.kernels.blocks import Blocks, Here, pick, within
+from cdlcca_models.kernels.arrays import Codes, Mask, Positions, Vector
+from cdlcca_models.kernels.blocks import Blocks, Here, within
 from cdlcca_models.kernels.columns import column_counts
-from cdlcca_models.kernels.rows import Rows
+from cdlcca_models.kernels.rows import Rows, places_of
+
+MOST_COUNTED = 10_000  # ratings of one user, in a histogram of users' sizes
+
+# One account counts for no more ratings than the larger of these allows.
+_MOST_MEDIAN_USERS, _MOST_SHARE = 20, 0.01
 
 
 @dataclass(frozen=True)
 class DomainData:
-    """Row u is the same person in all the domains of a fit, and is empty where they rated nothing."""
+    """A domain as a fit sees it.
+
+    Attributes:
+        name: The domain's name.
+        id: Its id in the store.
+        ratings: Row u is the same person in all the domains of a fit, and is empty where they rated nothing.
+        width: Every item's code is below this.
+        scale: The lowest and the highest rating, or None for implicit feedback.
+    """
 
     name: str
     id: int
-    ratings: Blocks[Rows]
-    width: int  # every item's code is below this
+    ratings: Blocks[Interactions]
+    width: int
     scale: tuple[float, float] | None
 
     @classmethod
     def here(
         cls, name: str, number: int, ratings: Rows, width: int, scale: tuple[float, float] | None
-    ) -> "DomainData":
-        """From ratings in this process's memory."""
-        return cls(name, number, Here(ratings), width, scale)
+    ) -> Self:
+        """From `ratings` in this process's memory. The other arguments are the attributes."""
+        return cls(name, number, Here(Interactions.of(ratings)), width, scale)
 
     @cached_property
     def size(self) -> int:
@@ -38,55 +54,107 @@ class DomainData:
         return self.ratings.sum(Rows.count_entries)
 
     @cached_property
+    def users_by_size(self) -> Positions:
+        """How many users have each number of ratings, up to `MOST_COUNTED` or more."""
+        return self.ratings.sum(_users_by_size)
+
+    @property
     def users(self) -> int:
-        return count_shared(self, self)
+        """The number of users who have a rating."""
+        return int(self.users_by_size[1:].sum())
+
+    @cached_property
+    def user_limit(self) -> int:
+        """The most ratings that one account counts for, so that none can move everyone's predictions."""
+        median = 1 + int(np.searchsorted(self.users_by_size[1:].cumsum(), self.users / 2))
+        return int(max(_MOST_MEDIAN_USERS * median, _MOST_SHARE * self.size))
+
+    @property
+    def limited_size(self) -> int:
+        """The number of ratings, with no account counted for more than `user_limit`."""
+        return self.ratings.sum(_limited_size, self.user_limit)
 
     @cached_property
     def raters(self) -> Vector:
+        """Each item's number of ratings."""
         return self.ratings.sum(column_counts, self.width).astype(np.float32)
 
     @cached_property
-    def offsets(self) -> BiasModel:
-        offsets = fit_biases(self.ratings, self.width, *self._moments)
-        return replace(offsets, items=np.where(self.raters > 0, offsets.items, np.float32("nan")))
+    def biases(self) -> BiasModel:
+        """The baseline of the ratings."""
+        biases = fit_biases(self.ratings, self.width, *self._moments)
+        return replace(biases, items=np.where(self.raters > 0, biases.items, np.float32("nan")))
 
     @property
-    def item_offsets(self) -> Vector:
-        return np.nan_to_num(self.offsets.items)
+    def item_biases(self) -> Vector:
+        """Each item's bias, with 0 for one that nobody has rated."""
+        return np.nan_to_num(self.biases.items)
 
-    def interest(
+    def weighting(
         self, liking: float, user_power: float, item_power: float, weights: ArrayLike = 1
     ) -> Weighting:
-        """(1 + liking · z) · (user's count)^−user_power · (item's count)^−item_power, z the z-score."""
+        """weights · (1 + liking · z-score) · (user's count)^−user_power · (item's count)^−item_power."""
         mean, spread = self._moments
         item_weights = np.multiply(weights, np.maximum(self.raters, 1) ** -item_power, dtype=np.float32)
         return Weighting(1.0, liking / spread, mean, user_power, 0.0, item_weights)
 
-    def rows_of(self, users: Positions) -> Rows:
-        """Brings a few users' ratings here. Their numbers are sorted."""
-        return pick(self.ratings, users).together(Rows.join)
+    def rows_of(self, users: Positions) -> Interactions:
+        """Brings here the interactions of a few `users`, whose numbers are sorted."""
+        return self.ratings.map(Interactions.take, self._within(users)).together(Interactions.join)
 
-    def without(self, users: Positions) -> "DomainData":
-        theirs = self.ratings.spans().map(within, users)
-        return replace(self, ratings=self.ratings.map(Rows.without, theirs))
+    def without(self, users: Positions) -> Self:
+        """The same domain with no rating by these `users`, whose numbers are sorted."""
+        return replace(self, ratings=self.ratings.map(Interactions.without, self._within(users)))
+
+    @cached_property
+    def compact(self) -> tuple["DomainData", Codes]:
+        """Leaves out the items that nobody has rated but accounts over `user_limit`.
+
+        A fit takes kilobytes an item, and anyone who can post a rating can make up items.
+
+        Returns:
+            The domain with its other items numbered anew, and each item's new code or NO_ITEM.
+        """
+        kept = np.flatnonzero(self.ratings.sum(_ordinary_raters, self.width, self.user_limit))
+        if len(kept) in (0, self.width):
+            return self, np.arange(self.width, dtype=np.int32)
+        codes = places_of(kept, self.width)
+        return replace(self, ratings=self.ratings.map(renumbered, codes), width=len(kept)), codes
+
+    def _within(self, users: Positions) -> Blocks[Positions]:
+        return self.ratings.spans().map(within, users)
 
     @cached_property
     def _moments(self) -> tuple[float, float]:
-        return moments(self.ratings, self.width) or (sum(self.scale or (0, 0)) / 2, 1.0)
+        return moments(self.ratings, self.user_limit) or (sum(self.scale or (0, 0)) / 2, 1.0)
 
 
 def shared_users(source: DomainData, target: DomainData) -> Blocks[Positions]:
-    """Counted from the start of their block."""
+    """The users who have ratings in both domains, counted from the start of their block."""
     return source.ratings.map(_in_both, target.ratings)
 
 
 def count_shared(source: DomainData, target: DomainData) -> int:
+    """The number of users who have ratings in both domains."""
     return shared_users(source, target).sum(len)
 
 
 def widely_rated(rows: Blocks[Rows], width: int, least_raters: int) -> Mask:
+    """Which of `width` items have at least `least_raters` entries in the `rows`."""
     return rows.sum(column_counts, width) >= least_raters
 
 
 def _in_both(one: Rows, other: Rows) -> Positions:
     return np.flatnonzero((one.sizes > 0) & (other.sizes > 0))
+
+
+def _users_by_size(ratings: Rows) -> Positions:
+    return np.bincount(np.minimum(ratings.sizes, MOST_COUNTED), minlength=MOST_COUNTED + 1)
+
+
+def _limited_size(ratings: Rows, limit: int) -> int:
+    return int(np.minimum(ratings.sizes, limit).sum())
+
+
+def _ordinary_raters(ratings: Rows, width: int, limit: int) -> Positions:
+    return column_counts(Rows.take(ratings, np.flatnonzero(ratings.sizes <= limit)), width)

@@ -1,13 +1,17 @@
 """Large data shows its directions in a sample of its users and that sample's commonest items."""
 
+from typing import TypeVar, cast
+
 import numpy as np
 
 from cdlcca_models.kernels.arrays import NO_ITEM, Codes, Matrix, Positions
 from cdlcca_models.kernels.blocks import Blocks, pick
 from cdlcca_models.kernels.columns import column_counts
-from cdlcca_models.kernels.memory import zeros
-from cdlcca_models.kernels.rows import Rows
+from cdlcca_models.kernels.linalg import spread
+from cdlcca_models.kernels.rows import Rows, places_of
 from cdlcca_models.settings import FitSettings
+
+AnyRows = TypeVar("AnyRows", bound=Rows)
 
 _MOST_ITEMS = 20_000
 
@@ -24,19 +28,17 @@ class Sample:
     """Some users' entries, with their commonest items numbered anew and the others left out."""
 
     def __init__(self, entries: Blocks[Rows], width: int, users: Positions) -> None:
-        theirs, self._full_width = pick(entries, users), width
-        self._items = np.sort(np.argsort(-theirs.sum(column_counts, width), kind="stable")[:_MOST_ITEMS])
-        codes = np.full(width, NO_ITEM, np.int32)
-        codes[self._items] = np.arange(len(self._items))
-        self.entries, self.width = theirs.map(_recoded, codes), len(self._items)
+        theirs = pick(entries, users)
+        items = np.sort(np.argsort(-theirs.sum(column_counts, width), kind="stable")[:_MOST_ITEMS])
+        self._codes = places_of(items, width)
+        self.entries, self.width = theirs.map(renumbered, self._codes), len(items)
 
     def widened(self, weights: Matrix) -> Matrix:
         """With a row of zeros for each item that was left out."""
-        full = zeros(self._full_width, weights.shape[1])
-        full[self._items] = weights
-        return full
+        return spread(weights, self._codes)
 
 
-def _recoded(rows: Rows, codes: Codes) -> Rows:
-    recoded = Rows(rows.indptr, codes[rows.items], rows.values)
-    return recoded.where(recoded.items != NO_ITEM)
+def renumbered(rows: AnyRows, codes: Codes) -> AnyRows:
+    """`rows` with each item i renamed `codes[i]`, and without the entries whose new code is NO_ITEM."""
+    recoded = rows.recoded(codes)
+    return cast(AnyRows, recoded.where(recoded.items != NO_ITEM))

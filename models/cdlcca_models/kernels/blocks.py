@@ -13,7 +13,7 @@ import numpy as np
 from cdlcca_models.kernels.arrays import Positions
 from cdlcca_models.kernels.rows import Rows
 
-Part = TypeVar("Part")
+Part = TypeVar("Part", covariant=True)
 Result = TypeVar("Result")
 
 

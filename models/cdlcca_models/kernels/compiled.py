@@ -3,6 +3,7 @@
 import inspect
 from collections.abc import Callable
 from contextlib import suppress
+from pickle import UnpicklingError
 from typing import Any, TypeVar, cast, get_args
 
 import numba
@@ -16,15 +17,25 @@ _OPTIONS = {"nogil": True, "fastmath": {"reassoc", "contract"}, "error_model": "
 def kernel(function: Function) -> Function:
     """Compiles on import for the annotated types alone, so that no request ever waits for the compiler."""
     parameters = inspect.signature(function).parameters.values()
-    signature = [tuple(_numba_type(parameter.annotation) for parameter in parameters)]
-    with suppress(RuntimeError):  # a read-only install may have nowhere to cache
-        return cast(Function, numba.njit(signature, cache=True, **_OPTIONS)(function))
-    return cast(Function, numba.njit(signature, **_OPTIONS)(function))
+    signature = tuple(_numba_type(parameter.annotation) for parameter in parameters)
+    with suppress(RuntimeError, OSError):  # A read-only install or a full disk has no room for a cache.
+        return cast(Function, _compile(numba.njit(cache=True, **_OPTIONS)(function), signature))
+    return cast(Function, _compile(numba.njit(**_OPTIONS)(function), signature))
 
 
 def step(function: Function) -> Function:
     """A part of kernels, compiled into each one that calls it."""
     return cast(Function, numba.njit(forceinline=True, **_OPTIONS)(function))
+
+
+def _compile(dispatcher: Any, signature: tuple[Any, ...]) -> Any:
+    try:
+        dispatcher.compile(signature)
+    except (EOFError, UnpicklingError):  # A full disk or a crash has cut a file of the cache short.
+        dispatcher.recompile()  # This empties the cache.
+        dispatcher.compile(signature)
+    dispatcher.disable_compile()
+    return dispatcher
 
 
 def _numba_type(annotation: Any) -> Any:

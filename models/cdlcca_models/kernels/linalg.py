@@ -3,11 +3,18 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from cdlcca_models.kernels.arrays import Doubles, Matrix
+from cdlcca_models.kernels.arrays import NO_ITEM, Codes, Doubles, Matrix
 from cdlcca_models.kernels.memory import zeros
 from cdlcca_models.kernels.threads import over_rows
 
 _RUN = 1024  # rows
+
+
+def spread(table: Matrix, rows: Codes, blank: float = 0) -> Matrix:
+    """`table[rows]`, with a row of `blank` wherever `rows` holds NO_ITEM."""
+    result = np.full((len(rows), *table.shape[1:]), blank, np.float32)
+    result[rows != NO_ITEM] = table[rows[rows != NO_ITEM]]
+    return result
 
 
 def gram(left: Matrix, right: Matrix) -> Doubles:

@@ -29,11 +29,6 @@ def dense_on(vectors: Matrix, factors: Matrix, pattern: Rows) -> Vector:
     return found
 
 
-def sparse_at(left: Rows, right: Rows, items: CodeTable) -> Matrix:
-    """(left · right)[u, i] for each i in items[u], where `right` is square."""
-    return _sparse_at(left.indptr, left.items, left.values, right.indptr, right.items, right.values, items)
-
-
 @step
 def _dot(vectors: Matrix, user: int, factors: Matrix, item: int) -> np.float32:
     total = np.float32(0)
@@ -56,27 +51,3 @@ def _dense_on(vectors: Matrix, factors: Matrix, indptr: Positions, items: Codes,
         for entry in range(indptr[user], indptr[user + 1]):
             prefetch(factors, items[min(entry + AHEAD, len(items) - 1)])
             found[entry] = _dot(vectors, user, factors, items[entry])
-
-
-@kernel
-def _sparse_at(
-    indptr: Positions,
-    middle: Codes,
-    values: Vector,
-    right_indptr: Positions,
-    right_items: Codes,
-    right_values: Vector,
-    items: CodeTable,
-) -> Matrix:
-    found, size = np.zeros(items.shape, np.float32), len(right_indptr) - 1
-    row = np.empty(size, np.float32)
-    for user in range(len(items)):
-        row.fill(0)
-        for entry in range(indptr[user], indptr[user + 1]):
-            if middle[entry] < size:
-                for link in range(right_indptr[middle[entry]], right_indptr[middle[entry] + 1]):
-                    row[right_items[link]] += values[entry] * right_values[link]
-        for place in range(items.shape[1]):
-            if 0 <= items[user, place] < size:
-                found[user, place] = row[items[user, place]]
-    return found

@@ -1,13 +1,15 @@
 """Sparse rows, the one form in which ratings reach the mathematics."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import accumulate
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from cdlcca_models.kernels.arrays import (
+    NO_ITEM,
     Codes,
     CodesOut,
     Mask,
@@ -38,7 +40,7 @@ class Rows:
         return cls(np.array([0, len(items)], np.int64), items, values)
 
     @classmethod
-    def stack(cls, rows: Sequence[tuple[Codes, Vector]]) -> Self:
+    def stack(cls, rows: Sequence[Sequence[Any]]) -> Self:
         """From each row's items and values."""
         items, values = zip(*rows, strict=True)
         indptr = np.array([0, *accumulate(map(len, items))], np.int64)
@@ -74,6 +76,10 @@ class Rows:
     def with_values(self, values: Vector) -> "Rows":
         return Rows(self.indptr, self.items, values)
 
+    def recoded(self, codes: Codes) -> Self:
+        """The same entries with each item i renamed `codes[i]`, or NO_ITEM if `codes` is too short for it."""
+        return replace(self, items=recode(self.items, codes))
+
     def take(self, rows: Positions) -> "Rows":
         """These rows, in this order."""
         rows = np.ascontiguousarray(rows, np.int64)
@@ -93,8 +99,7 @@ class Rows:
         """With these rows emptied."""
         sizes = self.sizes
         sizes[rows] = 0
-        kept = self.take(np.flatnonzero(sizes))
-        return Rows(np.r_[0, sizes.cumsum()], kept.items, kept.values)
+        return replace(self.take(np.flatnonzero(sizes)), indptr=np.r_[0, sizes.cumsum()])
 
     def where(self, kept: Mask) -> "Rows":
         """The same rows, with only the entries that are kept."""
@@ -103,24 +108,24 @@ class Rows:
     def rated(self) -> "Rows":
         return self.where(~np.isnan(self.values)) if np.isnan(self.values.sum()) else self
 
-    def times(self, dense: Matrix) -> Matrix:
+    def matmul(self, dense: Matrix) -> Matrix:
         """X · dense."""
         product = zeros(len(self), dense.shape[1])
         dense = np.ascontiguousarray(dense)
 
         def block(first: int, stop: int) -> None:
-            _times(self.indptr[first : stop + 1], self.items, self.values, dense, product[first:stop])
+            _matmul(self.indptr[first : stop + 1], self.items, self.values, dense, product[first:stop])
 
         over_blocks(block, self.indptr, dense.shape[1])
         return product
 
-    def transpose_times(self, dense: Matrix, width: int) -> Matrix:
+    def transpose_matmul(self, dense: Matrix, width: int) -> Matrix:
         """Xᵀ · dense, as a sum over blocks of users, which needs no transposed copy of X."""
         dense = np.ascontiguousarray(dense)
 
         def block(first: int, stop: int) -> Matrix:
             part = zeros(width, dense.shape[1])
-            _transpose_times(self.indptr[first : stop + 1], self.items, self.values, dense[first:stop], part)
+            _transpose_matmul(self.indptr[first : stop + 1], self.items, self.values, dense[first:stop], part)
             return part
 
         product, *others = over_blocks(block, self.indptr, dense.shape[1])
@@ -129,19 +134,39 @@ class Rows:
         return product
 
 
+def places_of(items: NDArray[np.integer], width: int) -> Codes:
+    """For each code below `width`, its place among the distinct `items`, or NO_ITEM."""
+    places = np.full(width, NO_ITEM, np.int32)
+    places[items] = np.arange(len(items))
+    return places
+
+
+def recode(items: Any, codes: Codes) -> Any:
+    """`codes[items]` for an array of any shape, with NO_ITEM wherever an item is outside `codes`."""
+    return _recode(np.ravel(items), codes).reshape(items.shape)
+
+
 @kernel
-def _times(indptr: Positions, items: Codes, values: Vector, dense: Matrix, product: MatrixOut) -> None:
+def _recode(items: Codes, codes: Codes) -> Codes:
+    recoded = np.empty(len(items), np.int32)
+    for entry, item in enumerate(items):
+        recoded[entry] = codes[item] if 0 <= item < len(codes) else NO_ITEM
+    return recoded
+
+
+@kernel
+def _matmul(indptr: Positions, items: Codes, values: Vector, dense: Matrix, product: MatrixOut) -> None:
     for row in range(len(product)):
         for entry in range(indptr[row], indptr[row + 1]):
             prefetch(dense, items[min(entry + AHEAD, len(items) - 1)])
             item, value = items[entry], values[entry]
-            if value != 0 and item < len(dense):
+            if value != 0 and 0 <= item < len(dense):
                 for column in range(dense.shape[1]):
                     product[row, column] += value * dense[item, column]
 
 
 @kernel
-def _transpose_times(
+def _transpose_matmul(
     indptr: Positions, items: Codes, values: Vector, dense: Matrix, product: MatrixOut
 ) -> None:
     for row in range(len(dense)):

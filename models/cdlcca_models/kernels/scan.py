@@ -1,11 +1,10 @@
-"""The loop behind `Ranker.top`. Its arguments are the fields of a `Ranker`, which explains them."""
+"""The loop behind the exact top k. `ItemIndex` explains the arguments that describe the items."""
 
 import numpy as np
 
 from cdlcca_models.kernels import heap
 from cdlcca_models.kernels.arrays import Codes, CodeTableOut, Mask, Matrix, MatrixOut, Positions, Vector
 from cdlcca_models.kernels.compiled import kernel, step
-from cdlcca_models.kernels.memory import prefetch
 
 BLOCK = 32
 ROUNDING = 1e-4  # more than float32 can be out by, as a share of the bound
@@ -32,60 +31,61 @@ def _dot(left: Vector, right: Matrix, row: int, width: int) -> np.float32:
     return total
 
 
+@step
+def _place(places: Codes, item: int, count: np.uint32) -> np.uint32:
+    """NO_ITEM is the largest number once it is unsigned, so an item with no place gets `count`."""
+    return min(np.uint32(places[np.uint32(item)]), count) if np.uint32(item) < len(places) else count
+
+
 @kernel
 def scan(  # noqa: C901 (a helper would need nearly all of these arguments)
     vectors: Matrix,
     head: Matrix,  # vectors · decoder for the first places
+    extra_indptr: Positions,  # what the sparse terms add to each user's scores
+    extra_items: Codes,
+    extra_values: Vector,
     seen_indptr: Positions,
     seen_items: Codes,
-    seen_weights: Vector,
     allowed: Mask,
-    link_indptr: Positions,
-    link_places: Codes,
-    link_values: Vector,
     order: Codes,
     places: Codes,
-    count: int,
     decoder: Matrix,
     edges: Positions,
     norms: Matrix,
     ceilings: Matrix,
     all_items: CodeTableOut,
     all_scores: MatrixOut,
+    last: int,
 ) -> int:
-    """Returns how many scores it needed."""
-    lengths, scored = np.empty(len(ceilings), np.float32), 0
-    extra = np.zeros(len(order), np.float32)  # by place: what neighbours add, or −∞ for a seen item
-    reach = np.empty(ceilings.shape[1], np.float32)  # by block: the most that a score can be
+    """Offers the index's items to each user's heap, and returns how many scores that needed.
+
+    The heaps go on from an earlier index. They are sorted if this one is the `last`.
+    """
+    lengths, scored, count = np.empty(len(ceilings), np.float32), 0, np.uint32(len(order))
+    extra = np.zeros(count + 1, np.float32)  # By place, with a spare one for items that have none.
+    reach = np.empty(count // BLOCK + 1, np.float32)  # By block: the most that a score can be.
+    touched = np.empty(len(extra_items), np.uint32)
     for user in range(len(vectors)):
         vector, items, scores = vectors[user], all_items[user], all_scores[user]
         width = _measure(vector, edges, lengths)
-
         reach.fill(0)
-        theirs = slice(seen_indptr[user], seen_indptr[user + 1])
-        mine, weights = seen_items[theirs], seen_weights[theirs]
-        for item in mine:
-            if item < len(places):
-                extra[places[item]] = -np.inf
-                for link in range(link_indptr[item], link_indptr[item + 1], 16):
-                    prefetch(link_places, link)
-                    prefetch(link_values, link)
-        for entry, item in enumerate(mine):
-            if item < len(places):
-                for link in range(np.uint64(link_indptr[item]), np.uint64(link_indptr[item + 1])):
-                    linked = np.uint32(link_places[link])
-                    extra[linked] += weights[entry] * link_values[link]
-                    reach[linked // BLOCK] = max(reach[linked // BLOCK], extra[linked])
+        seen = seen_items[seen_indptr[user] : seen_indptr[user + 1]]
+        for item in seen:
+            extra[_place(places, item, count)] = -np.inf
+        entries = range(np.uint64(extra_indptr[user]), np.uint64(extra_indptr[user + 1]))
+        for entry in entries:
+            linked = touched[entry] = _place(places, extra_items[entry], count)
+            extra[linked] += extra_values[entry]
+            reach[linked // BLOCK] = max(reach[linked // BLOCK], extra[linked])
         for segment, length in enumerate(lengths):
-            for block in range(len(reach)):
+            for block in range(min(len(reach), ceilings.shape[1])):
                 reach[block] += length * ceilings[segment, block]
 
-        heap.clear(items, scores)
-        floor = np.finfo(np.float32).min
-        for block in range(-(-count // BLOCK)):
+        floor = max(np.finfo(np.float32).min, scores[0])
+        for block in range(-(-len(order) // BLOCK)):
             if reach[block] < floor:
                 continue
-            for place in range(block * BLOCK, min((block + 1) * BLOCK, count)):
+            for place in range(block * BLOCK, min((block + 1) * BLOCK, len(order))):
                 bound = _dot(lengths, norms, place, len(lengths))
                 if bound + extra[place] < floor or not allowed[order[place]]:
                     continue
@@ -97,11 +97,12 @@ def scan(  # noqa: C901 (a helper would need nearly all of these arguments)
                 if score >= floor:
                     heap.offer(items, scores, order[place], score)
                     floor = max(floor, scores[0])
-        heap.sort(items, scores)
+        if last:
+            heap.sort(items, scores)
 
-        for item in mine:  # quicker than clearing every place
-            if item < len(places):
-                extra[places[item]] = 0
-                for link in range(np.uint64(link_indptr[item]), np.uint64(link_indptr[item + 1])):
-                    extra[np.uint32(link_places[link])] = 0
+        # This is quicker than clearing every place.
+        for entry in entries:
+            extra[touched[entry]] = 0
+        for item in seen:
+            extra[_place(places, item, count)] = 0
     return scored

@@ -1,28 +1,30 @@
 """Predicted ratings: how much a user would like an item, which is not the same as how likely they pick it.
 
-rating = mean + spread · tastes · loadings, clipped to the scale. A user's tastes have one
+rating = mean + spread · user's features · loadings, clipped to the scale. A user's features have one
 part from each source, and one fitted on the spot to what those leave of their ratings in the target.
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from cdlcca_models.blend import Blend
 from cdlcca_models.cca.composite import Encoder
 from cdlcca_models.data.bias import BiasModel
-from cdlcca_models.kernels.arrays import CodeTable, Matrix, Vector
+from cdlcca_models.domain_weights import DomainWeights
+from cdlcca_models.kernels.arrays import Codes, CodeTable, Mask, Matrix, Vector
+from cdlcca_models.kernels.linalg import spread
 from cdlcca_models.kernels.pairs import dense_at, dense_on
 from cdlcca_models.kernels.regression import regress
 from cdlcca_models.kernels.rows import Rows
+from cdlcca_models.users import EncodedUsers
 
 
 @dataclass(frozen=True)
 class TasteMap:
     """What one source says of a user's ratings in the target."""
 
-    offsets: BiasModel  # the source's
+    biases: BiasModel  # the source's
     encoder: Encoder  # CD-LCCA on the residuals of both domains
     interests: int  # how many of the interest map's variates count too
 
@@ -31,74 +33,90 @@ class TasteMap:
         return 2 + self.encoder.components + self.interests
 
     def features(self, ratings: Rows, interests: Matrix) -> Matrix:
-        offsets, residuals = self.offsets.split(ratings)
-        return self.arrange(offsets, self.encoder.encode(residuals), interests)
+        biases, residuals = self.biases.split(ratings)
+        return self.arrange(biases, self.encoder.encode(residuals), interests)
 
-    def arrange(self, offsets: Vector, tastes: Matrix, interests: Matrix) -> Matrix:
-        """A constant, the user's offset in the source, the taste variates and the first interest variates."""
-        ones = np.ones((len(offsets), 1), np.float32)
-        return np.concatenate([ones, offsets[:, None], tastes, interests[:, : self.interests]], axis=1)
+    def arrange(self, biases: Vector, tastes: Matrix, interests: Matrix) -> Matrix:
+        """A constant, the user's bias in the source, the taste variates and the first interest variates."""
+        ones = np.ones((len(biases), 1), np.float32)
+        return np.concatenate([ones, biases[:, None], tastes, interests[:, : self.interests]], axis=1)
 
 
 @dataclass(frozen=True)
 class RatingPredictor:
     low: float
     high: float
-    offsets: BiasModel  # the target's
+    biases: BiasModel  # the target's
     maps: dict[str, TasteMap]
-    blend: Blend
+    blend: DomainWeights
     loadings: Matrix  # target items × every source's features
-    own_loadings: Matrix  # target items × (1, the item's offset, factors)
+    own_loadings: Matrix  # target items × (1, the item's bias, factors)
     own_ridges: Vector  # one for each of those three
     typical: Vector  # both loadings, of the average rating's item
 
-    def features(
-        self, ratings: Mapping[str, Rows], interests: Mapping[str, Matrix], counts: Matrix
-    ) -> Matrix:
-        """Every source's features, weighted, side by side."""
-        features = np.zeros((len(counts), self.loadings.shape[1]), np.float32)
-        start = 0
-        for (source, taste), weights in zip(self.maps.items(), self.blend.weights(counts).T, strict=True):
+    def source_features(self, users: EncodedUsers) -> Matrix:
+        """Every source's features of the `users`, weighted, side by side."""
+        features, start = np.zeros((len(users), self.loadings.shape[1]), np.float32), 0
+        for (source, taste), weights in zip(
+            self.maps.items(), self.blend.weights(users.counts[:, :-1]).T, strict=True
+        ):
             if weights.any():
-                found = taste.features(ratings[source], interests[source])
+                found = taste.features(users.ratings[source], users.variates[source])
                 features[:, start : start + taste.width] = found * weights[:, None]
             start += taste.width
         return features
 
-    def tastes(self, features: Matrix, own: Rows) -> Matrix:
+    def user_features(self, features: Matrix, own: Rows) -> Matrix:
         """From the sources' features and the user's ratings in the target."""
-        tastes = np.zeros((len(features), len(self.typical)), np.float32)
-        tastes[:, : features.shape[1]] = features
+        user_features = np.zeros((len(features), len(self.typical)), np.float32)
+        user_features[:, : features.shape[1]] = features
         if len(own.items):
-            offsets, rest = self.offsets.split(own)
-            rest.values[:] += offsets[rest.owners] - dense_on(features, self.loadings, rest)
+            biases, rest = self.biases.split(own)
+            rest.values[:] += biases[rest.owners] - dense_on(features, self.loadings, rest)
             ridges = self.own_ridges.repeat([1, 1, self.own_loadings.shape[1] - 2])
-            tastes[:, features.shape[1] :] = regress(rest, self.own_loadings, ridges)
-        tastes[:, features.shape[1] + 1] += 1  # the item's offset counts once, and then as the user has it
-        return tastes
+            user_features[:, features.shape[1] :] = regress(rest, self.own_loadings, ridges)
+        user_features[:, features.shape[1] + 1] += (
+            1  # the item's bias counts once, and then as the user has it
+        )
+        return user_features
 
-    def predict_at(self, tastes: Matrix, items: CodeTable) -> Matrix:
+    def predict_at(self, user_features: Matrix, items: CodeTable) -> Matrix:
         """The same number of items for each user."""
-        cross, own = self._parts(tastes)
+        cross, own = self._parts(user_features)
         return self._on_scale(dense_at(cross, self.loadings, items) + dense_at(own, self.own_loadings, items))
 
-    def predict_on(self, tastes: Matrix, pattern: Rows) -> Vector:
-        cross, own = self._parts(tastes)
+    def predict_on(self, user_features: Matrix, pattern: Rows) -> Vector:
+        cross, own = self._parts(user_features)
         return self._on_scale(
             dense_on(cross, self.loadings, pattern) + dense_on(own, self.own_loadings, pattern)
         )
 
-    def averages(self, tastes: Matrix, own: Rows) -> Vector:
+    def averages(self, user_features: Matrix, own: Rows) -> Vector:
         """Each user's mean rating in the target, or its prediction for those who have none."""
-        averages = self._on_scale((tastes * self.typical).sum(1))
+        averages = self._on_scale((user_features * self.typical).sum(1))
         if len(own.items):
             rated = own.rated()
             sums, counts = np.bincount(rated.owners, rated.values, len(own)), rated.sizes
             averages[counts > 0] = sums[counts > 0] / counts[counts > 0]
         return averages
 
-    def _parts(self, tastes: Matrix) -> tuple[Matrix, Matrix]:
-        return tastes[:, : self.loadings.shape[1]], tastes[:, self.loadings.shape[1] :]
+    def widened(self, rows: Mapping[str, Codes], target: str) -> "RatingPredictor":
+        """The same predictor for larger catalogues. `rows` has each item's present code, by domain."""
+        maps = {
+            name: TasteMap(each.biases.widened(rows[name]), each.encoder.widened(rows[name]), each.interests)
+            for name, each in self.maps.items()
+        }
+        loadings, own = (spread(each, rows[target]) for each in (self.loadings, self.own_loadings))
+        biases = self.biases.widened(rows[target])
+        return replace(self, biases=biases, maps=maps, loadings=loadings, own_loadings=own)
+
+    def has(self, items: CodeTable) -> Mask:
+        """Which of the `items` somebody had when the predictor was fitted."""
+        biases = self.biases.items
+        return (items >= 0) & (items < len(biases)) & ~np.isnan(biases.take(items, mode="clip"))
+
+    def _parts(self, user_features: Matrix) -> tuple[Matrix, Matrix]:
+        return user_features[:, : self.loadings.shape[1]], user_features[:, self.loadings.shape[1] :]
 
     def _on_scale(self, standard: Matrix) -> Matrix:
-        return np.minimum(np.maximum(self.offsets.mean + self.offsets.spread * standard, self.low), self.high)
+        return np.minimum(np.maximum(self.biases.mean + self.biases.spread * standard, self.low), self.high)

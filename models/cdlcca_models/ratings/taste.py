@@ -21,7 +21,7 @@ from cdlcca_models.ratings.predictor import TasteMap
 from cdlcca_models.settings import FitSettings
 
 _PADDING = 10.0  # keeps a few residuals from looking as sure as many
-_OFFSET_RIDGE = 150.0
+_BIAS_RIDGE = 150.0
 
 
 @dataclass(frozen=True)
@@ -35,20 +35,20 @@ class TasteFitter:
 
     def __init__(self, target: DomainData) -> None:
         self._target = target
-        self._offsets, self._residuals = _split(target.offsets, target.ratings)
+        self._biases, self._residuals = _split(target.biases, target.ratings)
         self._by_item = self._residuals.map(transposed, target.width)
 
     def fit_map(self, source: DomainData, interest: Canonical, settings: FitSettings) -> TasteFit:
         target, users = self._target, shared_users(source, self._target)
-        source_offsets, source_residuals = _split(source.offsets, source.ratings.map(Rows.take, users))
+        source_biases, source_residuals = _split(source.biases, source.ratings.map(Rows.take, users))
         usable = widely_rated(source_residuals, source.width, settings.least_raters)
-        x = Centred(_residual_view(usable), source_residuals)
-        y = Centred(_residual_view(np.ones(target.width, bool)), self._residuals.map(Rows.take, users))
+        x = Centred(_residual_weighting(usable), source_residuals)
+        y = Centred(_residual_weighting(np.ones(target.width, bool)), self._residuals.map(Rows.take, users))
         found = schedule.solve(x, y, settings.taste_components, settings.taste_ridge, settings)
 
         interests = min(settings.taste_interests, len(interest.correlations))
-        taste = TasteMap(source.offsets, x.encoder(found.source_weights), interests)
-        features = source_offsets.map(taste.arrange, found.source_variates, interest.source_variates)
+        taste = TasteMap(source.biases, x.encoder(found.source_weights), interests)
+        features = source_biases.map(taste.arrange, found.source_variates, interest.source_variates)
         return TasteFit(taste, self._loadings(features, users, settings))
 
     def fit_factors(self, settings: FitSettings) -> Matrix:
@@ -61,22 +61,22 @@ class TasteFitter:
         variances[variances < 1e-12] = 1
 
         # A missing rating is not a zero, so each item's loadings come from its raters alone.
-        equations = self._by_item.sum(normal_equations, features.map(_placed, users, self._offsets))
+        equations = self._by_item.sum(normal_equations, features.map(_placed, users, self._biases))
         loadings = solve_each(equations, (settings.loading_ridge * variances).astype(np.float32))
 
-        ridge = self._target.offsets.user_ridge
-        system, products = features.sum(_offset_equations, users, self._offsets, self._residuals, ridge)
-        ridges = np.r_[1, 1, np.full(len(variances) - 2, _OFFSET_RIDGE)] * variances
+        ridge = self._target.biases.user_ridge
+        system, products = features.sum(_bias_equations, users, self._biases, self._residuals, ridge)
+        ridges = np.r_[1, 1, np.full(len(variances) - 2, _BIAS_RIDGE)] * variances
         loadings += np.linalg.solve(system + np.diag(ridges), products)
         return loadings
 
 
-def _split(offsets: BiasModel, ratings: Blocks[Rows]) -> tuple[Blocks[Vector], Blocks[Rows]]:
-    both = ratings.map(offsets.split)
+def _split(biases: BiasModel, ratings: Blocks[Rows]) -> tuple[Blocks[Vector], Blocks[Rows]]:
+    both = ratings.map(biases.split)
     return both.map(itemgetter(0)), both.map(itemgetter(1))
 
 
-def _residual_view(usable: Mask) -> Weighting:
+def _residual_weighting(usable: Mask) -> Weighting:
     return Weighting(0.0, 1.0, 0.0, 0.5, _PADDING, usable.astype(np.float32))
 
 
@@ -90,10 +90,10 @@ def _placed(features: Matrix, users: Positions, everyone: Vector) -> Matrix:
     return placed
 
 
-def _offset_equations(
-    features: Matrix, users: Positions, offsets: Vector, residuals: Rows, ridge: float
+def _bias_equations(
+    features: Matrix, users: Positions, biases: Vector, residuals: Rows, ridge: float
 ) -> tuple[Doubles, Doubles]:
-    """For a line that predicts a user's offset in the target, undoing how far each known one was shrunk."""
+    """For a line that predicts a user's bias in the target, undoing how far each known one was shrunk."""
     counts = residuals.sizes[users]
     columns: Doubles = features.T.astype(np.float64)
-    return columns * (counts / (counts + ridge)) @ columns.T, columns @ offsets[users]
+    return columns * (counts / (counts + ridge)) @ columns.T, columns @ biases[users]

@@ -1,1 +1,9 @@
-"""The terms that a score is the sum of."""
+"""The terms that a score is the sum of. `term.py` says what one is."""
+
+from cdlcca_models.terms.cca_map import CcaMap
+from cdlcca_models.terms.neighbours import Neighbours
+from cdlcca_models.terms.popularity import Popularity
+from cdlcca_models.terms.term import Term
+
+TERMS: list[type[Term]] = [Popularity, CcaMap, Neighbours]
+"""Every kind of term, in the order in which they are fitted."""

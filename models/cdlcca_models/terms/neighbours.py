@@ -1,8 +1,11 @@
 """Each target item's closest companions: the detail, such as a sequel, that k components cannot hold."""
 
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
 import numpy as np
 
-from cdlcca_models.data.domain import DomainData
+from cdlcca_models.data.domain import MOST_COUNTED, DomainData
 from cdlcca_models.data.weighting import Weighting
 from cdlcca_models.kernels import heap
 from cdlcca_models.kernels.arrays import NO_ITEM, Codes, CodeTableOut, Doubles, MatrixOut, Positions, Vector
@@ -12,26 +15,46 @@ from cdlcca_models.kernels.rng import user_uniforms
 from cdlcca_models.kernels.rows import Rows
 from cdlcca_models.kernels.threads import over_blocks
 from cdlcca_models.settings import FitSettings
+from cdlcca_models.terms.term import FitInputs, Share, Term, TermFit
+from cdlcca_models.users import EncodedUsers
 
 # A user with n ratings makes n² pairs. The heaviest users are left out to keep the work linear.
 _LEAST_PAIRS = 100_000_000
 _PAIRS_A_RATING = 5
-_HEAVIEST = 10_000  # ratings of one user
 _MOST_RATINGS = 50_000_000  # a top 30 is no sum over blocks, so the ratings that count meet in one process
 # A link from i to j is their weighted count of common raters over nᵢ^0.7 · nⱼ^0.3.
 _SYMMETRY = 0.3
 
 
+@dataclass(frozen=True)
+class Neighbours(Term):
+    """Item-based neighbours: each of the user's target items adds its entry times its links."""
+
+    kind = "neighbours"
+    domain: str = field()
+
+    @classmethod
+    def fit(cls, inputs: FitInputs) -> Iterable[TermFit]:
+        """The links between the target's items."""
+        links = fit_neighbours(inputs.target, inputs.settings)
+        return [TermFit(cls(inputs.target.name), [links], np.array([0.5], np.float32))]
+
+    def encode(self, users: EncodedUsers) -> Rows:
+        """The entries of the `users` in the target."""
+        return users.entries[self.domain]
+
+    def explain(self, user: EncodedUsers, row: Vector) -> Share:
+        """Each rating adds its entry times its item's link."""
+        entries = user.entries[self.domain]
+        return Share(0.0, {self.domain: entries.values * row.take(entries.items, mode="clip")})
+
+
 def fit_neighbours(target: DomainData, settings: FitSettings) -> Rows:
     """Items × items, scaled as the chance that a rater of one picks the other, which is the prior's scale."""
-    view = target.interest(settings.target_liking, settings.decoder_user_power, 0)
-    chances = _chances(target.ratings.sum(_count_sizes), target.size)
+    weighting = target.weighting(settings.target_liking, settings.decoder_user_power, 0)
+    chances = _chances(target.users_by_size, target.size)
     drawn = target.ratings.map(_draw, target.ratings.spans(), chances, settings.seed)
-    return drawn.together(_links, view, settings)
-
-
-def _count_sizes(ratings: Rows) -> Positions:
-    return np.bincount(np.minimum(ratings.sizes, _HEAVIEST), minlength=_HEAVIEST + 1)
+    return drawn.together(_links, weighting, settings)
 
 
 def _chances(users: Positions, ratings: int) -> Doubles:
@@ -40,18 +63,18 @@ def _chances(users: Positions, ratings: int) -> Doubles:
     pairs = users * sizes**2
     left = max(_LEAST_PAIRS, _PAIRS_A_RATING * ratings) - (pairs.cumsum() - pairs)
     chances: Doubles = np.clip(left / np.maximum(pairs, 1), 0, 1)
-    chances[[0, _HEAVIEST]] = 0
+    chances[[0, MOST_COUNTED]] = 0
     return chances / max(float(chances * users @ sizes) / _MOST_RATINGS, 1)
 
 
 def _draw(ratings: Rows, span: range, chances: Doubles, seed: int) -> Rows:
-    return ratings.take(
-        np.flatnonzero(user_uniforms(span, seed) < chances[np.minimum(ratings.sizes, _HEAVIEST)])
+    return Rows.take(
+        ratings, np.flatnonzero(user_uniforms(span, seed) < chances[np.minimum(ratings.sizes, MOST_COUNTED)])
     )
 
 
-def _links(drawn: list[Rows], view: Weighting, settings: FitSettings) -> Rows:
-    entries, width = view.entries(Rows.join(drawn)), len(view.item_weights)
+def _links(drawn: list[Rows], weighting: Weighting, settings: FitSettings) -> Rows:
+    entries, width = weighting.entries(Rows.join(drawn)), len(weighting.item_weights)
     by_item = transposed(entries, width)
     raters = np.maximum(by_item.sizes, 1).astype(np.float32)
     damping = raters ** np.float32(-_SYMMETRY)

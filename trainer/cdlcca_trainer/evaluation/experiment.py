@@ -29,12 +29,14 @@ class PairRuns:
     runs: dict[str, list[Run]]  # by algorithm, a run a fold
 
     @cached_property
-    def marks(self) -> dict[str, dict[str, pd.DataFrame]]:
+    def metrics(self) -> dict[str, dict[str, pd.DataFrame]]:
         """By start and algorithm. Every frame has the same users in the same order."""
         joined: dict[str, dict[str, pd.DataFrame]] = {"warm": {}, "cold": {}}
         for runs in self.runs.values():
-            for start, name in runs[0].marks:
-                joined[start][name] = pd.concat([each.marks[start, name] for each in runs], ignore_index=True)
+            for start, name in runs[0].metrics:
+                joined[start][name] = pd.concat(
+                    [each.metrics[start, name] for each in runs], ignore_index=True
+                )
         return joined
 
 

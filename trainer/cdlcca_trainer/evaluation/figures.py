@@ -1,4 +1,4 @@
-"""From users' marks to figures with 95% intervals, and paired tests.
+"""From users' metrics to figures with 95% intervals, and paired tests.
 
 The user is the unit of chance, since one person's errors go together.
 """
@@ -12,9 +12,9 @@ from scipy import special
 
 from cdlcca_models.kernels.arrays import Doubles
 from cdlcca_trainer.evaluation.names import OURS
-from cdlcca_trainer.measuring.metrics import NORMAL_95, Interval, relative_gain
+from cdlcca_trainer.measuring.metrics import NORMAL_95, Interval, relative_lift
 
-Marks = Mapping[str, pd.DataFrame]  # by algorithm
+MetricFrames = Mapping[str, pd.DataFrame]  # by algorithm
 
 # Each measure is (Σ its column / the number of cases) ^ its power.
 _MEASURES = {
@@ -25,16 +25,17 @@ _MEASURES = {
 }
 
 
-def compare(marks: Marks) -> dict[str, Any]:
+def compare(metrics: MetricFrames) -> dict[str, Any]:
     """Each algorithm's figures, and CD-LCCA's relative difference from each of the others."""
     return {
-        "users": len(marks[OURS]),
+        "users": len(metrics[OURS]),
         "algorithms": {
-            name: {measure: _figure(frame, measure) for measure in _MEASURES} for name, frame in marks.items()
+            name: {measure: _figure(frame, measure) for measure in _MEASURES}
+            for name, frame in metrics.items()
         },
         "differences": {
-            name: {measure: _difference(marks[OURS], frame, measure) for measure in _MEASURES}
-            for name, frame in marks.items()
+            name: {measure: _difference(metrics[OURS], frame, measure) for measure in _MEASURES}
+            for name, frame in metrics.items()
             if name != OURS
         },
     }
@@ -80,7 +81,7 @@ def _figure(frame: pd.DataFrame, measure: str) -> Interval | None:
 def _difference(ours: pd.DataFrame, theirs: pd.DataFrame, measure: str) -> dict[str, float] | None:
     """Ours / theirs − 1, and the p-value of the paired test that it is 0."""
     our_terms, their_terms = (_terms(frame, measure)[0] for frame in (ours, theirs))
-    if (gain := relative_gain(our_terms, their_terms)) is None:
+    if (gain := relative_lift(our_terms, their_terms)) is None:
         return None
     if np.array_equal(our_terms, their_terms):  # as when training has left the source out
         return {"mean": 0.0, "low": 0.0, "high": 0.0, "p": 1.0}

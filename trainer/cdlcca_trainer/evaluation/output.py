@@ -32,17 +32,17 @@ def write(evaluation: Evaluation, folder: Path) -> Json:
 def _user_errors(evaluation: Evaluation) -> Iterator[pa.RecordBatch]:
     ids = pa.array(evaluation.users)
     for pair in evaluation.pairs:
-        for start, by_algorithm in pair.marks.items():
-            for name, marks in by_algorithm.items():
-                rows = marks.assign(
+        for start, by_algorithm in pair.metrics.items():
+            for name, metrics in by_algorithm.items():
+                rows = metrics.assign(
                     source=pair.source.name,
                     target=pair.target.name,
                     algorithm=name,
                     start=start,
-                    user=ids.take(marks["user"].to_numpy()).to_pandas(),
-                    target_ratings=marks["target_ratings"] * (start == "warm"),
-                    test_ratings=marks["rated"],
-                    rmse=np.sqrt(marks["squared_error"] / marks["rated"]),
-                    mae=marks["absolute_error"] / marks["rated"],
+                    user=ids.take(metrics["user"].to_numpy()).to_pandas(),
+                    target_ratings=metrics["target_ratings"] * (start == "warm"),
+                    test_ratings=metrics["rated"],
+                    rmse=np.sqrt(metrics["squared_error"] / metrics["rated"]),
+                    mae=metrics["absolute_error"] / metrics["rated"],
                 )
                 yield from pa.Table.from_pandas(rows, _USERS).to_batches()

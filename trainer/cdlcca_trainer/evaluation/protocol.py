@@ -9,7 +9,8 @@ import numpy as np
 from cdlcca_models import Rows
 from cdlcca_models.data.domain import DomainData, shared_users
 from cdlcca_models.kernels.arrays import Positions
-from cdlcca_trainer.measuring.splits import Fold, make_fold
+from cdlcca_trainer.measuring.holdout import UserKFold, hold_out
+from cdlcca_trainer.measuring.splits import Fold
 
 VALIDATION_SHARE = 0.15  # of the shared users
 # These bound the time that large data takes. They are the same for every algorithm.
@@ -25,52 +26,35 @@ class Protocol:
 
 
 @dataclass(frozen=True)
-class Question:
-    """All that an algorithm is given. The ratings that it will be judged on are not among it."""
+class TrainSet:
+    """All that an algorithm is given. The ratings that it will be judged on are not among it.
+
+    Attributes:
+        source: The source.
+        target: The target, without the tested users.
+        users: Their numbers.
+        revealed: A fifth of their ratings in the target.
+    """
 
     source: DomainData
-    target: DomainData  # without the users
+    target: DomainData
     users: Positions
-    revealed: Rows  # a fifth of their target ratings
-
-
-@dataclass(frozen=True)
-class Exam:
-    source: DomainData
-    fold: Fold
-    ranked: Positions  # those of the fold's users whose lists are judged
+    revealed: Rows
 
     @classmethod
-    def of(
-        cls, source: DomainData, target: DomainData, users: Positions, random: np.random.Generator
-    ) -> Self:
-        ranked = np.sort(random.permutation(len(users))[:MOST_USERS_RANKED])
-        return cls(source, make_fold([source], target, np.sort(users), random), ranked)
-
-    @property
-    def question(self) -> Question:
-        fold = self.fold
-        return Question(self.source, fold.target, fold.users, fold.warm.ratings[fold.target.name])
+    def of(cls, fold: Fold) -> Self:
+        """What a `fold` lets be known."""
+        return cls(fold.sources[0], fold.target, fold.warm.users, fold.warm.ratings[fold.target.name])
 
 
-def split(source: DomainData, target: DomainData, protocol: Protocol, number: int) -> tuple[Exam, Exam]:
-    """One fold's validation and test. The validation is made from what the test leaves for training."""
-    (shared,) = shared_users(source, target).collect(np.asarray)
-    shared = np.random.default_rng(protocol.seed).permutation(shared)
-    tested = np.arange(len(shared)) % protocol.folds == number
-    random = np.random.default_rng([protocol.seed, 1 + number])
-    test = Exam.of(source, target, shared[tested], random)
-
-    rest = random.permutation(shared[~tested])[: int(np.ceil(VALIDATION_SHARE * len(shared)))]
-    return _validation(source, test.fold.target, rest, random), test
-
-
-def _validation(
-    source: DomainData, target: DomainData, users: Positions, random: np.random.Generator
-) -> Exam:
-    share = MOST_RATINGS_FOR_CHOOSING / (source.size + target.size)
-    if share < 1:
+def split(source: DomainData, target: DomainData, protocol: Protocol, number: int) -> tuple[Fold, Fold]:
+    """The validation and the test of one `number`. The first is made from what the second leaves to fit."""
+    (test,) = UserKFold(protocol.folds, number, protocol.seed).split([source], target)
+    random, target = np.random.default_rng([protocol.seed, 1 + number, 1]), test.target
+    (rest,) = shared_users(source, target).collect(np.asarray)
+    users = random.permutation(rest)[: int(np.ceil(VALIDATION_SHARE * (len(rest) + len(test.cold))))]
+    if (share := MOST_RATINGS_FOR_CHOOSING / (source.size + target.size)) < 1:
         left_out = np.flatnonzero(random.random(target.ratings.sum(len)) > share)
         source, target = source.without(left_out), target.without(left_out)
         users = users[~np.isin(users, left_out)]
-    return Exam.of(source, target, users[:MOST_USERS_RANKED], random)
+    return hold_out([source], target, np.sort(users[:MOST_USERS_RANKED]), random), test

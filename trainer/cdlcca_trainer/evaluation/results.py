@@ -14,10 +14,10 @@ from cdlcca_models.data.domain import DomainData, shared_users
 from cdlcca_models.kernels.columns import column_counts
 from cdlcca_trainer.evaluation import protocol
 from cdlcca_trainer.evaluation.experiment import Evaluation, PairRuns
-from cdlcca_trainer.evaluation.figures import Marks, compare, correlations, over_folds
+from cdlcca_trainer.evaluation.figures import MetricFrames, compare, correlations, over_folds
 from cdlcca_trainer.evaluation.names import IN_THE_PAPER, NO_SOURCE, OURS
 from cdlcca_trainer.evaluation.runs import Run
-from cdlcca_trainer.measuring.report import WORTH_HAVING
+from cdlcca_trainer.measuring.verdicts import verdict
 
 Json = dict[str, Any]
 
@@ -27,7 +27,7 @@ _PROFILE_SIZES = 0, 1, 2, 3, 5, 10, 20, 50, 100, None  # where each band starts
 def summarise(evaluation: Evaluation) -> Json:
     pairs = [_pair(pair) for pair in evaluation.pairs]
     domains = {each.name: each for pair in evaluation.pairs for each in (pair.source, pair.target)}
-    rated = _pooled([pair.marks["warm"] for pair in evaluation.pairs if pair.target.scale])
+    rated = _pooled([pair.metrics["warm"] for pair in evaluation.pairs if pair.target.scale])
     return {
         "pairs": pairs,
         "skipped": [
@@ -52,12 +52,14 @@ def summarise(evaluation: Evaluation) -> Json:
 
 
 def _pair(pair: PairRuns) -> Json:
-    warm, cold = pair.marks["warm"], pair.marks["cold"]
+    warm, cold = pair.metrics["warm"], pair.metrics["cold"]
     users, at_the_start = shared_users(pair.source, pair.target), _with_coverage(cold)
+    # The verdict is on what the source changes for a user with no target rating, in one and the same model.
+    change = at_the_start["differences"][NO_SOURCE]
     return {
         "source": pair.source.name,
         "target": pair.target.name,
-        "verdict": _verdict(at_the_start["differences"][NO_SOURCE]),
+        "verdict": verdict(at_the_start["users"], change["ndcg"], change["rmse"]),
         **_with_coverage(warm),
         "by_target_profile": _bands(warm, "target_ratings"),
         "by_source_profile": _bands(warm, "source_ratings"),
@@ -70,30 +72,20 @@ def _pair(pair: PairRuns) -> Json:
     }
 
 
-def _verdict(gain: Json) -> str:
-    """From what the source changes for a user with no target rating, in one and the same model."""
-    ndcg, rmse = gain["ndcg"], gain["rmse"]
-    if ndcg and ndcg["low"] > 0:
-        return "helps"
-    if rmse and rmse["high"] < 0:
-        return "helps ratings only"
-    return "no help" if ndcg and ndcg["high"] < WORTH_HAVING else "too few to tell"
-
-
-def _with_coverage(marks: Marks) -> Json:
-    compared = compare(marks)
+def _with_coverage(metrics: MetricFrames) -> Json:
+    compared = compare(metrics)
     for name, figures in compared["algorithms"].items():
-        figures["coverage"] = over_folds(marks[name], "coverage")
+        figures["coverage"] = over_folds(metrics[name], "coverage")
     return compared
 
 
-def _bands(marks: Marks, column: str) -> list[Json]:
+def _bands(metrics: MetricFrames, column: str) -> list[Json]:
     """Users by their number of ratings, from `least` to `most`."""
-    sizes, bands = marks[OURS][column].to_numpy(), []
+    sizes, bands = metrics[OURS][column].to_numpy(), []
     for least, stop in pairwise(_PROFILE_SIZES):
         inside = (sizes >= least) & (sizes < (stop or np.inf))
         if inside.any():
-            some = {name: frame[inside] for name, frame in marks.items()}
+            some = {name: frame[inside] for name, frame in metrics.items()}
             bands.append({"least": least, "most": stop and stop - 1, **compare(some)})
     return bands
 
@@ -121,11 +113,11 @@ def _size(domain: DomainData, ratings: Rows) -> Json:
     }
 
 
-def _pooled(pairs: Sequence[Marks]) -> Marks:
-    return {name: pd.concat([marks[name] for marks in pairs]) for name in (pairs[0] if pairs else ())}
+def _pooled(pairs: Sequence[MetricFrames]) -> MetricFrames:
+    return {name: pd.concat([metrics[name] for metrics in pairs]) for name in (pairs[0] if pairs else ())}
 
 
-def _error_correlations(pairs: Sequence[Json], pooled: Marks) -> Json:
+def _error_correlations(pairs: Sequence[Json], pooled: MetricFrames) -> Json:
     """The paper's Table 2 is across pairs, which takes three, and two targets."""
     measured = [pair for pair in pairs if pair["algorithms"][OURS]["rmse"]]
     targets = len({pair["target"] for pair in measured})

@@ -9,9 +9,9 @@ from cdlcca_models.data.domain import DomainData
 from cdlcca_models.kernels.arrays import Vector
 from cdlcca_models.kernels.threads import own_threads
 from cdlcca_trainer.evaluation.algorithms.contract import Algorithm, Choice
-from cdlcca_trainer.evaluation.judging import judge
 from cdlcca_trainer.evaluation.names import NO_SOURCE
-from cdlcca_trainer.evaluation.protocol import Protocol, split
+from cdlcca_trainer.evaluation.protocol import MOST_USERS_RANKED, Protocol, TrainSet, split
+from cdlcca_trainer.measuring.scoring import score
 
 
 @dataclass(frozen=True)
@@ -25,7 +25,7 @@ class Task:
 
 @dataclass(frozen=True)
 class Run:
-    marks: dict[tuple[str, str], pd.DataFrame]  # by start and algorithm; a row a user
+    metrics: dict[tuple[str, str], pd.DataFrame]  # by start and algorithm; a row a user
     choice: Choice
     choice_seconds: float
     fit_seconds: float
@@ -38,18 +38,18 @@ def run(task: Task, protocol: Protocol, threads: int) -> Run:
         began = time.perf_counter()
         choice = task.algorithm.choose(validation)
         chosen = time.perf_counter()
-        fit = task.algorithm.fit(test.question, choice)
+        fit = task.algorithm.fit(TrainSet.of(test), choice)
         fit_seconds = (time.perf_counter() - chosen) / fit.fits
 
         profiles = {
-            "user": test.fold.users,
+            "user": test.warm.users,
             "fold": task.fold,
-            "source_ratings": test.fold.warm.ratings[task.source.name].sizes,
-            "target_ratings": test.question.revealed.sizes,
+            "source_ratings": test.warm.ratings[task.source.name].sizes,
+            "target_ratings": TrainSet.of(test).revealed.sizes,
         }
         frames = {}
         for name, each in {task.name: fit, NO_SOURCE: fit.without_source}.items():
-            for start, answers in {"warm": each.warm, "cold": each.cold}.items() if each else ():
-                marks, coverage = judge(answers, test)
-                frames[start, name] = pd.DataFrame({**profiles, **marks._asdict(), "coverage": coverage})
+            for start, predictions in {"warm": each.warm, "cold": each.cold}.items() if each else ():
+                metrics = score(predictions, test.warm, MOST_USERS_RANKED)
+                frames[start, name] = pd.DataFrame(profiles | metrics._asdict())
     return Run(frames, choice, chosen - began, fit_seconds, fit.correlations)

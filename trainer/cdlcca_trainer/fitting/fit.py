@@ -1,106 +1,124 @@
-"""From ratings in memory to a measured model: hold out, fit, choose the gains, measure, fit on everyone."""
+"""From ratings in memory to a measured model: hold out, fit, choose the weights, measure, fit on everyone."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import partial
 from typing import Any
 
+import numpy as np
+
 from cdlcca_models import Model
+from cdlcca_models.blend import BlendWeights
 from cdlcca_models.data.domain import DomainData
-from cdlcca_models.fitted_terms import Parts, fit_parts
-from cdlcca_models.kernels.arrays import Vector
+from cdlcca_models.fitted_terms import FittedTerms
+from cdlcca_models.kernels.arrays import Positions, Vector
 from cdlcca_models.kernels.threads import own_threads
 from cdlcca_models.settings import FitSettings
-from cdlcca_models.weights import Gains
-from cdlcca_trainer.fitting.candidates import Lister, join
-from cdlcca_trainer.fitting.ranking_weights import choose_ranking_gains
-from cdlcca_trainer.fitting.rating_weights import choose_rating_gains
+from cdlcca_models.terms.term import FitInputs
+from cdlcca_trainer.fitting.candidates import CandidateGenerator, CandidateScores
+from cdlcca_trainer.fitting.ranking_weights import Stacker
+from cdlcca_trainer.fitting.rating_weights import choose_rating_weights
 from cdlcca_trainer.fitting.signals import Signal, find_signal
+from cdlcca_trainer.measuring.holdout import UserHoldout
 from cdlcca_trainer.measuring.report import Report, make_report, with_silent_sources
-from cdlcca_trainer.measuring.splits import Fold, hold_out
+from cdlcca_trainer.measuring.splits import Fold
 from cdlcca_trainer.progress import Progress, part, silently
 
 _NOT_WORTH_A_FIT = 0.05  # of a domain's users
-_TRIALS_END, _MEASURING_END = 0.7, 0.85  # for the progress bar
+_FOLDS_END, _MEASURING_END = 0.7, 0.85  # for the progress bar
 
 
 @dataclass(frozen=True)
 class Fitted:
+    """A model, how it did on held-out users, and each domain's canonical correlations."""
+
     model: Model
     report: Report
-    correlations: dict[str, Vector]  # by domain
+    correlations: dict[str, Vector]
 
     def notes(self, settings: FitSettings) -> dict[str, Any]:
-        """What the model's manifest keeps beside the model."""
+        """What the manifest keeps beside a model that was fitted under these `settings`."""
         correlations = {domain: found.tolist() for domain, found in self.correlations.items()}
         return {"settings": asdict(settings), "held_out": self.report, "correlations": correlations}
 
 
 def fit(
-    sources: Sequence[DomainData], target: DomainData, settings: FitSettings, progress: Progress = silently
+    sources: Sequence[DomainData],
+    target: DomainData,
+    settings: FitSettings,
+    progress: Progress = silently,
+    tuned_on: Positions | None = None,
 ) -> Fitted:
+    """Fits and measures the model of one target.
+
+    Args:
+        sources: The domains to predict from. One that shows no signal is left out.
+        target: The domain to predict.
+        settings: The fit's settings.
+        progress: Is told the stage, and the fraction that is done.
+        tuned_on: The users who chose the settings, and so are left out of the report.
+    """
     with own_threads():
-        return _fit(sources, target, settings, progress)
+        *compact, own = (domain.compact[0] for domain in (*sources, target))
+        fitted = _fit(FitInputs(compact, own, settings), progress, tuned_on)
+        model = fitted.model.widened({domain.name: domain.compact[1] for domain in (*sources, target)})
+        return replace(fitted, model=model)
 
 
-def _fit(
-    sources: Sequence[DomainData], target: DomainData, settings: FitSettings, progress: Progress
-) -> Fitted:
-    folds = hold_out(sources, target, settings.seed)
-    trials = _fit_trials(sources, folds, settings, part(progress, 0, _TRIALS_END))
-
-    progress("Measuring", _TRIALS_END)
-    gains = Gains.default(len(sources), settings.half_trust)
-    models = [parts.model(gains) for parts in trials]
-    signals = [find_signal(source.name, models, folds) for source in sources]
-    if silent := {
-        each.name: signal.users for each, signal in zip(sources, signals, strict=True) if signal.is_absent
-    }:
+def _fit(inputs: FitInputs, progress: Progress, tuned_on: Positions | None) -> Fitted:
+    sources, target = inputs.sources, inputs.target
+    folds = UserHoldout(inputs.settings.seed).split(sources, target)
+    fits = _fit_folds(folds, inputs.settings, part(progress, 0, _FOLDS_END))
+    progress("Measuring", _FOLDS_END)
+    models = [each.model(each.default_weights()) for each in fits]
+    signals = {source.name: find_signal(source.name, models, folds) for source in sources}
+    if silent := {name: signal.users for name, signal in signals.items() if signal.is_absent}:
         # From the start, so that the model is exactly the one that those sources' absence would give.
-        del trials, models
-        others = [source for source in sources if source.name not in silent]
-        fitted = _fit(others, target, settings, part(progress, _TRIALS_END, 1))
-        return Fitted(
-            fitted.model, with_silent_sources(fitted.report, sources, target, silent), fitted.correlations
-        )
-    if folds:
-        gains = _choose_gains(gains, signals, trials, models, folds)
-    models = [parts.model(gains) for parts in trials]
-    report = make_report(sources, target, models, folds)
+        del fits, models
+        others = replace(inputs, sources=[source for source in sources if source.name not in silent])
+        fitted = _fit(others, part(progress, _FOLDS_END, 1), tuned_on)
+        return replace(fitted, report=with_silent_sources(fitted.report, sources, target, silent))
+
+    weights = _choose_weights(list(signals.values()), fits, models, folds) if folds else None
+    models = [each.model(weights) for each in fits if weights]
+    unseen = folds if tuned_on is None else [f.of_users(np.setdiff1d(f.cold.users, tuned_on)) for f in folds]
+    report = make_report(sources, target, models, unseen)
     del models
 
-    finishing = partial(part(progress, _MEASURING_END, 1), "Fitting on all users")
-    finishing(0)
-    fewest_users = min(each.users for each in [*sources, target])
-    if folds and len(folds[0].users) < _NOT_WORTH_A_FIT * fewest_users:
-        parts = trials[0].with_users(target, folds[0].users, settings)
-    else:
-        parts = fit_parts(sources, target, settings, trials[0] if folds else None, finishing)
-    model = parts.model(gains)
-    correlations = (each.canonical.correlations for each in parts.interests)
-    return Fitted(model, report, dict(zip(model.domains, correlations, strict=True)))
+    final = _fit_everyone(inputs, fits, folds, part(progress, _MEASURING_END, 1))
+    correlations = {domain: each.canonical.correlations for domain, each in final.maps.items()}
+    return Fitted(final.model(weights or final.default_weights()), report, correlations)
 
 
-def _fit_trials(
-    sources: Sequence[DomainData], folds: Sequence[Fold], settings: FitSettings, progress: Progress
-) -> list[Parts]:
+def _fit_folds(folds: Sequence[Fold], settings: FitSettings, progress: Progress) -> list[FittedTerms]:
     """No fold starts from another, which saw its held-out users."""
-    trials = []
+    fits = []
     for number, fold in enumerate(folds):
         done = partial(part(progress, number / len(folds), (number + 1) / len(folds)), "Fitting")
         done(0)
-        trials.append(fit_parts(sources, fold.target, settings, done=done))
-    return trials
+        fits.append(FittedTerms.fit(FitInputs(fold.sources, fold.target, settings), done))
+    return fits
 
 
-def _choose_gains(
-    default: Gains,
-    signals: Sequence[Signal],
-    trials: Sequence[Parts],
-    models: Sequence[Model],
-    folds: Sequence[Fold],
-) -> Gains:
-    cases = list(zip(trials, models, folds, strict=True))
-    cold = join([Lister(model, fold.cold).shortlists(parts) for parts, model, fold in cases])
-    warm = join([Lister(model, fold.warm).shortlists(parts) for parts, model, fold in cases])
-    return choose_rating_gains(choose_ranking_gains(default, signals, cold, warm), models, folds)
+def _choose_weights(
+    signals: Sequence[Signal], fits: Sequence[FittedTerms], models: Sequence[Model], folds: Sequence[Fold]
+) -> BlendWeights:
+    cases = list(zip(fits, models, folds, strict=True))
+    cold = CandidateScores.join(
+        [CandidateGenerator(model, fold.cold).scores(each) for each, model, fold in cases]
+    )
+    warm = CandidateScores.join(
+        [CandidateGenerator(model, fold.warm).scores(each) for each, model, fold in cases]
+    )
+    return choose_rating_weights(Stacker(fits[0]).choose(signals, cold, warm), models, folds)
+
+
+def _fit_everyone(
+    inputs: FitInputs, fits: Sequence[FittedTerms], folds: Sequence[Fold], progress: Progress
+) -> FittedTerms:
+    done = partial(progress, "Fitting on all users")
+    done(0)
+    fewest_users = min(each.users for each in [*inputs.sources, inputs.target])
+    if folds and len(folds[0].cold) < _NOT_WORTH_A_FIT * fewest_users:
+        return fits[0].with_users(inputs, folds[0].cold.users)
+    return FittedTerms.fit(replace(inputs, start=fits[0].terms if fits else {}), done)

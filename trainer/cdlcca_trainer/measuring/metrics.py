@@ -4,11 +4,11 @@ from typing import TypedDict
 
 import numpy as np
 
-from cdlcca_models import Model, Rows
-from cdlcca_models.kernels.arrays import CodeTable, Doubles, Mask, Matrix
+from cdlcca_models import Rows
+from cdlcca_models.kernels.arrays import CodeTable, Doubles, Mask
 
 DEPTH = 10
-FEW_USERS = 30  # fewer can neither choose a gain nor tell a good model from a bad one
+FEW_USERS = 30  # fewer can neither choose a weight nor tell a good model from a bad one
 _DISCOUNTS = 1 / np.log2(np.arange(DEPTH) + 2)
 NORMAL_95 = 1.96
 
@@ -36,14 +36,7 @@ def ndcg(liked: Rows, top: CodeTable) -> Doubles:
     return found
 
 
-def rating_errors(model: Model, tastes: Matrix, truth: Rows) -> Rows:
-    """The prediction less the truth, for each rated entry."""
-    assert model.stars is not None
-    rated = truth.rated()
-    return rated.with_values(model.stars.predict_on(tastes, rated) - rated.values)
-
-
-def relative_gain(values: Doubles, baseline: Doubles) -> Interval | None:
+def relative_lift(values: Doubles, baseline: Doubles) -> Interval | None:
     """mean(values) / mean(baseline) − 1, with its interval from the users' paired differences."""
     if len(values) < 2 or not baseline.any():
         return None

@@ -1,20 +1,17 @@
 """How a model did on held-out users, beside its own popular list and the items' means."""
 
-from collections.abc import Collection, Mapping, Sequence
-from typing import Literal, TypedDict
+from collections.abc import Mapping, Sequence
+from typing import TypedDict
 
 import numpy as np
-from numpy.typing import ArrayLike
 
-from cdlcca_models import NO_ITEM, Model
+from cdlcca_models import Model
 from cdlcca_models.data.domain import DomainData, count_shared
 from cdlcca_models.kernels.arrays import Doubles
-from cdlcca_trainer.measuring.metrics import DEPTH, FEW_USERS, Interval, ndcg, rating_errors, relative_gain
-from cdlcca_trainer.measuring.splits import Fold, Trial
-
-Verdict = Literal["helps", "no clear gain", "no signal", "worse than popularity", "too few to tell"]
-
-WORTH_HAVING = 0.1  # a gain in NDCG; an interval that reaches this far has not ruled one out
+from cdlcca_trainer.measuring.metrics import Interval, relative_lift
+from cdlcca_trainer.measuring.scoring import ModelPredictions, UserMetrics, score
+from cdlcca_trainer.measuring.splits import Fold, TestSet
+from cdlcca_trainer.measuring.verdicts import Verdict, verdict
 
 
 class Figures(TypedDict):
@@ -45,13 +42,13 @@ class Report(TypedDict):
 def make_report(
     sources: Sequence[DomainData], target: DomainData, models: Sequence[Model], folds: Sequence[Fold]
 ) -> Report:
-    """`models` are the folds' own."""
+    """Measures the `models` of the `folds`, which were split from these `sources` and this `target`."""
     cold, names = [fold.cold for fold in folds], [source.name for source in sources]
     alone = {name: _measure(models, cold, [name]) for name in names}
-    warm = [fold.warm.of(np.flatnonzero(fold.warm.ratings[target.name].sizes)) for fold in folds]
+    warm = [fold.warm.with_ratings_in([target.name]) for fold in folds]
     own = _measure(models, warm, [target.name])
     return Report(
-        ratings={domain.name: domain.size for domain in [*sources, target]},
+        ratings={domain.name: domain.limited_size for domain in [*sources, target]},
         pairs={source.name: _pair(source, target, alone[source.name]) for source in sources},
         cold=alone[names[0]] if len(names) == 1 else _measure(models, cold, names),
         own=own,
@@ -75,49 +72,31 @@ def _pair(source: DomainData, target: DomainData, figures: Figures) -> PairFigur
     return PairFigures(shared_users=count_shared(source, target), **figures)
 
 
-def _measure(models: Sequence[Model], trials: Sequence[Trial], domains: Collection[str]) -> Figures:
-    """On the users of each fold's trial who have ratings in `domains`, and from those ratings alone."""
-    ours, popular, errors, plain_errors, coverages = [], [], [], [], []
-    for model, everyone in zip(models, trials, strict=True):
-        counts = sum((everyone.ratings[domain].sizes for domain in domains), np.zeros(len(everyone), int))
-        if not len(trial := everyone.of(np.flatnonzero(counts))):
-            continue
-        users, nobodies = (model.encode(trial.ratings, len(trial), only) for only in (domains, ()))
-        top, judged = model.top(users, DEPTH)[0], trial.liked.sizes > 0
-        ours.append(ndcg(trial.liked, top)[judged])
-        popular.append(ndcg(trial.liked, model.top(nobodies, DEPTH)[0])[judged])
-        coverages.append([len(np.unique(top[top != NO_ITEM])) / model.known.sum()])
-        if model.stars:
-            errors.append(rating_errors(model, users.tastes, trial.truth).values ** 2)
-            plain_errors.append(rating_errors(model, nobodies.tastes, trial.truth).values ** 2)
-
-    gain, count = relative_gain(_joined(ours), _joined(popular)), len(_joined(ours))
+def _measure(models: Sequence[Model], tests: Sequence[TestSet], domains: Sequence[str]) -> Figures:
+    """On the users of each fold's test who have ratings in `domains`, and from those ratings alone."""
+    cases = [(model, test.with_ratings_in(domains)) for model, test in zip(models, tests, strict=True)]
+    ours, popular = (
+        UserMetrics.join([score(ModelPredictions(model, test.ratings, only), test) for model, test in cases])
+        for only in (domains, ())
+    )
+    judged, rated = ~np.isnan(ours.ndcg), ours.rated > 0
+    lift = relative_lift(ours.ndcg[judged], popular.ndcg[judged])
+    error_change = relative_lift(ours.squared_error[rated], popular.squared_error[rated])
     return Figures(
-        users=count,
-        ndcg=_mean(ours),
-        popular_ndcg=_mean(popular),
-        gain=gain,
-        rmse=_mean(errors, power=0.5),
-        item_mean_rmse=_mean(plain_errors, power=0.5),
-        coverage=_mean(coverages),
-        verdict=_verdict(count, gain),
+        users=int(judged.sum()),
+        ndcg=_mean(ours.ndcg[judged]),
+        popular_ndcg=_mean(popular.ndcg[judged]),
+        gain=lift,
+        rmse=_rmse(ours),
+        item_mean_rmse=_rmse(popular),
+        coverage=_mean(ours.coverage),
+        verdict=verdict(int(judged.sum()), lift, error_change),
     )
 
 
-def _verdict(users: int, gain: Interval | None) -> Verdict:
-    if users < FEW_USERS or gain is None:
-        return "too few to tell"
-    if gain["low"] > 0:
-        return "helps"
-    if gain["high"] < 0:
-        return "worse than popularity"
-    return "too few to tell" if gain["high"] > WORTH_HAVING else "no clear gain"
+def _mean(values: Doubles) -> float | None:
+    return float(values.mean()) if len(values) else None
 
 
-def _joined(folds: Sequence[ArrayLike]) -> Doubles:
-    return np.concatenate([np.empty(0), *folds])
-
-
-def _mean(folds: Sequence[ArrayLike], power: float = 1) -> float | None:
-    values = _joined(folds)
-    return float(values.mean() ** power) if len(values) else None
+def _rmse(metrics: UserMetrics) -> float | None:
+    return float(np.sqrt(metrics.squared_error.sum() / metrics.rated.sum())) if metrics.rated.any() else None

@@ -1,39 +1,51 @@
-"""Users whose target ratings are kept from a fit, to choose its gains and to measure it."""
+"""What a split of the ratings is: folds, each with ratings to fit on and ratings to foresee."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Protocol, Self
 
 import numpy as np
 
 from cdlcca_models import Rows
 from cdlcca_models.data.domain import DomainData
-from cdlcca_models.kernels.arrays import Doubles, Mask, Positions
-from cdlcca_models.kernels.rng import user_uniforms
-from cdlcca_trainer.measuring.metrics import FEW_USERS
+from cdlcca_models.kernels.arrays import Positions
 
-FOLDS = 5
-_ENOUGH_USERS = 2500  # for each source
-_MOST_RATINGS_REFITTED = 5_000_000  # over all folds, when there is more than one
-_SPARE = 1.1  # users are drawn by lot, which may give fewer than are wanted
-_REVEALED_SHARE = 0.2
 _LIKED_FROM = 0.7  # of the way up the scale: 4 and 5 of five stars
 
 
 @dataclass(frozen=True)
-class Trial:
-    """Held-out users, what a model may know of them, and the ratings that it should foresee."""
+class TestSet:
+    """Some users, what a model may know of them, and the ratings that it should foresee.
 
+    Attributes:
+        users: Their sorted numbers in the whole.
+        ratings: What is known of them, by domain.
+        truth: Their hidden ratings in the target.
+        liked_from: The lowest rating that counts as a hit.
+        items: How many of the target's items a fit can know.
+    """
+
+    __test__ = False  # Or pytest would take it for a class of tests.
+
+    users: Positions
     ratings: dict[str, Rows]
     truth: Rows
     liked_from: float
+    items: int
 
     def __len__(self) -> int:
         return len(self.truth)
 
-    def of(self, users: Positions) -> "Trial":
-        ratings = {domain: rows.take(users) for domain, rows in self.ratings.items()}
-        return Trial(ratings, self.truth.take(users), self.liked_from)
+    def of(self, rows: Positions) -> Self:
+        """The test of only the users in these `rows`."""
+        ratings = {domain: known.take(rows) for domain, known in self.ratings.items()}
+        return replace(self, users=self.users[rows], ratings=ratings, truth=self.truth.take(rows))
+
+    def with_ratings_in(self, domains: Sequence[str]) -> Self:
+        """The test of only the users who are known to have a rating in one of the `domains`."""
+        counts = sum((self.ratings[domain].sizes for domain in domains), np.zeros(len(self), int))
+        return self.of(np.flatnonzero(counts))
 
     @cached_property
     def liked(self) -> Rows:
@@ -44,72 +56,35 @@ class Trial:
 
 @dataclass(frozen=True)
 class Fold:
-    users: Positions
-    target: DomainData  # without them
-    cold: Trial  # none of their target ratings are known
-    warm: Trial  # a fifth are
+    """Domains to fit on, which hold none of the ratings that the two tests hide.
+
+    Attributes:
+        sources: The sources.
+        target: The target.
+        cold: Users with no known rating in the target.
+        warm: Users with some.
+    """
+
+    sources: Sequence[DomainData]
+    target: DomainData
+    cold: TestSet
+    warm: TestSet
+
+    def of_users(self, users: Positions) -> Self:
+        """The fold that tests only those of its users who are among these `users`."""
+        cold, warm = (test.of(np.flatnonzero(np.isin(test.users, users))) for test in (self.cold, self.warm))
+        return replace(self, cold=cold, warm=warm)
 
 
-def hold_out(sources: Sequence[DomainData], target: DomainData, seed: int) -> list[Fold]:
-    """One fold where users are plenty; where they are scarce up to five, so that each is held out once."""
-    if target.users < FEW_USERS:
-        return []
-    # Each source's shared users have a quota, so that a small source is measured as well as a large one.
-    quotas = np.array([_ENOUGH_USERS] * len(sources) + [_ENOUGH_USERS // (4 if sources else 1)])
-    users, groups = _shuffled_users(sources, target, _SPARE * FOLDS * quotas, seed)
-    ratings, random = sum(domain.size for domain in [*sources, target]), np.random.default_rng(seed)
+class Splitter(Protocol):
+    """A way to hold ratings out. Training, tuning and evaluation all measure on what one gives."""
 
-    folds = []
-    for fold in range(min(FOLDS, max(1, _MOST_RATINGS_REFITTED // ratings))):
-        fifth = slice(fold, None, FOLDS)
-        chosen = [users[fifth][group[fifth]][:quota] for group, quota in zip(groups, quotas, strict=True)]
-        folds.append(make_fold(sources, target, np.unique(np.concatenate(chosen)), random))
-        quotas -= [len(found) for found in chosen]
-        if not quotas[: max(len(sources), 1)].any():
-            break
-    return folds
+    def split(self, sources: Sequence[DomainData], target: DomainData) -> list[Fold]:
+        """The folds of these domains. There are none if the ratings are too few."""
 
 
-def make_fold(
-    sources: Sequence[DomainData], target: DomainData, users: Positions, random: np.random.Generator
-) -> Fold:
-    """Holds out the users with these sorted numbers."""
-    rest, held = target.without(users), target.rows_of(users)
-    held = held.where(rest.raters[held.items] > 0)  # no model could rank the others
-    revealed = random.random(len(held.items)) < _REVEALED_SHARE
-    known = {source.name: source.rows_of(users) for source in sources}
-    liked_from = _liked_from(target, held)
-    warm = Trial(known | {target.name: held.where(revealed)}, held.where(~revealed), liked_from)
-    return Fold(users, rest, Trial(known, held, liked_from), warm)
-
-
-def _shuffled_users(
-    sources: Sequence[DomainData], target: DomainData, wanted: Doubles, seed: int
-) -> tuple[Positions, Mask]:
-    """About `wanted` users of each group, or all that it has, and which groups each user is in."""
-    groups = target.ratings.map(_groups, *(source.ratings for source in sources))
-    chances = wanted / np.maximum(groups.sum(np.sum, 0), 1)
-    found = groups.collect(_draw, groups.spans(), chances, seed)
-    drawn, users, memberships = map(np.concatenate, zip(*found, strict=True))
-    order = np.argsort(drawn)
-    return users[order], memberships[order].T
-
-
-def _groups(target: Rows, *sources: Rows) -> Mask:
-    """A column for each source's shared users, and one for the target's other users."""
-    shared = [source.sizes > 0 for source in sources]
-    alone = np.ones(len(target), bool) & ~np.any(shared, axis=0)
-    return np.column_stack([*shared, alone]) & (target.sizes > 0)[:, None]
-
-
-def _draw(groups: Mask, span: range, chances: Doubles, seed: int) -> tuple[Doubles, Positions, Mask]:
-    drawn = user_uniforms(span, seed + 1)  # not the lots that the fit draws
-    users = np.flatnonzero((groups & (drawn[:, None] < chances)).any(1))
-    return drawn[users], users + span.start, groups[users]
-
-
-def _liked_from(target: DomainData, held: Rows) -> float:
-    """Lower where most ratings are low, so that at least half count as liked."""
+def liked_from(target: DomainData, held: Rows) -> float:
+    """The lowest rating of the `target` that is a hit. It is lowered until half of those `held` out are."""
     values = held.rated().values
     if target.scale is None or not len(values):
         return -np.inf

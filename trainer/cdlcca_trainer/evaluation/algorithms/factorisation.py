@@ -6,9 +6,9 @@ import numpy as np
 
 from cdlcca_models import Rows
 from cdlcca_models.data.domain import DomainData
-from cdlcca_trainer.evaluation.algorithms.contract import Algorithm, Choice, Factors, Fit
-from cdlcca_trainer.evaluation.judging import loss
-from cdlcca_trainer.evaluation.protocol import Exam, Question
+from cdlcca_trainer.evaluation.algorithms.contract import Algorithm, Choice, Factors, Fit, loss
+from cdlcca_trainer.evaluation.protocol import TrainSet
+from cdlcca_trainer.measuring.splits import Fold
 
 _RIDGES = 0.02, 0.05, 0.1, 0.2
 _FACTORS = 32, 8
@@ -20,9 +20,9 @@ class Factorisation(Algorithm):
     def __init__(self, with_source: bool, seed: int) -> None:
         self._with_source, self._seed = with_source, seed
 
-    def choose(self, validation: Exam) -> Choice:
+    def choose(self, validation: Fold) -> Choice:
         """The ridge and then the number of factors, each with the epoch after which the error rises."""
-        ratings = self._ratings(validation.question, warm=True)
+        ratings = self._ratings(TrainSet.of(validation), warm=True)
 
         def stopped_early(factors: int, ridge: float) -> tuple[float, Choice]:
             found: list[tuple[float, Choice]] = []
@@ -30,7 +30,7 @@ class Factorisation(Algorithm):
             for epochs in _EPOCHS:
                 choice = {"factors": factors, "ridge": ridge, "epochs": epochs}
                 model = self._descend(ratings, choice | {"epochs": _EPOCHS.step}, model)
-                found.append((loss(_answers(validation.question, model), validation), choice))
+                found.append((loss(_predictions(TrainSet.of(validation), model), validation), choice))
                 if len(found) > 1 and found[-1][0] > found[-2][0]:
                     break
             return min(found, key=_loss)
@@ -38,25 +38,25 @@ class Factorisation(Algorithm):
         best = min((stopped_early(_FACTORS[0], ridge) for ridge in _RIDGES), key=_loss)
         return min([best, *(stopped_early(count, best[1]["ridge"]) for count in _FACTORS[1:])], key=_loss)[1]
 
-    def fit(self, question: Question, choice: Choice) -> Fit:
+    def fit(self, train: TrainSet, choice: Choice) -> Fit:
         """As in the paper, the revealed ratings are among the training data. So cold needs its own fit."""
         warm, cold = (
-            _answers(question, self._descend(self._ratings(question, warm), choice)) for warm in (True, False)
+            _predictions(train, self._descend(self._ratings(train, warm), choice)) for warm in (True, False)
         )
         return Fit(warm, cold, fits=2)
 
-    def _ratings(self, question: Question, warm: bool) -> Any:
+    def _ratings(self, train: TrainSet, warm: bool) -> Any:
         """The target's items come first, and then the source's."""
         from cornac.data import Dataset  # here, since it takes seconds
 
-        source, target = question.source, question.target
+        source, target = train.source, train.target
         ratings = target.ratings.together(Rows.join)
         parts = [_entries(target, ratings, 0)]
         if self._with_source:
             parts.insert(0, _entries(source, source.ratings.together(Rows.join), target.width))
         if warm:
-            users, items, values = _entries(target, question.revealed, 0)
-            parts.append((question.users[users], items, values))
+            users, items, values = _entries(target, train.revealed, 0)
+            parts.append((train.users[users], items, values))
         entries = tuple(map(np.concatenate, zip(*parts, strict=True)))
         if not len(entries[0]):  # no rating has a value, and Cornac needs one: the mean changes nothing
             entries = (np.zeros(1, np.int64),) * 3
@@ -84,15 +84,15 @@ class Factorisation(Algorithm):
 
 def _entries(domain: DomainData, ratings: Rows, first_item: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Standardised, so that two scales can share a matrix."""
-    rated, offsets = ratings.rated(), domain.offsets
-    return rated.owners, rated.items + np.int64(first_item), (rated.values - offsets.mean) / offsets.spread
+    rated, biases = ratings.rated(), domain.biases
+    return rated.owners, rated.items + np.int64(first_item), (rated.values - biases.mean) / biases.spread
 
 
-def _answers(question: Question, model: Any) -> Factors:
-    width, offsets, users = question.target.width, question.target.offsets, question.users
-    bases = offsets.mean + offsets.spread * (model.global_mean + model.u_biases[users])
+def _predictions(train: TrainSet, model: Any) -> Factors:
+    width, biases, users = train.target.width, train.target.biases, train.users
+    bases = biases.mean + biases.spread * (model.global_mean + model.u_biases[users])
     factors = model.u_factors[users], model.i_factors[:width].copy()
-    return Factors(question, model.i_biases[:width].copy(), *factors, bases, offsets.spread)
+    return Factors(train, model.i_biases[:width].copy(), *factors, bases, biases.spread)
 
 
 def _loss(found: tuple[float, Choice]) -> float:

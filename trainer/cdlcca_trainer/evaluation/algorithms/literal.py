@@ -9,7 +9,7 @@ from cdlcca_models.data.domain import DomainData, shared_users
 from cdlcca_models.data.weighting import Weighting
 from cdlcca_models.settings import FitSettings
 from cdlcca_trainer.evaluation.algorithms.contract import Algorithm, Choice, Factors, Fit
-from cdlcca_trainer.evaluation.protocol import Question
+from cdlcca_trainer.evaluation.protocol import TrainSet
 
 _NO_RIDGE = 1e-6  # only keeps an item that nobody rated from dividing by zero
 _SWEEPS = 10
@@ -21,21 +21,21 @@ class LiteralEquation(Algorithm):
     def __init__(self, seed: int) -> None:
         self._settings = FitSettings(sweeps=_SWEEPS, seed=seed)
 
-    def fit(self, question: Question, choice: Choice) -> Fit:
+    def fit(self, train: TrainSet, choice: Choice) -> Fit:
         """The equation has no place for the user's target ratings, so warm is as cold."""
-        users = shared_users(question.source, question.target)
+        users = shared_users(train.source, train.target)
         x, y = (
             Centred(_raw(domain), domain.ratings.map(Rows.take, users))
-            for domain in (question.source, question.target)
+            for domain in (train.source, train.target)
         )
         found = schedule.solve(x, y, choice["components"], _NO_RIDGE, self._settings)
-        variates = x.encoder(found.source_weights).encode(question.source.rows_of(question.users))
+        variates = x.encoder(found.source_weights).encode(train.source.rows_of(train.users))
         decoder = np.linalg.pinv(found.target_weights).T * found.correlations
-        answers = Factors(question, y.mean, variates, decoder, slope=1 / y.scale)
-        return Fit(answers, answers, found.correlations)
+        predictions = Factors(train, y.mean, variates, decoder, slope=1 / y.scale)
+        return Fit(predictions, predictions, found.correlations)
 
 
 def _raw(domain: DomainData) -> Weighting:
     """An entry is the rating itself. With no value it is the mean rating, or 1 if there is no scale."""
-    mean = domain.offsets.mean if domain.scale else 1.0
+    mean = domain.biases.mean if domain.scale else 1.0
     return Weighting(mean, 1.0, mean, 0.0, 0.0, np.ones(domain.width, np.float32))

@@ -6,7 +6,7 @@ from cdlcca_models import Rows
 from cdlcca_models.kernels.arrays import Doubles, Positions
 from cdlcca_models.kernels.columns import column_counts, column_sums
 from cdlcca_trainer.evaluation.algorithms.contract import Algorithm, Choice, Factors, Fit
-from cdlcca_trainer.evaluation.protocol import Question
+from cdlcca_trainer.evaluation.protocol import TrainSet
 
 
 class ItemMeans(Algorithm):
@@ -14,20 +14,20 @@ class ItemMeans(Algorithm):
 
     grid = tuple({"ridge": ridge} for ridge in (1, 2, 4, 8, 16, 32))
 
-    def fit(self, question: Question, choice: Choice) -> Fit:
-        target, mean = question.target, question.target.offsets.mean
+    def fit(self, train: TrainSet, choice: Choice) -> Fit:
+        target, mean = train.target, train.target.biases.mean
         counts, sums = target.ratings.sum(_item_totals, target.width)
         lifts = (sums - counts * mean) / (counts + choice["ridge"])
-        answers = Factors.impersonal(question, lifts.astype(np.float32), mean, slope=1)
-        return Fit(answers, answers)
+        predictions = Factors.impersonal(train, lifts.astype(np.float32), mean, slope=1)
+        return Fit(predictions, predictions)
 
 
 class Popularity(Algorithm):
     """Ranks by the number of raters, and predicts the mean of all ratings."""
 
-    def fit(self, question: Question, choice: Choice) -> Fit:
-        answers = Factors.impersonal(question, question.target.raters, question.target.offsets.mean, slope=0)
-        return Fit(answers, answers)
+    def fit(self, train: TrainSet, choice: Choice) -> Fit:
+        predictions = Factors.impersonal(train, train.target.raters, train.target.biases.mean, slope=0)
+        return Fit(predictions, predictions)
 
 
 def _item_totals(ratings: Rows, width: int) -> tuple[Positions, Doubles]:

@@ -6,7 +6,7 @@ from scipy.sparse.linalg import svds
 
 from cdlcca_models import Rows
 from cdlcca_trainer.evaluation.algorithms.contract import Algorithm, Choice, Factors, Fit
-from cdlcca_trainer.evaluation.protocol import Question
+from cdlcca_trainer.evaluation.protocol import TrainSet
 
 
 class Truncation(Algorithm):
@@ -15,10 +15,10 @@ class Truncation(Algorithm):
     def __init__(self, with_source: bool, seed: int) -> None:
         self._with_source, self._seed = with_source, seed
 
-    def fit(self, question: Question, choice: Choice) -> Fit:
+    def fit(self, train: TrainSet, choice: Choice) -> Fit:
         """A user's row is projected on the leading right singular vectors."""
-        target = question.target
-        domains = [target, question.source][: 1 + self._with_source]
+        target = train.target
+        domains = [target, train.source][: 1 + self._with_source]
         matrix = sparse.hstack(
             [_marks(each.ratings.together(Rows.join), each.width) for each in domains]
         ).tocsr()
@@ -27,10 +27,10 @@ class Truncation(Algorithm):
             svds(matrix, rank, rng=self._seed)[2].T if rank else np.zeros((matrix.shape[1], 0), np.float32)
         )
 
-        items, cold = vectors[: target.width], matrix[question.users] @ vectors
-        warm = cold + _marks(question.revealed, target.width) @ items
+        items, cold = vectors[: target.width], matrix[train.users] @ vectors
+        warm = cold + _marks(train.revealed, target.width) @ items
         ties = target.raters * np.float32(1e-9)  # a user with an empty row gets the popular list
-        return Fit(Factors(question, ties, warm, items), Factors(question, ties, cold, items))
+        return Fit(Factors(train, ties, warm, items), Factors(train, ties, cold, items))
 
 
 def _marks(rows: Rows, width: int) -> sparse.csr_array:

@@ -6,8 +6,8 @@ from typing import Any
 from jinja2 import Environment, StrictUndefined
 
 from cdlcca_trainer.evaluation import names
-from cdlcca_trainer.evaluation.page import plots, words
-from cdlcca_trainer.evaluation.page.words import conclusion
+from cdlcca_trainer.evaluation.page import plots, sentences
+from cdlcca_trainer.evaluation.page.sentences import conclusion
 
 __all__ = ["conclusion", "render"]
 
@@ -19,4 +19,6 @@ def render(results: dict[str, Any]) -> str:
     page, style = (
         files(__name__).joinpath(name).read_text("utf-8") for name in ("report.html", "report.css")
     )
-    return environment.from_string(page).render(results, style=style, names=names, plots=plots, words=words)
+    return environment.from_string(page).render(
+        results, style=style, names=names, plots=plots, sentences=sentences
+    )

@@ -14,9 +14,8 @@ def headline(pairs: Sequence[Json]) -> str:
     verdicts = [pair["verdict"] for pair in pairs]
     helped = verdicts.count("helps")
     if len(pairs) == 1:
-        finding = {"helps": "improves", "no help": "does not improve"}.get(
-            verdicts[0], "is not shown to improve"
-        )
+        findings = {"helps": "improves", "no help": "does not improve", "worse than popularity": "harms"}
+        finding = findings.get(verdicts[0], "is not shown to improve")
         return f"History in {pairs[0]['source']} {finding} recommendations in {pairs[0]['target']}"
     if not helped:
         return "No source is shown to improve recommendations"

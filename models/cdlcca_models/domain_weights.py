@@ -1,0 +1,36 @@
+"""How much each domain's ratings count for one user."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from cdlcca_models.kernels.arrays import Mask, Matrix, Vector
+
+
+@dataclass(frozen=True)
+class DomainWeights:
+    """weight = gain · trust / (1 + Σ over the other domains of crowding · √(their n / (n + half_trust))).
+
+    n is the user's number of usable ratings in a domain, and trust = n / (n + half_trust). Without trust, a
+    user with one rating does worse than the popular list. Crowding is there because two domains tell partly
+    the same story, so their plain sum would overshoot.
+    """
+
+    gains: Vector
+    crowding: Matrix  # [a, b]: how far evidence from domain a displaces domain b's
+    half_trust: float
+
+    def only(self, useful: Mask) -> "DomainWeights":
+        """The other domains get no weight, and displace none."""
+        return replace(self, gains=self.gains * useful, crowding=self.crowding * useful[:, None])
+
+    def trust(self, counts: Matrix) -> Matrix:
+        return counts / (counts + self.half_trust)
+
+    def weights(self, counts: Matrix) -> Matrix:
+        """Users × domains, as `counts` is."""
+        # Not `@`, which rounds a user's row differently alone and in a batch.
+        others = (np.sqrt(counts)[:, :, None] * self.crowding).sum(1)
+        crowded = 1 + others / np.sqrt(counts + self.half_trust)
+        weights: Matrix = self.gains * self.trust(counts) / crowded
+        return weights

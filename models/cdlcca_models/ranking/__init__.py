@@ -1,0 +1,1 @@
+"""The terms' decoders, compiled for the exact top k."""

@@ -1,0 +1,210 @@
+"""Scores, and the exact top k of them."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, reduce
+from typing import Self, TypeAlias
+
+import numpy as np
+
+from cdlcca_models.kernels.arrays import NO_ITEM, Codes, CodeTable, Mask, Matrix, Vector
+from cdlcca_models.kernels.pairs import dense_at
+from cdlcca_models.kernels.products import add, expand, sparse_at
+from cdlcca_models.kernels.rows import Rows, places_of, recode
+from cdlcca_models.kernels.scan import scan
+from cdlcca_models.kernels.threads import over_rows
+from cdlcca_models.ranking.index import DenseDecoder, ItemIndex
+
+Decoder: TypeAlias = DenseDecoder | Rows
+"""A term's side of the items: a row for each item, or a sparse matrix of the term's features × items."""
+
+_FIRST_RUN, _RUN = 8, 128  # users
+
+
+@dataclass(frozen=True)
+class Ranker:
+    """Every term's decoder, by the term's name.
+
+    Live terms cover few items and change with each refresh. Their items have an index of their own, so that
+    a refresh leaves the large one as it is.
+
+    Attributes:
+        dense: The dense terms, in the order of their columns in a user's vector. Live ones come last.
+        sparse: The sparse terms' decoders.
+        index: The decoders of the dense terms that are not live.
+        live_index: Every dense term's rows, for the items that a live term has.
+    """
+
+    dense: list[str]
+    sparse: dict[str, Rows]
+    index: ItemIndex
+    live_index: ItemIndex | None = None
+
+    @classmethod
+    def build(cls, decoders: Mapping[str, Decoder], size: int) -> Self:
+        """The ranker of these `decoders`, none of them live, for a catalogue of at least `size` items."""
+        dense, sparse = _by_form(decoders)
+        return cls(list(dense), sparse, ItemIndex.build(list(dense.values()), _size(dense, size)))
+
+    def with_live(self, decoders: Mapping[str, Decoder]) -> Self:
+        """The same ranker with these `decoders` of all its live terms."""
+        dense, sparse = _by_form(decoders)
+        fixed, index = self.dense[: len(self.index.edges) - 1], None
+        if dense:
+            items = np.unique(np.concatenate([decoder.items for decoder in dense.values()]))
+            segments = [self.index.segment(number, items) for number in range(len(fixed))]
+            index = ItemIndex.build([*segments, *dense.values()], _size(dense, len(self.index.places)))
+        return replace(self, dense=[*fixed, *dense], sparse=self.sparse | sparse, live_index=index)
+
+    @cached_property
+    def known(self) -> Mask:
+        """Which items have a score."""
+        known = np.zeros(len(self._indexes[0].places), bool)
+        for index in self._indexes:
+            known[index.order] = True
+        return known
+
+    @cached_property
+    def columns(self) -> dict[str, slice]:
+        """Where each dense term's features stand in a user's vector."""
+        edges = self._indexes[0].edges.tolist()
+        return {name: slice(*edges[number : number + 2]) for number, name in enumerate(self.dense)}
+
+    @property
+    def width(self) -> int:
+        """The length of a user's vector."""
+        return int(self._indexes[0].decoder.shape[1])
+
+    def decoder(self, name: str) -> Decoder:
+        """The decoder of the term with that `name`."""
+        if name in self.sparse:
+            return self.sparse[name]
+        number = self.dense.index(name)
+        if number < len(self.index.edges) - 1:
+            return self.index.segment(number)
+        items, rows = self._indexes[0].segment(number)
+        return DenseDecoder(items[rows.any(1)], rows[rows.any(1)])
+
+    def row(self, name: str, item: int) -> Vector:
+        """What multiplies the features of the term with that `name`, in the score of a known `item`."""
+        if name in self.sparse:
+            decoder = self.sparse[name]
+            entries = np.flatnonzero(decoder.items == item)
+            owners = np.searchsorted(decoder.indptr, entries, "right") - 1
+            return np.bincount(owners, decoder.values[entries], len(decoder)).astype(np.float32)
+        index = next(each for each in self._indexes if each.places[item] != NO_ITEM)
+        row = np.zeros(self.width, np.float32)
+        row[: index.decoder.shape[1]] = index.decoder[index.places[item]]
+        return row[self.columns[name]]
+
+    def widened(self, codes: Codes, size: int, rows: Mapping[str, Codes]) -> Self:
+        """The same ranker for a larger catalogue.
+
+        Args:
+            codes: Each item's code in that catalogue.
+            size: That catalogue's number of items.
+            rows: For sparse terms, by name, the present row of each of their new features, or NO_ITEM.
+        """
+        order = codes[self.index.order]
+        sparse = {name: each.recoded(codes) for name, each in self.sparse.items()}
+        for name, places in rows.items():
+            sizes = np.where(places == NO_ITEM, 0, sparse[name].sizes[places])
+            sparse[name] = replace(sparse[name], indptr=np.r_[0, sizes.cumsum()])
+        return replace(
+            self, sparse=sparse, index=replace(self.index, order=order, places=places_of(order, size))
+        )
+
+    def is_finite(self) -> bool:
+        """Whether every number of every decoder is finite."""
+        arrays = [
+            *(index.decoder for index in self._indexes),
+            *(each.values for each in self.sparse.values()),
+        ]
+        return all(np.isfinite(array).all() for array in arrays)
+
+    def scores(self, vectors: Matrix, sparse: Sequence[Rows], items: CodeTable) -> Matrix:
+        """Each user's scores of their row of `items`, or NaN if unknown. `top` has the other arguments."""
+        scores = np.full(items.shape, np.nan, np.float32)
+        for index in reversed(self._indexes):
+            places = recode(items, index.places)
+            np.copyto(scores, dense_at(vectors, index.decoder, places), where=places != NO_ITEM)
+        for features, decoder in zip(sparse, self.sparse.values(), strict=True):
+            scores += sparse_at(features, decoder, items)
+        return scores
+
+    def top(
+        self, vectors: Matrix, sparse: Sequence[Rows], seen: Rows, k: int, allowed: Mask
+    ) -> tuple[CodeTable, Matrix]:
+        """Each user's best `k` items, exactly. A tie goes to the lower code.
+
+        Args:
+            vectors: Users × the dense terms' features.
+            sparse: The users' features for each sparse term.
+            seen: The items to leave out for each user.
+            k: The length of a list.
+            allowed: Which of the known items may be listed at all.
+
+        Returns:
+            The items and their scores, users × k each. A short list ends in NO_ITEM and −∞.
+        """
+        if len(allowed) != len(self.known):
+            raise ValueError("The mask must have one entry for each of the model's items.")
+        items, scores = np.empty((len(vectors), k), np.int32), np.empty((len(vectors), k), np.float32)
+        items.fill(NO_ITEM)
+        scores.fill(-np.inf)
+        masks = [allowed] if self.live_index is None else [allowed, allowed & self._not_live]
+        terms = [pair for pair in zip(sparse, self.sparse.values(), strict=True) if len(pair[0].items)]
+
+        def block(users: slice) -> None:
+            # The first places are scored for nearly everyone, and one matrix product does that ten times
+            # as fast. Each run of users shows how many places that is worth for the next.
+            first, length, depths = users.start, _FIRST_RUN, [0] * len(masks)
+            while first < users.stop:
+                run = slice(first, min(first + length, users.stop))
+                some, parts = vectors[run], [expand(features, decoder, run) for features, decoder in terms]
+                extra = reduce(add, parts) if parts else Rows.empty(len(some))
+                for number, index in enumerate(self._indexes):
+                    head = some[:, : index.decoder.shape[1]] @ index.decoder[: depths[number]].T
+                    scored = scan(
+                        some,
+                        head,
+                        extra.indptr,
+                        extra.items,
+                        extra.values,
+                        seen.indptr[first:],
+                        seen.items,
+                        masks[number],
+                        index.order,
+                        index.places,
+                        index.decoder,
+                        index.edges,
+                        index.norms,
+                        index.ceilings,
+                        items[run],
+                        scores[run],
+                        int(index is self.index),
+                    )
+                    depths[number] = 5 * scored // (4 * len(some))
+                first, length = run.stop, _RUN
+
+        if k:
+            over_rows(block, len(vectors), len(self.index.order))
+        return items, scores
+
+    @cached_property
+    def _indexes(self) -> list[ItemIndex]:
+        """The live index is first, because it has the whole rows of its items."""
+        return [self.index] if self.live_index is None else [self.live_index, self.index]
+
+    @cached_property
+    def _not_live(self) -> Mask:
+        return np.equal(self._indexes[0].places, NO_ITEM)
+
+
+def _by_form(decoders: Mapping[str, Decoder]) -> tuple[dict[str, DenseDecoder], dict[str, Rows]]:
+    dense = {name: each for name, each in decoders.items() if isinstance(each, DenseDecoder)}
+    return dense, {name: each for name, each in decoders.items() if isinstance(each, Rows)}
+
+
+def _size(decoders: Mapping[str, DenseDecoder], least: int) -> int:
+    return max([least, *(int(each.items.max(initial=NO_ITEM)) + 1 for each in decoders.values())])
