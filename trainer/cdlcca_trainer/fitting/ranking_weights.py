@@ -60,12 +60,11 @@ class Stacker:
         default = weights = self._default
         for source in sorted(range(len(signals)), key=lambda source: signals[source].ranking or 0):
             lists, names = cold.of(cold.counts[:, source] > 0), self._by_domain[source]
-            if not signals[source].may_rank:
-                weights = _with(weights, names, 0 * _joined(default.terms, names))
-            elif len(lists.picks) >= FEW_USERS:
+            # The default weights suit a source that helps, and would do harm with one that does not.
+            usual = _joined(default.terms, names) * (not signals[source].is_doubtful)
+            weights = _with(weights, names, usual)
+            if signals[source].may_rank and len(lists.picks) >= FEW_USERS:
                 variants = _joined(lists.terms, names) * default.domains.trust(lists.counts)[:, [source]]
-                # The default weights suit a source that helps, and would do harm with one that does not.
-                usual = _joined(default.terms, names) * (not signals[source].is_doubtful)
                 defaults = _joined(default.terms, self._prior), usual
                 found = _stack(_joined(lists.terms, self._prior), variants, lists.picks, *defaults)
                 weights = _with(weights, [*self._prior, *names], np.r_[found.shares, found.weights])
