@@ -2,6 +2,7 @@
 
 import tempfile
 from collections.abc import Iterator, Sequence
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -34,6 +35,8 @@ def evaluate(
     ] = None,
 ) -> None:
     """Run the paper's experiment: which source helps which target, for whom, and by how much."""
+    _check_extra()
+
     from cdlcca_store import InvalidError, Store
     from cdlcca_trainer.evaluation import experiment, output
     from cdlcca_trainer.evaluation.page import conclusion
@@ -59,6 +62,16 @@ def evaluate(
     for pair in results["skipped"]:
         say("Left out {source} → {target}: its {shared_users} shared users are too few.".format(**pair))
     say(f"Wrote {out / 'report.html'}, and beside it results.json and errors.parquet, which has user ids.")
+
+
+def _check_extra() -> None:
+    from cdlcca_store import InvalidError
+
+    if missing := [name for name in ("cornac", "jinja2", "matplotlib") if not find_spec(name)]:
+        advice = f"Evaluation needs {', '.join(missing)}: install cdlcca[evaluate]."
+        if missing == ["cornac"]:
+            advice += " Where Cornac has no wheel, get a C++ compiler and run `pip install cornac`."
+        raise InvalidError(advice)
 
 
 def _rows(pair: dict[str, Any]) -> Iterator[Sequence[object]]:
