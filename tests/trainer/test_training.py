@@ -10,7 +10,8 @@ from cdlcca_models.format import files
 from cdlcca_store import InvalidError, NotFoundError, Scale
 from cdlcca_store.importing import import_columns
 from cdlcca_trainer import training
-from cdlcca_trainer.demo.synthetic import Population, fill, store_sample
+from cdlcca_trainer.demo.shop import fill
+from cdlcca_trainer.demo.synthetic import Population, store_sample
 from cdlcca_trainer.fitting.ranking_weights import Stacker
 from cdlcca_trainer.request import Request
 from cdlcca_trainer.training import train

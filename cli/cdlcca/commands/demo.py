@@ -19,10 +19,10 @@ _USERS = 3000
 
 def demo(port: Annotated[int, typer.Option(min=1, max=65535, metavar="PORT")] = 8000) -> None:
     """Make synthetic ratings, train, and serve. Your own data is not touched."""
-    say(f"Making synthetic ratings of books, music and films by {_USERS:,} users, and training on them.")
+    say(f"Training on a year of synthetic ratings of books, music and films by {_USERS:,} users.")
 
     from cdlcca_store import Settings, Store
-    from cdlcca_trainer.demo.synthetic import fill
+    from cdlcca_trainer.demo.shop import fill
     from cdlcca_trainer.request import Request
 
     with tempfile.TemporaryDirectory(prefix="cdlcca-demo-") as folder:
@@ -32,7 +32,7 @@ def demo(port: Annotated[int, typer.Option(min=1, max=65535, metavar="PORT")] = 
             home=Path(folder), api_key=given.api_key, admin_key=given.admin_key
         )
         with Store(settings) as store:
-            fill(store, _USERS)
+            fill(store, _USERS, dated=True)
             train_and_tell(store, Request())
             tour = _tour(store, f"http://127.0.0.1:{port}")
         run_service(settings, port=port, on_ready=lambda: print(tour, flush=True))

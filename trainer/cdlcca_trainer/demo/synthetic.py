@@ -1,21 +1,22 @@
 """Made-up ratings of any size, heavy-tailed like real ones, from users whose tastes span the domains."""
 
 import zlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from cdlcca_store import ItemUpdate, Scale, Store
+from cdlcca_store import Scale, Store
 from cdlcca_store.importing import import_columns
-from cdlcca_trainer.demo import titles
 
 GENRES = ("cosmic", "noir", "pastoral", "romantic", "comic", "epic", "gothic", "urban")
 SCALE = Scale(1, 5)
 
 _NICHES = 6  # in a genre
 _FAVOURITE_SHARES = (0.4, 0.2, 0.1)  # of a user's picks, in each of their niches; the rest are by chance
+_YEAR, _YEAR_ENDS = 365 * 86_400, 1_767_225_600  # The ratings are of 2025.
+_SEASONS = (0.05, 0.15, 0.5, 5)  # How long an item's season lasts, in years. The last is evergreen.
 
 Integers = NDArray[np.int64]
 
@@ -27,6 +28,14 @@ class Sample:
     users: Integers
     items: Integers
     ratings: NDArray[np.float32]
+    times: Integers | None = None  # Unix seconds
+
+    def dated(self, seed: int = 0) -> "Sample":
+        """The same ratings over one year, in which most items have a season: they rise, and then fade."""
+        random, count = np.random.default_rng(seed), int(self.items.max()) + 1
+        starts, spans = random.random(count), random.choice(_SEASONS, count)
+        moments = (starts[self.items] + spans[self.items] * random.gamma(2, 0.5, len(self.items))) % 1
+        return replace(self, times=_YEAR_ENDS - ((1 - moments) * _YEAR).astype(np.int64))
 
 
 class Population:
@@ -71,7 +80,7 @@ class Population:
 
 
 def store_sample(store: Store, domain: str, sample: Sample) -> None:
-    """Users become `user-N`, and items `DOMAIN-N`."""
+    """Imports a `sample` into a `domain` of the `store`. Users become `user-N`, and items `DOMAIN-N`."""
 
     def named(prefix: str, numbers: Integers) -> pa.DictionaryArray:
         used, codes = np.unique(numbers, return_inverse=True)
@@ -82,23 +91,5 @@ def store_sample(store: Store, domain: str, sample: Sample) -> None:
         "item": named(domain, sample.items),
         "rating": sample.ratings,
     }
-    import_columns(store, domain, columns, SCALE)
-
-
-def fill(store: Store, users: int = 600) -> None:
-    """Books for everyone, and music and films for most, with titles that tell each item's genre."""
-    population, items = Population(users), max(users // 3, 96)
-    for domain, reach in (("book", 1.0), ("music", 0.8), ("film", 0.7)):
-        sample = population.rate(domain, items, int(25 * users * reach), reach)
-        store_sample(store, domain, sample)
-        store.items.update(_described(domain, number) for number in np.unique(sample.items).tolist())
-
-
-def _described(domain: str, number: int) -> ItemUpdate:
-    place, genre = number // len(GENRES), GENRES[number % len(GENRES)]
-    return {
-        "domain": domain,
-        "item": f"{domain}-{number}",
-        "title": titles.title(domain, genre, place),
-        "categories": [genre, titles.LABEL],
-    }
+    times = {} if sample.times is None else {"timestamp": sample.times}
+    import_columns(store, domain, columns | times, SCALE)
