@@ -181,13 +181,24 @@ class Model:
 
         It is None if the item adds nothing.
         """
-        if item < 0:
-            return None
-        ratings = {domain: Rows.single(np.array([item], np.int32), np.array([np.nan], np.float32))}
+        return self.like_all({domain: np.array([item], np.int32)})
+
+    def like_all(self, basket: Mapping[str, Codes]) -> UserVectors | None:
+        """As `like`, for a `basket` of distinct items in order of code, by domain."""
+        known = {domain: items[items >= 0] for domain, items in basket.items()}
+        ratings = {
+            name: Rows.single(items, np.full(len(items), np.nan, np.float32)) for name, items in known.items()
+        }
         user = self.encode(ratings)
         vectors = user.vectors - self._features(self.encoded(ratings).blank())[0]
         moves = vectors.any() or any(each.values.any() for each in user.sparse)
         return replace(user, vectors=vectors) if moves else None
+
+    def item_vectors(self, items: Codes) -> Matrix:
+        """The known `items`' rows in the CCA maps, which point alike if the same people pick the items."""
+        maps = (self.ranker.columns.get(CcaMap(domain).name, slice(0)) for domain in self.domains)
+        rows = self.ranker.rows(items)
+        return np.hstack([rows[:, columns] for columns in maps])
 
     def explain(
         self, ratings: Mapping[str, Rows], item: int, only: Collection[str] | None = None

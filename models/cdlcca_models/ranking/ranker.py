@@ -92,10 +92,15 @@ class Ranker:
             entries = np.flatnonzero(decoder.items == item)
             owners = np.searchsorted(decoder.indptr, entries, "right") - 1
             return np.bincount(owners, decoder.values[entries], len(decoder)).astype(np.float32)
-        index = next(each for each in self._indexes if each.places[item] != NO_ITEM)
-        row = np.zeros(self.width, np.float32)
-        row[: index.decoder.shape[1]] = index.decoder[index.places[item]]
-        return row[self.columns[name]]
+        return self.rows(np.array([item], np.int32))[0, self.columns[name]]
+
+    def rows(self, items: Codes) -> Matrix:
+        """Every dense term's row for each of the known `items`, side by side."""
+        rows = np.zeros((len(items), self.width), np.float32)
+        for index in reversed(self._indexes):
+            (places,) = recode(items[np.newaxis], index.places)
+            rows[places != NO_ITEM, : index.decoder.shape[1]] = index.decoder[places[places != NO_ITEM]]
+        return rows
 
     def widened(self, codes: Codes, size: int, rows: Mapping[str, Codes]) -> Self:
         """The same ranker for a larger catalogue.
