@@ -7,7 +7,7 @@ import numpy as np
 from cdlcca_models import Rows
 from cdlcca_models.kernels.arrays import Codes
 from cdlcca_store import Domain, Profile
-from cdlcca_store.ratings.live import checked_values
+from cdlcca_store.ratings.checking import checked_values
 from cdlcca_store.ratings.merge import Entries, winners
 
 _NONE = Profile(0, np.empty(0, np.int32), np.empty(0, np.float32))

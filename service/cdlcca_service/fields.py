@@ -41,6 +41,7 @@ def _searchable(text: str) -> str:
 
 UserId = Annotated[str, PlainValidator(partial(clean_id, what="user id")), _ID_SCHEMA]
 ItemId = Annotated[str, PlainValidator(partial(clean_id, what="item id")), _ID_SCHEMA]
+EventName = Annotated[str, PlainValidator(partial(clean_id, what="event's name")), _ID_SCHEMA]
 Category = Annotated[str, PlainValidator(partial(clean_id, what="category")), _ID_SCHEMA]
 # Any other text is no domain's name, and so is answered with the names that there are.
 DomainName = Annotated[str, Field(json_schema_extra={"pattern": f"^{DOMAIN_NAME.pattern}$"})]

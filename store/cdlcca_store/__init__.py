@@ -1,10 +1,13 @@
 """Ratings, items, jobs and the model registry, on SQLite or PostgreSQL."""
 
-from cdlcca_store.domains import Domain, DomainSize
+from cdlcca_store.domain import Domain
+from cdlcca_store.domains import DomainSize
 from cdlcca_store.errors import ConflictError, InvalidError, NotFoundError, StoreError, UnavailableError
 from cdlcca_store.items import Item, ItemUpdate
 from cdlcca_store.jobs import Job
 from cdlcca_store.keys import Keys
+from cdlcca_store.ratings.changes import Changes, Cursor
+from cdlcca_store.ratings.deletions import user_digest
 from cdlcca_store.ratings.live import Profile, Rating
 from cdlcca_store.ratings.snapshot import DomainRatings, Snapshot
 from cdlcca_store.registry import ModelRecord
@@ -14,7 +17,9 @@ from cdlcca_store.store import Store
 from cdlcca_store.words import Scale
 
 __all__ = [
+    "Changes",
     "ConflictError",
+    "Cursor",
     "Domain",
     "DomainRatings",
     "DomainSize",
@@ -34,4 +39,5 @@ __all__ = [
     "Store",
     "StoreError",
     "UnavailableError",
+    "user_digest",
 ]

@@ -2,10 +2,14 @@
 
 from collections.abc import Sequence
 
+import numpy as np
+from numpy.typing import NDArray
 from sqlalchemy import Connection, func, select
 
 from cdlcca_store.database import Database, schema
+from cdlcca_store.errors import ConflictError
 
+_WORTH_ASKING_FOR = 10_000  # codes; for more, it is quicker to read all of the removed ones
 _items = schema.items
 
 
@@ -36,17 +40,72 @@ def find_codes(
     return dict(database.fetch_in(connection, sql, names))
 
 
+def find_removed(
+    database: Database, connection: Connection, domain_id: int, among: NDArray[np.int32]
+) -> list[int]:
+    """The codes of a domain's removed items: at least those that are `among` the ones given."""
+    if len(among) > _WORTH_ASKING_FOR:
+        return list(connection.exec_driver_sql(f"SELECT code {_few(domain_id, 'removed')}").scalars())
+    sql = f"SELECT code FROM items WHERE domain_id = {domain_id:d} AND removed AND code"
+    return [code for (code,) in database.fetch_in(connection, sql, among.tolist())]
+
+
+def count_removed(connection: Connection, domain_id: int) -> int:
+    """How many of a domain's codes belong to removed items."""
+    return int(connection.exec_driver_sql(f"SELECT count(*) {_few(domain_id, 'removed')}").scalar_one())
+
+
 def assign_codes(
-    database: Database, connection: Connection, domain_id: int, names: Sequence[str]
+    database: Database,
+    connection: Connection,
+    domain_id: int,
+    names: Sequence[str],
+    *,
+    max_posted: int | None = None,
 ) -> dict[str, int]:
-    """Codes for all the names. New ones are numbered in sorted order, whatever order they came in."""
+    """Finds items' codes, and gives new items theirs in sorted order, whatever order they came in.
+
+    Args:
+        database: The database.
+        connection: A write.
+        domain_id: The items' domain.
+        names: The items' ids.
+        max_posted: For a request's ratings, how many undescribed items such requests may make in all.
+
+    Returns:
+        The code of each name.
+
+    Raises:
+        ConflictError: If the new items would pass `max_posted`.
+    """
     codes = find_codes(database, connection, domain_id, names)
     if missing := [name for name in names if name not in codes]:
         database.lock(connection, [f"items {domain_id}"])
         codes |= find_codes(database, connection, domain_id, missing)  # another writer may have been first
         first = count_items(connection, domain_id)
         new = {name: code for code, name in enumerate(sorted(set(missing) - codes.keys()), first)}
-        rows = [(domain_id, code, name) for name, code in new.items()]
-        database.insert(connection, "items (domain_id, code, name)", rows)
+        if max_posted is None:
+            database.insert(
+                connection, "items (domain_id, code, name)", [(domain_id, new[name], name) for name in new]
+            )
+        else:
+            if new and first + len(new) > max_posted:  # a smaller domain needs no counting
+                _check_room(connection, domain_id, len(new), max_posted)
+            rows = [(domain_id, code, name, True) for name, code in new.items()]
+            database.insert(connection, "items (domain_id, code, name, posted)", rows)
         codes |= new
     return codes
+
+
+def _check_room(connection: Connection, domain_id: int, wanted: int, max_posted: int) -> None:
+    sql = f"SELECT count(*) {_few(domain_id, 'posted AND listed = 0')}"
+    if connection.exec_driver_sql(sql).scalar_one() + wanted > max_posted:
+        raise ConflictError(
+            f"Posted ratings may bring a domain at most {max_posted:,} items that no catalogue describes. "
+            "Describe items with POST /admin/items or import-items, or raise CDLCCA_MAX_POSTED_ITEMS."
+        )
+
+
+def _few(domain_id: int, condition: str) -> str:
+    """The items that have a partial index. Without the `+ 0`, SQLite would walk the whole domain instead."""
+    return f"FROM items WHERE domain_id + 0 = {domain_id:d} AND {condition}"

@@ -1,14 +1,16 @@
-"""Domains: the catalogues, each with its scale."""
+"""The domains in the database: making, changing, measuring and deleting them."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+import json
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Unpack
 
-import numpy as np
-from numpy.typing import NDArray
 from sqlalchemy import Connection, delete, exists, func, insert, select, update
 
-from cdlcca_store.codes import count_items
+from cdlcca_store import times
+from cdlcca_store.codes import count_items, count_removed
 from cdlcca_store.database import Database, schema
+from cdlcca_store.domain import Domain, DomainChanges
 from cdlcca_store.errors import ConflictError, NotFoundError, quoted
 from cdlcca_store.revision import announce
 from cdlcca_store.words import Scale, check_domain_name
@@ -18,36 +20,6 @@ IMPORT_LOCK = "import"
 
 _ROWS_PER_DELETE = 2000
 _domains, _ratings = schema.domains, schema.ratings
-
-
-@dataclass(frozen=True)
-class Domain:
-    """A catalogue of items, and what its feedback means.
-
-    Attributes:
-        id: Never reused, so a domain that is deleted and made again is another domain.
-        name: What users call it.
-        scale: The range of its ratings, or None for implicit feedback.
-        events: The weight of each event that it takes, by name.
-        event_names: Every event that it has ever taken. An event's code is its place here, from 1.
-        keep_days: How long its events are kept, or None to keep them for ever.
-        counts: Whether its ratings are counts, such as plays, which hold no dislikes.
-        rescaled: When a replacing import last changed its scale, in microseconds; 0 for never.
-    """
-
-    id: int
-    name: str
-    scale: Scale | None
-    events: Mapping[str, float] = field(default_factory=dict, hash=False)
-    event_names: tuple[str, ...] = ()
-    keep_days: float | None = None
-    counts: bool = False
-    rescaled: int = 0
-
-    @property
-    def event_weights(self) -> NDArray[np.float32]:
-        """The weights by event code: NaN for code 0, which is no event, and 0 for an event that is gone."""
-        return np.array([np.nan, *(self.events.get(name, 0) for name in self.event_names)], np.float32)
 
 
 @dataclass(frozen=True)
@@ -78,22 +50,14 @@ class Domains:
         with self._database.read() as connection:
             return _has_ratings(connection, domain)
 
-    def put(self, name: str, scale: Scale | None, *, force: bool = False) -> Domain:
-        """Makes a domain or widens its scale. Only `force` narrows the scale of one that has ratings."""
-        check_domain_name(name)
-        ends = {"low": scale and scale.low, "high": scale and scale.high}
+    def put(self, name: str, scale: Scale | None) -> Domain:
+        """Makes the domain `name`, or widens its `scale`."""
+        return self.change(name, scale=scale)
+
+    def change(self, name: str, **changes: Unpack[DomainChanges]) -> Domain:
+        """Makes the domain `name`, or applies the `changes` to it. With ratings, its scale can only widen."""
         with self._database.write("domains") as connection:
-            known = read_domains(connection).get(name)
-            if known is None:
-                connection.execute(insert(_domains).values(name=name, **ends))
-            elif known.scale == scale:
-                return known
-            else:
-                if not force and _has_ratings(connection, known):
-                    check_widens(known, scale)
-                connection.execute(update(_domains).where(_domains.c.id == known.id).values(ends))
-            announce(connection, "domains")
-            return read_domains(connection)[name]
+            return change_domain(connection, name, changes)
 
     def delete(self, name: str) -> None:
         """The domain is gone at once, with the models that predict it. Its rows are then cleared in steps."""
@@ -102,32 +66,80 @@ class Domains:
                 domain = pick(read_domains(connection), name)
                 announce(connection, "domains", "items", "models")  # first, as an update of items does
                 connection.execute(update(_domains).where(_domains.c.id == domain.id).values(name=None))
-                connection.execute(delete(schema.models).where(schema.models.c.target_id == domain.id))
-            # An interrupted deletion is finished here too.
-            for (domain_id,) in self._database.fetch("SELECT id FROM domains WHERE name IS NULL"):
-                self._clear(domain_id)
+                # As drafts, the models' files go with the next pruning, even if this process is killed.
+                models = delete(schema.models).filter_by(target_id=domain.id).returning(schema.models.c.name)
+                drafts = [(model,) for model in connection.scalars(models)]
+                self._database.insert(connection, "model_drafts (name)", drafts)
+            clear_deleted_domains(self._database)
         self._database.scrub()
 
-    def _clear(self, domain_id: int) -> None:
+
+def change_domain(
+    connection: Connection, name: str, changes: DomainChanges, *, afresh: bool = False
+) -> Domain:
+    """Makes a domain or changes it.
+
+    Args:
+        connection: A write that holds the lock "domains".
+        name: The domain's name.
+        changes: The settings to change.
+        afresh: Whether its ratings are about to be replaced, so that any scale will do.
+
+    Returns:
+        The domain as it now stands.
+    """
+    known = read_domains(connection).get(check_domain_name(name))
+    domain = (known or Domain(0, name, None)).changed(**changes)
+    if domain == known:
+        return known
+    row: dict[str, object] = {
+        "low": domain.scale and domain.scale.low,
+        "high": domain.scale and domain.scale.high,
+        "events": [(event, domain.events.get(event)) for event in domain.event_names],
+        "keep_days": domain.keep_days,
+        "counts": domain.counts,
+        "counts_given": domain.counts_given,
+    }
+    if known and known.scale != domain.scale and _has_ratings(connection, known):
+        if afresh:
+            row["rescaled"] = times.now()
+        else:
+            check_widens(known, domain.scale)
+    announce(connection, "domains")
+    connection.execute(
+        (update(_domains).filter_by(id=known.id) if known else insert(_domains)).values(name=name, **row)
+    )
+    return read_domains(connection)[name]
+
+
+def clear_deleted_domains(database: Database) -> None:
+    """Clears the rows of every deleted domain, in short steps. The caller holds the import lock."""
+    for (domain_id,) in database.fetch("SELECT id FROM domains WHERE name IS NULL"):
         for key in (_ratings.c.user_id, schema.items.c.code):
             here = key.table.c.domain_id == domain_id
             some = select(key).where(here).limit(_ROWS_PER_DELETE).correlate(None)
             cleared = _ROWS_PER_DELETE
             while cleared == _ROWS_PER_DELETE:
-                with self._database.write_in_turn() as connection:
+                with database.write_in_turn() as connection:
                     cleared = connection.execute(delete(key.table).where(here, key.in_(some))).rowcount
-        with self._database.write_in_turn() as connection:
+        with database.write_in_turn() as connection:
             connection.execute(delete(_domains).where(_domains.c.id == domain_id))
 
 
 def read_domains(connection: Connection) -> dict[str, Domain]:
+    """Every domain that `connection` sees, by name and in order of name."""
     rows = connection.exec_driver_sql(
-        "SELECT id, name, low, high FROM domains WHERE name IS NOT NULL ORDER BY name"
+        "SELECT id, name, low, high, CAST(events AS TEXT), keep_days, counts, rescaled, counts_given "
+        "FROM domains WHERE name IS NOT NULL ORDER BY name"
     )
-    return {
-        name: Domain(number, name, None if low is None else Scale(low, high))
-        for number, name, low, high in rows
-    }
+    domains = {}
+    for number, name, low, high, events, keep_days, counts, rescaled, counts_given in rows:
+        scale, weights = None if low is None else Scale(low, high), dict(json.loads(events or "[]"))
+        taken = {event: weight for event, weight in weights.items() if weight is not None}
+        domains[name] = Domain(
+            number, name, scale, taken, tuple(weights), keep_days, bool(counts), rescaled, bool(counts_given)
+        )
+    return domains
 
 
 def pick(domains: dict[str, Domain], name: str) -> Domain:
@@ -161,4 +173,5 @@ def _size(connection: Connection, domain: Domain) -> DomainSize:
     users, ratings = connection.execute(
         totals.where(_ratings.c.domain_id == domain.id, _ratings.c.size > 0)
     ).one()
-    return DomainSize(domain, users, count_items(connection, domain.id), ratings or 0)
+    items = count_items(connection, domain.id) - count_removed(connection, domain.id)
+    return DomainSize(domain, users, items, ratings or 0)

@@ -7,8 +7,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from cdlcca_store.domains import Domain
 from cdlcca_store.files.writing import write_table
+from cdlcca_store.ratings.bulk import Scan
 from cdlcca_store.store import Store
 from cdlcca_store.times import UNDATED
 
@@ -20,25 +20,40 @@ _SCHEMA = pa.schema(
 def export_ratings(
     store: Store, domain: str, out: Path | None, on_progress: Callable[[float], None] = lambda _: None
 ) -> int:
-    """Writes the ratings sorted by user and item, as of one moment, and returns how many there were."""
-    return write_table(_SCHEMA, _batches(store, store.domains.get(domain), on_progress), out)
+    """Writes a domain's ratings as of one moment, sorted by user, item and time.
+
+    Args:
+        store: The store.
+        domain: The domain's name. One that has had events gets an `event` column.
+        out: The file, or None for standard output.
+        on_progress: Told the share that is done.
+
+    Returns:
+        How many rows were written.
+    """
+    with store.ratings.scan(store.domains.get(domain)) as scan:
+        schema = _SCHEMA.append(pa.field("event", pa.string())) if scan.domain.event_names else _SCHEMA
+        return write_table(schema, _batches(scan, schema.names, on_progress), out)
 
 
-def _batches(store: Store, domain: Domain, on_progress: Callable[[float], None]) -> Iterator[pa.RecordBatch]:
-    with store.ratings.scan(domain) as scan:
-        items = pa.array(scan.items, pa.string())
-        rank = pc.rank(items).to_numpy().astype(np.int64)
-        done = 0
-        for users, by_code in scan.runs:
-            entries = by_code[np.argsort(by_code.users.astype(np.int64) << 32 | rank[by_code.items])]
-            values = pa.array(entries.values, from_pandas=True).dictionary_encode()
-            as_written = values.dictionary.cast(pa.string()).cast(pa.float64())  # 4.1, not 4.0999999
-            columns = [
-                pa.DictionaryArray.from_arrays(entries.users, pa.array(users, pa.string())),
-                pa.DictionaryArray.from_arrays(entries.items, items),
-                pa.DictionaryArray.from_arrays(values.indices, as_written),
-                pa.array(entries.times, _SCHEMA.field("timestamp").type, mask=entries.times == UNDATED),
-            ]
-            yield pa.record_batch(columns, names=_SCHEMA.names)
-            done += len(entries)
-            on_progress(done / scan.size)
+def _batches(scan: Scan, names: list[str], on_progress: Callable[[float], None]) -> Iterator[pa.RecordBatch]:
+    items, events = pa.array(scan.items, pa.string()), pa.array(["", *scan.domain.event_names], pa.string())
+    rank = pc.rank(items).to_numpy().astype(np.int64)
+    done = 0
+    for users, by_code in scan.runs:
+        keys = by_code.users.astype(np.int64) << 32 | rank[by_code.items]
+        entries = by_code[np.argsort(keys, kind=None if by_code.events is None else "stable")]
+        values = pa.array(entries.values, from_pandas=True).dictionary_encode()
+        as_written = values.dictionary.cast(pa.string()).cast(pa.float64())  # 4.1, not 4.0999999
+        columns = [
+            pa.DictionaryArray.from_arrays(entries.users, pa.array(users, pa.string())),
+            pa.DictionaryArray.from_arrays(entries.items, items),
+            pa.DictionaryArray.from_arrays(values.indices, as_written),
+            pa.array(entries.times, _SCHEMA.field("timestamp").type, mask=entries.times == UNDATED),
+        ]
+        if scan.domain.event_names:
+            codes = entries.event_codes().astype(np.int32)
+            columns.append(pa.DictionaryArray.from_arrays(codes, events, mask=codes == 0))
+        yield pa.record_batch(columns, names=names)
+        done += len(entries)
+        on_progress(done / scan.size)

@@ -2,26 +2,26 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
-from contextlib import nullcontext
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
 
-from cdlcca_store.domains import IMPORT_LOCK, Domain, check_widens
+from cdlcca_store import times
+from cdlcca_store.domain import Domain, DomainChanges
+from cdlcca_store.domains import check_widens
 from cdlcca_store.errors import InvalidError
 from cdlcca_store.files.checking import ScaleChoice
 from cdlcca_store.files.mistakes import KnownIds
 from cdlcca_store.files.opening import ReadOptions, Understanding
 from cdlcca_store.files.ratings import RatingsRead, read_ratings
-from cdlcca_store.ratings.loading import Loader, Tally
+from cdlcca_store.ratings.merge import Tally
+from cdlcca_store.ratings.storing import Load, origin_of, store_loads
 from cdlcca_store.store import Store
 from cdlcca_store.words import Scale, check_domain_name
 
 _USERS_PER_QUERY = 20_000
-_NO_ID = 0  # of a domain that a dry run only pretends to make
 
 
 @dataclass(frozen=True)
@@ -45,9 +45,28 @@ def import_ratings(
     *,
     replace: bool = False,
     dry_run: bool = False,
+    counts: bool | None = None,
+    began: int | None = None,
     on_progress: Callable[[str, float], None] = lambda stage, fraction: None,
 ) -> ImportReport:
-    """Safe beside the service, and safe to run again if it is cut short."""
+    """Imports ratings. It is safe beside the service, and safe to run again if it is cut short.
+
+    Args:
+        store: The store.
+        name: The domain, which is made if it is new.
+        sources: Paths, or anything that `pyarrow.table` takes.
+        scale: The ratings' range; None to leave their values out; or "auto" to take the usual one.
+        options: How to read the sources.
+        replace: Whether to remove the stored ratings that the sources lack.
+        dry_run: Whether only to count.
+        counts: Whether the ratings are counts, such as plays. By default, the domain says or it is detected.
+        began: Ratings that were posted from this time on outlive `replace`. By default, now.
+        on_progress: Told the name of each stage, and how far it is.
+
+    Returns:
+        What was read, and what became of it.
+    """
+    began = began or times.now()
     before = store.domains.all().get(check_domain_name(name))
     if before and scale == "auto" and before.scale:
         scale = before.scale
@@ -59,14 +78,17 @@ def import_ratings(
     read = read_ratings(sources, scale, options, known, on_progress)
     _check_fit(read, before, scale, replace)
 
-    waiting = partial(on_progress, "Waiting for another import or a training", 0)
-    with nullcontext() if dry_run else store.database.hold(IMPORT_LOCK, on_wait=waiting):
-        if dry_run:
-            domain = Domain(before.id if before else _NO_ID, name, read.scale)
-        else:
-            domain = store.domains.put(name, read.scale, force=replace)
-        loader = Loader(store.database, domain, replacing=replace, dry_run=dry_run)
-        tally = loader.run(read.table, partial(on_progress, "Comparing" if dry_run else "Storing"))
+    changes: DomainChanges = (
+        {"scale": read.scale} if counts is None else {"scale": read.scale, "counts": counts}
+    )
+    ((domain, tally),) = store_loads(
+        store.database,
+        [Load(name, read.table, changes)],
+        origin_of(sources, [read.table], began),
+        on_progress,
+        replacing=replace,
+        dry_run=dry_run,
+    )
     shared = _shared_users(store, domain, read.table.users)
     return ImportReport(
         domain, not before, read.files, len(read.table.users), len(read.table.items), tally, shared

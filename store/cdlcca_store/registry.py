@@ -12,7 +12,8 @@ from sqlalchemy import ColumnElement, Connection, delete, func, insert, select, 
 
 from cdlcca_store import times
 from cdlcca_store.database import Database, schema
-from cdlcca_store.domains import Domain, read_domains
+from cdlcca_store.domain import Domain
+from cdlcca_store.domains import read_domains
 from cdlcca_store.errors import ConflictError, InvalidError, NotFoundError, UnavailableError, quoted
 from cdlcca_store.model_files import Writer, open_model_files
 from cdlcca_store.revision import announce

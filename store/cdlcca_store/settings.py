@@ -23,6 +23,7 @@ class Settings(BaseSettings):
     admin_key: SecretStr | None = None
     retrain_cron: str | None = None
     scheduler: str | None = None
+    max_posted_items: int = Field(default=500_000, ge=0)
 
     @classmethod
     def from_environment(cls) -> Self:

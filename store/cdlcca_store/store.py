@@ -11,6 +11,7 @@ from cdlcca_store.ratings.bulk import Ratings
 from cdlcca_store.registry import Registry
 from cdlcca_store.revision import Revision, current_revision
 from cdlcca_store.settings import Settings
+from cdlcca_store.upkeep import Upkeep
 
 
 class Store:
@@ -21,8 +22,9 @@ class Store:
         self.database = open_database(self.settings)
         self.domains = Domains(self.database)
         self.items = Items(self.database)
-        self.ratings = Ratings(self.database)
+        self.ratings = Ratings(self.database, self.settings.max_posted_items)
         self.registry = Registry(self.database, self.settings)
+        self.upkeep = Upkeep(self.database)
         self.jobs = Jobs(self.database)
 
     def keys(self) -> Keys:

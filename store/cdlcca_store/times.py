@@ -11,6 +11,7 @@ from cdlcca_store.errors import InvalidError, quoted
 SECOND = 1_000_000
 DAY = 86_400 * SECOND
 UNDATED = -(2**63)  # older than any date
+COMPACT_DATES = 19_000_101, 20_991_231  # as Unix seconds, these would all be in August 1970
 
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _EARLIEST = -30_610_224_000 * SECOND  # the year 1000
@@ -46,7 +47,7 @@ def out_of_range_reason(microseconds: int) -> str:
 
 
 def parse_time(value: object) -> datetime:
-    """One time as a program sends it: Unix seconds or milliseconds, ISO 8601 text or a datetime."""
+    """One time as a program sends it: Unix seconds or milliseconds, ISO 8601, 20240131 or a datetime."""
     try:
         microseconds = _microseconds(value)
     except (ValueError, OverflowError):
@@ -65,4 +66,6 @@ def _microseconds(value: object) -> int:
         return from_datetime(value)
     if isinstance(value, bool) or not isinstance(value, int | float) or not np.isfinite(float(value)):
         raise ValueError(value)
+    if COMPACT_DATES[0] <= value <= COMPACT_DATES[1]:
+        return from_datetime(datetime.fromisoformat(str(int(value))))
     return int(from_unix(value))

@@ -68,21 +68,22 @@ def test_a_bad_item_stores_none_of_its_batch(shop):
 
 
 def test_a_domain_is_made_widened_and_counted(api):
-    assert api("PUT /admin/domains/wine", {"scale": [1, 5]}) == {"name": "wine", "scale": [1, 5]}
+    plain = {"events": {}, "keep_days": None, "counts": False}
+    assert api("PUT /admin/domains/wine", {"scale": [1, 5]}) == {"name": "wine", "scale": [1, 5], **plain}
     for _ in range(6):  # whichever worker is asked, and however soon
         assert "no model" in api.refusal(409, "GET /recommend", user="ann", target="wine")
     api.rate("taster", "wine", ["red", "white"])
     assert "widened" in api.refusal(409, "PUT /admin/domains/wine", {"scale": [1, 3]})
     api("PUT /admin/domains/wine", {"scale": [0, 10]})
     domains = {each.pop("name"): each for each in api("GET /domains")["domains"]}
-    assert domains["wine"] == {"scale": [0, 10], "users": 1, "items": 2, "ratings": 2, "model": None}
+    assert domains["wine"] == {"scale": [0, 10], "users": 1, "items": 2, "ratings": 2, "model": None, **plain}
     assert (domains["click"]["scale"], domains["music"]["model"]) == (None, api.model())
 
 
 def test_a_domain_that_is_made_anew_is_not_taken_for_the_old_one(deploy, tmp_path):
     cdlcca = deploy(tmp_path)
     with serving(cdlcca, "--no-trainer") as api:
-        cdlcca("domains", "delete", "book")
+        cdlcca("domains", "delete", "book", "--yes")
         api("PUT /admin/domains/book", {"scale": [1, 5]})
         api.rate("reader", "book", items("book", 2))
         assert api("GET /recommend", user="reader", target="music")["basis"] == "popular"

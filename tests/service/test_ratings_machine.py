@@ -37,7 +37,8 @@ class Ratings(RuleBasedStateMachine):
             off_scale = {"user": "x", "domain": "music", "item": "x", "rating": 6}
             self.api.refusal(422, "POST /ratings", {"ratings": [*sent, off_scale]})
             return
-        assert self.api("POST /ratings", {"ratings": sent}) == {"stored": len(sent)}
+        answer = self.api("POST /ratings", {"ratings": sent})
+        assert answer["stored"] + answer["ignored"] == len(sent)
         for user, thing, value, time in batch:
             key = (user, *thing)
             if time is None or not {user, key} & self.deleted:

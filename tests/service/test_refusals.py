@@ -115,7 +115,7 @@ def test_a_body_must_be_json(api):
 def test_a_body_over_the_limit_is_refused_with_or_without_a_length(api):
     padded = b'{"ratings": []}'.ljust(8 * 2**20)
     kept_alive = JSON | {"Connection": "keep-alive"}
-    assert api.post("/ratings", content=padded, headers=JSON).json() == {"stored": 0}
+    assert api.post("/ratings", content=padded, headers=JSON).json()["stored"] == 0
     for content in (padded + b" ", iter([padded, b" "])):
         assert "8 MB" in detail_of(api.post("/ratings", content=content, headers=kept_alive), 413)
 

@@ -64,7 +64,7 @@ def test_the_store_outlives_a_restart_of_postgres(postgres):
         finally:
             postgres.start()
         assert store.ratings.tokens_of(["ann"])["ann"] == tokens
-        assert store.ratings.write([Rating("ann", "book", "b")]) == 1
+        assert store.ratings.write([Rating("ann", "book", "b")]).stored == 1
 
 
 def test_a_database_that_is_away_gets_a_message_without_its_password(tmp_path):

@@ -12,29 +12,14 @@ from hypothesis import strategies as st
 from cdlcca_store import ConflictError, InvalidError, Rating, Scale
 from cdlcca_store.files.opening import ReadOptions
 from cdlcca_store.importing import import_ratings
-from cdlcca_store.ratings import loading
-from cdlcca_store.ratings.loading import Tally
+from cdlcca_store.ratings.merge import Tally
 from tests.support.command import Command
+from tests.support.ratings import load, stored
 
 FIVE = Scale(1, 5)
 LAST_YEAR = 1_700_000_000
 numbers = itertools.count()
-
-
-@pytest.fixture(autouse=True)
-def small_steps(monkeypatch):
-    """A step holds two or three users, so that small imports take several."""
-    monkeypatch.setattr(loading, "RATINGS_PER_STEP", 120)
-
-
-def load(store, rows, scale="auto", domain="book", **flags):
-    columns = dict(zip(["user", "item", "rating", "timestamp"], zip(*rows, strict=True), strict=False))
-    return import_ratings(store, domain, [columns], scale, **flags).tally
-
-
-def stored(store, domain="book"):
-    users = store.ratings.users(store.domains.get(domain))
-    return {(user, each.item): each.rating for user in users for each in store.ratings.of_user(user, domain)}
+pytestmark = pytest.mark.usefixtures("small_steps")
 
 
 def test_the_same_file_twice_changes_nothing(store):
@@ -181,7 +166,7 @@ importing.import_ratings(Store(), "book", [{"user": range(30), "item": ["a"] * 3
         importer.stdout.readline()
         snapshot = pool.submit(store.ratings.snapshot, on_wait=waiting.set)
         assert waiting.wait(30)
-        assert store.ratings.write([Rating("live", "book", "a")]) == 1
+        assert store.ratings.write([Rating("live", "book", "a")]).stored == 1
         importer.kill()
         assert 1 < len(snapshot.result(30).users) < 30
     load(store, [(user, "a") for user in range(30)])

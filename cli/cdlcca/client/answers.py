@@ -1,7 +1,7 @@
 """What the service answers. docs/api.md gives the meaning of each field."""
 
 from datetime import datetime
-from typing import Any
+from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict
 
@@ -73,6 +73,25 @@ class Rating(Answer):
     rating: float | None
     timestamp: datetime | None
     title: str | None = None
+    event: str | None = None
+
+
+class Stored(int):
+    """How many rows were stored, as a number that also tells of the rest.
+
+    Attributes:
+        ignored: How many rows changed nothing.
+        reasons: How many were ignored for each reason.
+    """
+
+    ignored: int
+    reasons: dict[str, int]
+
+    def __new__(cls, stored: int, reasons: dict[str, int] | None = None) -> Self:
+        count = super().__new__(cls, stored)
+        count.reasons = dict(reasons or {})
+        count.ignored = sum(count.reasons.values())
+        return count
 
 
 class Item(Answer):
@@ -86,6 +105,9 @@ class Item(Answer):
 class Domain(Answer):
     name: str
     scale: tuple[float, float] | None
+    events: dict[str, float] = {}
+    keep_days: float | None = None
+    counts: bool = False
 
 
 class DomainFacts(Domain):

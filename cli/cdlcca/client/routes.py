@@ -1,7 +1,11 @@
 """Every route of docs/api.md, each written once for both clients."""
 
+from collections.abc import Mapping
+from types import EllipsisType
 from typing import Any, Unpack
 from urllib.parse import quote
+
+import httpx
 
 from cdlcca.arguments import Items, ListArguments, Names
 from cdlcca.client import answers
@@ -75,9 +79,20 @@ class Routes:
         return Call("GET" if ratings is None else "POST", "/explain", whole(answers.Explanation), fields)
 
     @Route
-    def rate(self, ratings: Records) -> Call[int]:
-        """Stores all or none, and counts them. Each has a user, domain, item, rating and timestamp."""
-        return Call("POST", "/ratings", under("stored", int), {"ratings": records(ratings)})
+    def rate(self, ratings: Records) -> Call[answers.Stored]:
+        """Stores all of the ratings or none.
+
+        Args:
+            ratings: Each has a user, a domain and an item, and may have a rating, an event and a timestamp.
+
+        Returns:
+            How many were stored. Its `ignored` and `reasons` tell of those that changed nothing.
+        """
+
+        def read(reply: httpx.Response) -> answers.Stored:
+            return answers.Stored(under("stored", int)(reply), reply.json().get("reasons"))
+
+        return Call("POST", "/ratings", read, {"ratings": records(ratings)})
 
     @Route
     def ratings(self, user: Id, domain: str | None = None) -> Call[list[answers.Rating]]:
@@ -85,8 +100,19 @@ class Routes:
         return Call("GET", "/ratings", under("ratings", list[answers.Rating]), fields)
 
     @Route
-    def delete_rating(self, user: Id, domain: str, item: Id) -> Call[None]:
-        return Call("DELETE", "/ratings", nothing, {"user": user, "domain": domain, "item": item})
+    def delete_rating(self, user: Id, domain: str, item: Id, event: str | None = None) -> Call[None]:
+        """Deletes all that a `user` has of an `item` in a `domain`, or only their events of one name."""
+        return Call(
+            "DELETE",
+            "/ratings",
+            nothing,
+            {"user": user, "domain": domain, "item": item} | _given(event=event),
+        )
+
+    @Route
+    def merge_users(self, visitor: Id, into: Id) -> Call[int]:
+        """Moves a `visitor`'s ratings and events `into` another user's, and returns how many there were."""
+        return Call("POST", "/users/merge", under("moved", int), {"from": visitor, "into": into})
 
     @Route
     def delete_user(self, user: Id) -> Call[None]:
@@ -105,9 +131,30 @@ class Routes:
         return Call("GET", "/domains", under("domains", list[answers.DomainFacts]))
 
     @Route
-    def put_domain(self, name: str, scale: tuple[float, float] | None) -> Call[answers.Domain]:
-        """Makes a domain or widens its scale. None is for clicks and purchases."""
-        return Call("PUT", f"/admin/domains/{_step(name)}", whole(answers.Domain), {"scale": scale})
+    def put_domain(
+        self,
+        name: str,
+        scale: tuple[float, float] | EllipsisType | None = ...,
+        *,
+        events: Mapping[str, float] | EllipsisType = ...,
+        keep_days: float | EllipsisType | None = ...,
+        counts: bool | EllipsisType | None = ...,
+    ) -> Call[answers.Domain]:
+        """Makes a domain, or changes the settings that are given.
+
+        Args:
+            name: The domain.
+            scale: The lowest and the highest rating, or None for clicks and purchases.
+            events: The weight of every event that the domain takes, by name.
+            keep_days: How long to keep events, or None to keep them for ever.
+            counts: Whether the ratings are counts, such as plays, or None to have that detected.
+
+        Returns:
+            The domain as it now stands.
+        """
+        settings = {"scale": scale, "events": events, "keep_days": keep_days, "counts": counts}
+        given = {setting: value for setting, value in settings.items() if value is not ...}
+        return Call("PUT", f"/admin/domains/{_step(name)}", whole(answers.Domain), given)
 
     @Route
     def items(

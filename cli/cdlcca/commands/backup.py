@@ -16,7 +16,9 @@ def backup(file: File) -> None:
     from cdlcca_store.backup import back_up
 
     with Store() as store, progress() as advance:
-        back_up(store, file, advance)
+        left_out = back_up(store, file, advance, _find_damage)
+    if left_out:
+        say(f"Left out the missing or damaged files of models that are not active: {', '.join(left_out)}.")
     say(f"Wrote the backup to {file}.")
 
 
@@ -28,3 +30,13 @@ def restore(file: File) -> None:
     with Store() as store, progress() as advance:
         restore(store, file, advance)
     say(f"Restored {file}. A backup holds no keys: `cdlcca keys` prints this deployment's.")
+
+
+def _find_damage(folder: Path) -> str | None:
+    from cdlcca_models import DamagedModelError, Model
+
+    try:
+        Model.load(folder)
+    except DamagedModelError as error:
+        return str(error)
+    return None

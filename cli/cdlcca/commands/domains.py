@@ -16,6 +16,7 @@ def list_domains() -> None:
     from cdlcca_store import Store
 
     with Store() as store:
+        store.upkeep.recover()
         sizes = store.domains.sizes()
         models = {target: model.name for target, model in store.registry.active().items()}
     rows = [
@@ -35,20 +36,25 @@ def list_domains() -> None:
 @app.command()
 def delete(
     domain: str,
-    yes: Annotated[bool, typer.Option("--yes", help="Do not ask first, even on a terminal.")] = False,
+    yes: Annotated[
+        bool, typer.Option("--yes", help="Do not ask first. Needed where there is no terminal.")
+    ] = False,
 ) -> None:
     """Delete a domain for good, with its ratings, its items and the models that predict it."""
-    from cdlcca_store import Store
+    from cdlcca_store import InvalidError, Store
     from cdlcca_store.errors import counted
 
     with Store() as store:
+        store.upkeep.recover()  # this may be a second try, after a deletion that was killed
         found = store.domains.get(domain)
         size = next(each for each in store.domains.sizes() if each.domain == found)
         models = [model.name for model in store.registry.all() if model.target == domain]
         what = (
             f"the domain {domain}, with {counted(size.ratings, 'rating')} and {counted(len(models), 'model')}"
         )
-        if sys.stdin.isatty() and not yes:
+        if not yes:
+            if not (sys.stdin and sys.stdin.isatty()):
+                raise InvalidError(f"There is no terminal to ask on. To delete {what}, give --yes.")
             typer.confirm(f"Delete {what}, for good?", abort=True, err=True)
         store.domains.delete(domain)
         store.registry.discard_files(models)

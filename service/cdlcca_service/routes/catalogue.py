@@ -1,46 +1,24 @@
-"""Domains, and what is said of their items."""
+"""Finding and describing items."""
 
 from typing import Annotated, cast
 
 from fastapi import APIRouter, Body, Query
 from pydantic import BaseModel, Field, SkipValidation
 
-from cdlcca_service.fields import Category, DomainName, Flag, Form, ItemId, Many, Number
+from cdlcca_service.fields import Category, DomainName, Flag, Form, ItemId, Many
 from cdlcca_service.routes.ratings import Stored
 from cdlcca_service.searching.finder import ItemsQuery
 from cdlcca_service.service import TheService
-from cdlcca_store import Domain, ItemUpdate, Scale
+from cdlcca_store import ItemUpdate
 from cdlcca_store.attributes import Attribute
 
 router = APIRouter(tags=["Domains and items"])
 
 _ITEMS_EXAMPLE = {"items": [{"domain": "music", "item": "m17", "title": "Low Tide", "categories": ["jazz"]}]}
 
-Ends = Annotated[list[Number], Field(min_length=2, max_length=2)]
 
 # The store checks the values, and names the attribute in its message.
 AttributeValue = Annotated[Attribute | None, SkipValidation]
-
-
-class NewScale(Form):
-    scale: Ends | None
-    """The lowest and the highest rating; null for implicit feedback."""
-
-
-class ScaledDomain(BaseModel):
-    name: str
-    scale: Ends | None
-
-
-class DomainFacts(ScaledDomain):
-    users: int
-    items: int
-    ratings: int
-    model: str | None
-
-
-class Domains(BaseModel):
-    domains: list[DomainFacts]
 
 
 class ItemFields(Form):
@@ -72,35 +50,6 @@ class FoundItems(BaseModel):
     items: list[FoundItem]
 
 
-@router.get("/domains")
-def list_domains(service: TheService) -> Domains:
-    """Each domain's scale, size and active model."""
-    models = {target: model.name for target, model in service.store.registry.active().items()}
-    return Domains(
-        domains=[
-            DomainFacts(
-                name=size.domain.name,
-                scale=_ends(size.domain),
-                users=size.users,
-                items=size.items,
-                ratings=size.ratings,
-                model=models.get(size.domain.name),
-            )
-            for size in service.store.domains.sizes()
-        ]
-    )
-
-
-@router.put("/admin/domains/{name}")
-async def put_domain(
-    name: DomainName, new: Annotated[NewScale, Body(examples=[{"scale": [1, 5]}])], service: TheService
-) -> ScaledDomain:
-    """Makes a domain, or widens its scale."""
-    scale = Scale(*new.scale) if new.scale else None
-    domain = await service.change(lambda: service.store.domains.put(name, scale))
-    return ScaledDomain(name=domain.name, scale=_ends(domain))
-
-
 @router.get("/items")
 async def find_items(asked: Annotated[ItemsQuery, Query()], service: TheService) -> FoundItems:
     """Searches titles and ids, best matches first. With no `search`, the popular items. None is hidden."""
@@ -124,7 +73,3 @@ async def update_items(
     """Sets the fields given and keeps the rest, for all of the items or none."""
     updates = (cast(ItemUpdate, item.model_dump(exclude_unset=True, warnings=False)) for item in new.items)
     return Stored(stored=await service.change(lambda: service.store.items.update(updates)))
-
-
-def _ends(domain: Domain) -> Ends | None:
-    return [domain.scale.low, domain.scale.high] if domain.scale else None

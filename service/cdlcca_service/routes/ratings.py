@@ -4,15 +4,28 @@ from datetime import datetime
 from typing import Annotated
 
 from fastapi import APIRouter, Body, Query
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
-from cdlcca_service.fields import Count, DomainName, Form, ItemId, Many, Number, Search, Timestamp, UserId
+from cdlcca_service.fields import (
+    Count,
+    DomainName,
+    EventName,
+    Form,
+    ItemId,
+    Many,
+    Number,
+    Search,
+    Timestamp,
+    UserId,
+)
 from cdlcca_service.service import TheService
 from cdlcca_store import Rating
+from cdlcca_store.ratings.admission import Reason
 
 router = APIRouter(tags=["Ratings"])
 
 _EXAMPLE = {"ratings": [{"user": "ann", "domain": "book", "item": "b17", "rating": 5}]}
+_MERGE_EXAMPLE = {"from": "visitor-8f3a", "into": "ann"}
 
 
 class OneUser(Form):
@@ -26,6 +39,8 @@ class OneUsersRatings(OneUser):
 class OneRating(OneUser):
     domain: DomainName
     item: ItemId
+    event: EventName | None = None
+    """One of the domain's events."""
 
 
 class NewRating(OneRating):
@@ -43,6 +58,24 @@ class Stored(BaseModel):
     stored: int
 
 
+class StoredAndIgnored(Stored):
+    ignored: int
+    """How many rows changed nothing."""
+    reasons: dict[Reason, int]
+    """How many rows were ignored for each reason."""
+
+
+class Merge(Form):
+    visitor: UserId = Field(alias="from")
+    """The id that is given up."""
+    into: UserId
+    """The id that gains its history."""
+
+
+class Moved(BaseModel):
+    moved: int
+
+
 class StoredRating(BaseModel):
     user: str
     domain: str
@@ -50,6 +83,7 @@ class StoredRating(BaseModel):
     title: str | None
     rating: float | None
     timestamp: datetime | None
+    event: str | None
 
 
 class StoredRatings(BaseModel):
@@ -70,15 +104,22 @@ class Users(BaseModel):
 
 
 @router.post("/ratings")
-def store_ratings(new: Annotated[NewRatings, Body(examples=[_EXAMPLE])], service: TheService) -> Stored:
+def store_ratings(
+    new: Annotated[NewRatings, Body(examples=[_EXAMPLE])], service: TheService
+) -> StoredAndIgnored:
     """Stores all of the ratings or none. They are on disk, and count in every answer, once this returns."""
-    ratings = (Rating(row.user, row.domain, row.item, row.rating, row.timestamp) for row in new.ratings)
-    return Stored(stored=service.store.ratings.write(ratings))
+    ratings = (
+        Rating(row.user, row.domain, row.item, row.rating, row.timestamp, row.event) for row in new.ratings
+    )
+    written = service.store.ratings.write(ratings)
+    return StoredAndIgnored(
+        stored=written.stored, ignored=sum(written.ignored.values()), reasons=written.ignored
+    )
 
 
 @router.get("/ratings")
 def list_ratings(asked: Annotated[OneUsersRatings, Query()], service: TheService) -> StoredRatings:
-    """A user's ratings, by domain and item. An undated one has a null `timestamp`."""
+    """A user's ratings and events, by domain, item and time. An undated one has a null `timestamp`."""
     ratings = service.store.ratings.of_user(asked.user, asked.domain)
     title = service.watcher.snapshot.title
     return StoredRatings(
@@ -94,8 +135,8 @@ def find_users(asked: Annotated[UsersQuery, Query()], service: TheService) -> Us
 
 @router.delete("/ratings", status_code=204)
 def delete_rating(asked: Annotated[OneRating, Query()], service: TheService) -> None:
-    """Deletes a rating for good: importing an older or undated copy does not bring it back."""
-    service.store.ratings.delete(asked.user, asked.domain, asked.item)
+    """Deletes for good all that a user has of an item, or only one `event`. An old file does not undo it."""
+    service.store.ratings.delete(asked.user, asked.domain, asked.item, asked.event)
 
 
 @router.delete("/users", status_code=204)
@@ -104,3 +145,12 @@ def delete_user(asked: Annotated[OneUser, Query()], service: TheService) -> None
     service.store.ratings.delete_user(asked.user)
     if service.cache:
         service.cache.forget(asked.user, service.watcher.snapshot.domains)
+
+
+@router.post("/users/merge")
+def merge_users(asked: Annotated[Merge, Body(examples=[_MERGE_EXAMPLE])], service: TheService) -> Moved:
+    """Moves a visitor's ratings and events to their account, in every domain, and deletes the visitor."""
+    moved = service.store.ratings.merge_users(asked.visitor, asked.into)
+    if service.cache:
+        service.cache.forget(asked.visitor, service.watcher.snapshot.domains)
+    return Moved(moved=moved)

@@ -7,7 +7,7 @@ import json
 import os
 import shutil
 import stat
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path, PurePosixPath
@@ -22,6 +22,7 @@ from cdlcca_store.domains import IMPORT_LOCK
 from cdlcca_store.errors import ConflictError, InvalidError
 from cdlcca_store.files.writing import replacing
 from cdlcca_store.model_files import WHERE_MODELS_ARE
+from cdlcca_store.recovery import whole_domains
 from cdlcca_store.registry import FILES_LOCK, check_model_name
 from cdlcca_store.revision import announce
 from cdlcca_store.store import Store
@@ -29,38 +30,51 @@ from cdlcca_store.store import Store
 _MANIFEST = "cdlcca-backup.json"
 
 
-def back_up(store: Store, path: Path, progress: Progress) -> None:
-    """Sees one moment, beside a running service. It waits for an import, which is whole only at its end."""
+def back_up(
+    store: Store, path: Path, progress: Progress, find_damage: Callable[[Path], str | None] = lambda _: None
+) -> list[str]:
+    """Writes one moment, beside a running service. It waits for an import, which is whole only at its end.
+
+    Args:
+        store: What to back up.
+        path: The file. An earlier backup there is replaced only by one that has every active model.
+        progress: Told how far the work is.
+        find_damage: Says why the model in a folder cannot be loaded, or returns None.
+
+    Returns:
+        The models, none of them active, whose files were left out as missing or damaged.
+
+    Raises:
+        ConflictError: If an active model is missing or damaged, once all the rest has been written.
+    """
     if not store.domains.all():
         raise ConflictError(
             "The database is empty, so nothing was written. Check CDLCCA_HOME and CDLCCA_DATABASE_URL."
         )
-    if path.is_file() and path.stat().st_size and not _is_backup(path):
-        raise ConflictError(f"{path} is not a backup, so it was left as it is. Name another file.")
-    database = store.database
+    _check_replaceable(path)
     with (
-        database.hold(IMPORT_LOCK, shared=True, on_wait=partial(progress, "Waiting for an import", 0)),
-        database.hold(FILES_LOCK, shared=True),
-        database.read() as connection,
-        replacing(path) as file,
-        ZipFile(file, "w") as archive,
+        whole_domains(store.database, partial(progress, "Waiting for an import", 0)),
+        store.database.hold(FILES_LOCK, shared=True),
+        store.database.read() as connection,
     ):
-        if stat.S_ISREG(os.fstat(file.fileno()).st_mode):
-            os.fchmod(file.fileno(), 0o600)  # as private as the home
-        write_tables(connection, archive, progress)
-        missing = []
-        for name, active in connection.execute(select(*schema.models.c["name", "active"])).all():
-            folder = store.registry.folder(name)
-            for part in (parts := sorted(folder.glob("*"))):
-                archive.write(part, f"models/{name}/{part.name}")
-            missing += [folder] if active and not parts else []
-        manifest = {"schema": schema.VERSION, "last_domain_id": _last_domain_id(connection)}
-        archive.writestr(_MANIFEST, json.dumps(manifest))
-    if missing:  # only now, because the ratings are worth saving even so
-        raise ConflictError(
-            f"{path} has the ratings but not all the active models: there is nothing in {missing[0]}. "
-            + WHERE_MODELS_ARE
+        progress("Checking the models", 0)
+        is_active = {row.name: row.active for row in connection.execute(select(schema.models))}
+        folders = {name: store.registry.folder(name) for name in is_active}
+        faults = {name: fault for name in folders if (fault := _fault(folders[name], find_damage))}
+        lost = [name for name in faults if is_active[name]]
+        out = (
+            path.with_name(f"{path.name}.incomplete")
+            if lost and path.is_file() and _is_backup(path)
+            else path
         )
+        _check_replaceable(out)
+        _write(connection, {name: folders[name] for name in folders.keys() - faults}, out, progress)
+    if lost:  # only now, because the ratings are worth saving even so
+        spared = f" {path} was left as it is." if out != path else ""
+        raise ConflictError(
+            f"{out} has the ratings but not the active model {lost[0]}. {faults[lost[0]]}{spared}"
+        )
+    return list(faults)
 
 
 def restore(store: Store, path: Path, progress: Progress) -> None:
@@ -84,6 +98,30 @@ def restore(store: Store, path: Path, progress: Progress) -> None:
         stamped = connection.scalar(select(func.max(schema.items.c.listed))) or 0
         connection.execute(update(schema.revision).values(items=schema.revision.c["items"] + stamped))
         announce(connection, "domains", "items", "models")
+
+
+def _write(connection: Connection, models: dict[str, Path], path: Path, progress: Progress) -> None:
+    with replacing(path) as file, ZipFile(file, "w") as archive:
+        if stat.S_ISREG(os.fstat(file.fileno()).st_mode):
+            os.fchmod(file.fileno(), 0o600)  # as private as the home
+        write_tables(connection, archive, progress)
+        for name, folder in sorted(models.items()):
+            for part in sorted(folder.glob("*")):
+                archive.write(part, f"models/{name}/{part.name}")
+        manifest = {"schema": schema.VERSION, "last_domain_id": _last_domain_id(connection)}
+        archive.writestr(_MANIFEST, json.dumps(manifest))
+
+
+def _fault(folder: Path, find_damage: Callable[[Path], str | None]) -> str | None:
+    if not any(folder.glob("*")):
+        return f"There is nothing in {folder}. {WHERE_MODELS_ARE}"
+    damage = find_damage(folder)
+    return damage and f"{damage} Activate another model or retrain, and back up again."
+
+
+def _check_replaceable(path: Path) -> None:
+    if path.is_file() and path.stat().st_size and not _is_backup(path):
+        raise ConflictError(f"{path} is not a backup, so it was left as it is. Name another file.")
 
 
 def _is_backup(path: Path) -> bool:

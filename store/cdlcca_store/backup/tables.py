@@ -40,6 +40,8 @@ _TABLES = {
     schema.models: 1,
     schema.change_counters: 2,
     schema.experiments: 2,
+    schema.deleted_ratings: 2,
+    schema.suspect_items: 2,
 }
 _ROWS_PER_BATCH = 2000
 _ARROW_TYPES = {

@@ -44,6 +44,8 @@ domains = Table(
     Column("counts", Boolean, nullable=False, server_default=false()),
     Column("counts_given", Boolean, nullable=False, server_default=false()),  # or else it is detected
     Column("rescaled", BigInteger, nullable=False, server_default="0"),
+    Column("replacing_since", BigInteger),  # null unless a replacing import's staged steps must be stored
+    Column("replacing_lead", BigInteger, nullable=False, server_default="0"),
     sqlite_autoincrement=True,  # an id is never reused
 )
 
@@ -81,8 +83,6 @@ ratings = Table(
     Column("item_codes", LargeBinary, nullable=False),
     Column("item_values", LargeBinary, nullable=False),
     Column("item_times", LargeBinary, nullable=False),
-    Column("deleted_codes", LargeBinary, nullable=False),
-    Column("deleted_times", LargeBinary, nullable=False),
     Column("latest", BigInteger),  # null if no rating is dated
     Column("item_events", LargeBinary),  # null if there is no event
     Column("item_arrivals", LargeBinary),  # null if no arrival is on record
@@ -97,8 +97,40 @@ deleted_users = Table(
     metadata,
     Column("digest", _Id, primary_key=True),
     Column("time", BigInteger, nullable=False),
+    Column("arrived", BigInteger, nullable=False, server_default="0"),
     Column("changed", BigInteger, nullable=False, server_default="0"),
     Index("deleted_users_by_change", "changed"),
+)
+
+# A deletion covers rows up to its `time`, and was made when it `arrived`. Its item need not exist.
+deleted_ratings = Table(
+    "deleted_ratings",
+    metadata,
+    Column("digest", _Id, primary_key=True),
+    Column("domain_id", Integer, ForeignKey("domains.id", ondelete="CASCADE"), primary_key=True),
+    Column("item", _Id, primary_key=True),
+    Column("event", Integer, primary_key=True),
+    Column("time", BigInteger, nullable=False),
+    Column("arrived", BigInteger, nullable=False),
+    sqlite_with_rowid=False,
+)
+
+# Items that a deleted user had, until it is known whether anyone else has them.
+suspect_items = Table(
+    "suspect_items",
+    metadata,
+    Column("domain_id", Integer, ForeignKey("domains.id", ondelete="CASCADE"), primary_key=True),
+    Column("code", Integer, primary_key=True),
+    sqlite_with_rowid=False,
+)
+
+staged_steps = Table(
+    "staged_steps",
+    metadata,
+    Column("domain_id", Integer, ForeignKey("domains.id", ondelete="CASCADE"), primary_key=True),
+    Column("step", Integer, primary_key=True),
+    Column("users", Text, nullable=False),
+    Column("entries", LargeBinary, nullable=False),
 )
 
 # Writes to one group of users commit one after another, so their count orders the group's changes.

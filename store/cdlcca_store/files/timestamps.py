@@ -27,7 +27,6 @@ from cdlcca_store.times import UNDATED
 _UNIX = re.compile(r"[+-]?\d+([.,]\d*)?(e[+-]?\d+)?", re.ASCII)
 _UNDATED = Reading(UNDATED, UNDATED)
 _SPREADSHEET_DAYS = 25_569, 60_000  # 1970 to 2064, counted from 1900
-_COMPACT_DATES = 19_000_101, 20_991_231
 
 
 @dataclass
@@ -71,7 +70,7 @@ def _from_numbers(numbers: NDArray[np.float64]) -> Times:
     if _SPREADSHEET_DAYS[0] <= small.min() and small.max() <= _SPREADSHEET_DAYS[1]:
         reason = "looks like a spreadsheet's count of days. Format the column as dates, and save it again."
         read.problems.append(Problem(rows, lambda row: f"The timestamp {numbers[row]:g} {reason}"))
-    elif _COMPACT_DATES[0] <= small.min() and small.max() <= _COMPACT_DATES[1]:
+    elif times.COMPACT_DATES[0] <= small.min() and small.max() <= times.COMPACT_DATES[1]:
         days, index = np.unique(small.astype(np.int64), return_inverse=True)
         starts = [read_date(f"{day[:4]}-{day[4:6]}-{day[6:]}").day_first for day in map(str, days)]
         read.values[rows] = np.array([start or 0 for start in starts])[index]

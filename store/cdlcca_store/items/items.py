@@ -9,7 +9,8 @@ from sqlalchemy import Connection
 from cdlcca_store import codes
 from cdlcca_store.attributes import merge_attributes
 from cdlcca_store.database import Database
-from cdlcca_store.domains import Domain, pick, read_domains
+from cdlcca_store.domain import Domain
+from cdlcca_store.domains import pick, read_domains
 from cdlcca_store.items import rows
 from cdlcca_store.items.fields import Item, ItemUpdate, check_update
 from cdlcca_store.revision import announce

@@ -1,40 +1,105 @@
-"""Ratings a whole domain at a time: for training and for exports."""
+"""Ratings many users at a time: for training, refreshes and exports."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 
-from cdlcca_store import codes
-from cdlcca_store.domains import IMPORT_LOCK, Domain
+import numpy as np
+from sqlalchemy import select
+
+from cdlcca_store import codes, times
+from cdlcca_store.database import schema
+from cdlcca_store.domain import Domain
+from cdlcca_store.domains import pick, read_domains
 from cdlcca_store.ratings import rows
-from cdlcca_store.ratings.live import LiveRatings
-from cdlcca_store.ratings.merge import Entries
-from cdlcca_store.ratings.snapshot import USERS_PER_READ, Frozen, Snapshot, UserRange, read_snapshot
+from cdlcca_store.ratings.admission import expired
+from cdlcca_store.ratings.changes import Changes, Cursor, read_changes, read_cursor
+from cdlcca_store.ratings.entries import Entries
+from cdlcca_store.ratings.removal import remove_entries
+from cdlcca_store.ratings.snapshot import (
+    USERS_PER_READ,
+    Frozen,
+    Snapshot,
+    UserRange,
+    latest_time,
+    read_snapshot,
+)
+from cdlcca_store.ratings.writing import WritableRatings
+from cdlcca_store.recovery import whole_domains, whole_read
+
+_ratings = schema.ratings
 
 
 @dataclass(frozen=True)
 class Scan:
+    """One domain as of one moment.
+
+    Attributes:
+        domain: The domain as it stood then.
+        items: Names, at the index of their codes.
+        size: At most how many entries there are.
+        runs: Users in sorted order, some at a time, with the entries that index them.
+    """
+
+    domain: Domain
     items: list[str]
-    """Names, at the index of their codes."""
     size: int
     runs: Iterator[tuple[list[str], Entries]]
-    """Users in sorted order, some at a time, with the entries that index them."""
 
 
-class Ratings(LiveRatings):
+class Ratings(WritableRatings):
+    """Every read and write of ratings but an import."""
+
     def snapshot(self, *, times: bool = True, on_wait: Callable[[], None] | None = None) -> Snapshot:
         """Every domain as of one moment, perhaps without `times`. Calls `on_wait` if it must wait."""
-        database = self._database
-        with database.hold(IMPORT_LOCK, shared=True, on_wait=on_wait), database.read() as connection:
+        with whole_domains(self._database, on_wait), self._database.read() as connection:
             return read_snapshot(connection, UserRange(), times=times)
 
     @contextmanager
     def freeze(self, *, on_wait: Callable[[], None] | None = None) -> Iterator[Frozen]:
         """As `snapshot`, for other processes to read. Writes and imports go on meanwhile."""
         with ExitStack() as stack:
-            with self._database.hold(IMPORT_LOCK, shared=True, on_wait=on_wait):
+            with whole_domains(self._database, on_wait):
                 moment = stack.enter_context(self._database.freeze())
             yield Frozen(moment)
+
+    def snapshot_of(self, users: Iterable[str], *, times: bool = True) -> Snapshot:
+        """As `snapshot`, for those of the `users` who have a rating. It waits for nothing."""
+        with self._database.read() as connection:
+            return read_snapshot(connection, sorted(set(users)), times=times)
+
+    def cursor(self) -> Cursor:
+        """The present moment in the change feed."""
+        with self._database.read() as connection:
+            return read_cursor(connection)
+
+    def changes(self, since: Sequence[int]) -> Changes:
+        """Whose ratings have changed after the cursor `since`, at a cost that follows their number."""
+        with self._database.read() as connection:
+            return read_changes(connection, since)
+
+    def latest_time(self, domain: Domain) -> int | None:
+        """The time of the domain's latest rating, in microseconds, or None if none is dated."""
+        with self._database.read() as connection:
+            return latest_time(connection, domain.id)
+
+    def latest_users(
+        self, domain: Domain, since: int = times.UNDATED, count: int | None = None
+    ) -> dict[str, int]:
+        """Finds the users with a domain's latest ratings, by walking an index.
+
+        Args:
+            domain: The domain.
+            since: The earliest time of interest, in microseconds.
+            count: At most how many users to return.
+
+        Returns:
+            The time of each user's latest rating there, the latest first.
+        """
+        query = select(*_ratings.c["user_id", "latest"]).filter_by(domain_id=domain.id)
+        query = query.where(_ratings.c.latest >= since).order_by(_ratings.c.latest.desc()).limit(count)
+        with self._database.read() as connection:
+            return dict(connection.execute(query).all())
 
     def users(self, domain: Domain) -> list[str]:
         """Everyone with a rating in the domain, sorted."""
@@ -49,14 +114,22 @@ class Ratings(LiveRatings):
             sql = "SELECT DISTINCT user_id FROM ratings WHERE size > 0 AND user_id"
             return len(self._database.fetch_in(connection, sql, users))
 
+    def purge_items(self, domain: Domain, item_codes: Sequence[int]) -> int:
+        """Takes removed items out of every user's row in a domain, and counts the entries that went."""
+        return remove_entries(self._database, domain.id, lambda entries: np.isin(entries.items, item_codes))
+
     @contextmanager
     def scan(self, domain: Domain) -> Iterator[Scan]:
-        """The whole domain as of one moment, read a part at a time."""
-        with self._database.read() as connection:
+        """The whole domain as of one moment, read a part at a time. It waits for a replacing import."""
+        with whole_read(self._database) as connection:
+            domain, now = pick(read_domains(connection), domain.name), times.now()
             sizes = rows.read_sizes(connection, domain.id)
             users = list(sizes)
-            parts = (users[start : start + USERS_PER_READ] for start in range(0, len(users), USERS_PER_READ))
-            runs = (
-                (part, rows.read_rows(self._database, connection, domain.id, part).live) for part in parts
-            )
-            yield Scan(codes.all_names(connection, domain.id), sum(sizes.values()), runs)
+
+            def run(start: int) -> tuple[list[str], Entries]:
+                part = users[start : start + USERS_PER_READ]
+                entries = rows.read_rows(self._database, connection, domain.id, part)
+                return part, entries[~expired(entries, domain, now)] if domain.keep_days else entries
+
+            runs = map(run, range(0, len(users), USERS_PER_READ))
+            yield Scan(domain, codes.all_names(connection, domain.id), sum(sizes.values()), runs)

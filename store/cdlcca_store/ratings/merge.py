@@ -1,50 +1,36 @@
-"""The one rule that decides which rating of an item a user keeps. Arrays in, arrays out."""
+"""The one rule that decides which ratings and events of an item a user keeps. Arrays in, arrays out."""
 
-from dataclasses import dataclass
-from typing import Any, Self
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from cdlcca_store.times import UNDATED
+from cdlcca_store.ratings.entries import Entries, locate
+
+__all__ = ["Entries", "Tally", "difference", "in_order", "merged", "winners"]
 
 _AGES = 2**60  # more microseconds than any date is from 1970
 
 
-@dataclass(frozen=True)
-class Entries:
-    """Ratings of several users in one domain, as parallel arrays."""
+def merged(stored: Entries, arrivals: Entries) -> Entries:
+    """What users have once `arrivals` have joined what is `stored`.
 
-    users: NDArray[np.int32]
-    """Indices into a list of ids that the caller keeps."""
-    items: NDArray[np.int32]
-    values: NDArray[np.float32]
-    """NaN means "seen, not rated"."""
-    times: NDArray[np.int64]
+    Of the entries with no event, `winners` keeps one a user and item. Every event is kept, but one that
+    equals a stored event in user, item, name and time is that event again. An arrival with both a value
+    and an event counts as a rating and as an event.
 
-    def __len__(self) -> int:
-        return len(self.users)
+    Args:
+        stored: An earlier result of this function, or no entries, such as `arrivals[:0]`.
+        arrivals: New entries, in order of arrival.
 
-    def __getitem__(self, which: NDArray[Any] | slice) -> Self:
-        return type(self)(self.users[which], self.items[which], self.values[which], self.times[which])
-
-    def __add__(self, later: Self) -> Self:
-        if not len(self):
-            return later
-        return type(self)(
-            np.concatenate([self.users, later.users]),
-            np.concatenate([self.items, later.items]),
-            np.concatenate([self.values, later.values]),
-            np.concatenate([self.times, later.times]),
-        )
-
-    def keys(self) -> NDArray[np.int64]:
-        """One number for each pair of user and item, which sorts by user and then by item."""
-        return self.users.astype(np.int64) << 32 | self.items
-
-    def bounds(self, user_count: int) -> NDArray[np.intp]:
-        """Where each user's entries start, and the last one's end, when they are sorted by user."""
-        return np.searchsorted(self.users, np.arange(user_count + 1, dtype=np.int32))
+    Returns:
+        The entries, sorted by user, item, time and event.
+    """
+    if stored.events is None and arrivals.events is None:
+        return winners(stored + arrivals)
+    ratings, events = winners(stored.ratings() + arrivals.ratings()), _union(stored, arrivals)
+    return in_order(ratings + events) if len(ratings) else events
 
 
 def winners(arrivals: Entries) -> Entries:
@@ -63,47 +49,80 @@ def winners(arrivals: Entries) -> Entries:
     return arrivals[order]
 
 
-def locate(wanted: Entries, among: Entries) -> tuple[NDArray[np.bool_], NDArray[np.intp]]:
-    """Which of `wanted` have their user and item in the sorted `among`, and where those are."""
-    if not len(among):
-        return np.zeros(len(wanted), dtype=bool), np.empty(0, dtype=np.intp)
-    keys, sought = among.keys(), wanted.keys()
-    places = np.searchsorted(keys, sought).clip(max=len(keys) - 1)
-    found = keys[places] == sought
-    return found, places[found]
+def in_order(entries: Entries) -> Entries:
+    """All of the `entries`, sorted by user, item, time and event."""
+    return entries[np.argsort(_sort_keys(entries))] if len(entries) else entries
 
 
-def deletion_times(
-    entries: Entries, deletions: Entries, user_deletions: NDArray[np.int64]
-) -> NDArray[np.int64]:
-    """For each entry, when its user or its rating was last deleted; `UNDATED` for never."""
-    times = user_deletions[entries.users]
-    found, places = locate(entries, deletions)
-    times[found] = np.maximum(times[found], deletions.times[places])
-    return times
+def _sort_keys(entries: Entries) -> NDArray[np.int64]:
+    """Numbers that sort as user, item, time and event do. One sort of them is far quicker than a lexsort."""
+    keys = np.zeros(len(entries), np.int64)
+    for column in (entries.users, entries.items, _ranks(entries.times), entries.event_codes()):
+        width = int(column.max()) + 1
+        if (int(keys.max()) + 1) * width >= 2**63:
+            keys = _ranks(keys)
+        keys = keys * width + column
+    return keys
 
 
-def outlives(entries: Entries, deleted_at: NDArray[np.int64]) -> NDArray[np.bool_]:
-    """A deletion keeps out whatever is not newer than it, undated rows included."""
-    return np.equal(deleted_at, UNDATED) | (entries.times > deleted_at)
+def _ranks(numbers: NDArray[np.int64]) -> NDArray[np.int64]:
+    """Each number's place among the distinct ones. A log is usually in order of time, and needs no sort."""
+    if (numbers[1:] >= numbers[:-1]).all():
+        return np.concatenate([[0], np.cumsum(numbers[1:] != numbers[:-1])])
+    return np.unique(numbers, return_inverse=True)[1]
 
 
-@dataclass(frozen=True)
-class Difference:
-    added: int
-    changed: int
-    removed: int
-    users: NDArray[np.intp]
-    """Those whose rows must be written again."""
+def _union(stored: Entries, arrivals: Entries) -> Entries:
+    """The events of both. One that is repeated comes as often as in the one that has it more often."""
+    old, new = stored.only_events(), arrivals.only_events()
+    both = old + new
+    if not len(old) or not len(new):
+        return in_order(new) if len(new) else old
+    keys = _sort_keys(both)
+    order = np.argsort(keys, kind="stable")
+    starts = np.flatnonzero(np.diff(keys[order], prepend=-1))
+    ends = np.append(starts[1:], len(order))
+    from_stored = np.add.reduceat(order < len(old), starts, dtype=np.int64)
+    wanted = np.maximum(from_stored, ends - starts - from_stored)
+    # The last of each run are the arrivals, which know when the event was last sent.
+    return both[order[np.arange(len(order)) >= np.repeat(ends - wanted, ends - starts)]]
 
 
-def difference(before: Entries, after: Entries, user_count: int) -> Difference:
-    kept, places = locate(before, after)
-    old, new = before[kept], after[places]
-    both_unrated = np.isnan(old.values) & np.isnan(new.values)
-    changed = (old.times != new.times) | ((old.values != new.values) & ~both_unrated)
+@dataclass
+class Tally:
+    """What became of the rows of an import or a request."""
+
+    added: int = 0
+    changed: int = 0
+    ignored: int = 0
+    """Rows that changed nothing: repeated, older than what is stored, or deleted."""
+    removed: int = 0
+
+    def __add__(self, other: Self) -> Self:
+        return replace(self, **{name: count + getattr(other, name) for name, count in vars(self).items()})
+
+
+def difference(before: Entries, after: Entries, user_count: int) -> tuple[Tally, NDArray[np.intp]]:
+    """Compares two results of `merged`.
+
+    Args:
+        before: What some users had.
+        after: What they have now.
+        user_count: How many users the entries index.
+
+    Returns:
+        The counts of entries added, changed and removed, and the users whose entries differ.
+    """
     touched = np.diff(before.bounds(user_count)) != np.diff(after.bounds(user_count))
-    touched[old.users[changed]] = touched[before.users[~kept]] = True
-    return Difference(
-        len(after) - len(old), int(changed.sum()), len(before) - len(old), np.flatnonzero(touched)
-    )
+    if not len(before):
+        return Tally(added=len(after)), np.flatnonzero(touched)
+    old, new = before[~touched[before.users]], after[~touched[after.users]]
+    touched[old.users[~old.equals(new)]] = True
+    old, new = before.ratings(), after.ratings()
+    kept, places = locate(old, new)
+    changed = int(np.count_nonzero(~old[kept].equals(new[places])))
+    removed = len(old) - len(places)
+    if before.events is not None:
+        old, new = before[touched[before.users]], after[touched[after.users]].only_events()
+        removed += len(_union(old, new)) - len(new)
+    return Tally(len(after) - len(before) + removed, changed, 0, removed), np.flatnonzero(touched)

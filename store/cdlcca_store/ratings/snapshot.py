@@ -1,17 +1,20 @@
 """Ratings as of one moment, as matrices: all at once, or a block of users at a time in other processes."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, pairwise, repeat
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from sqlalchemy import Connection, select, text
+from sqlalchemy import ColumnElement, Connection, select, text, true
 
 from cdlcca_store import codes
 from cdlcca_store.database import Moment, schema
-from cdlcca_store.domains import Domain, read_domains
-from cdlcca_store.ratings.rows import CODE, VALUE, dated
+from cdlcca_store.domain import Domain
+from cdlcca_store.domains import read_domains
+from cdlcca_store.ratings.changes import Cursor, read_cursor
+from cdlcca_store.ratings.rows import CODE, EVENT, TIME, VALUE, join_filled
 
 USERS_PER_READ = 2000
 _ratings = schema.ratings
@@ -31,6 +34,13 @@ class UserRange(NamedTuple):
 
     first: str | None = None
     stop: str | None = None
+
+    def condition(self) -> ColumnElement[bool]:
+        """What a query of the ratings table needs to stay in the range."""
+        user = _ratings.c.user_id
+        return (true() if self.first is None else user >= self.first) & (
+            true() if self.stop is None else user < self.stop
+        )
 
 
 @dataclass(frozen=True)
@@ -58,9 +68,17 @@ class DomainRatings:
 
 @dataclass(frozen=True)
 class Snapshot:
+    """The ratings of one moment.
+
+    Attributes:
+        users: Everyone with a rating in one of the domains, sorted. Each matrix has a row for each.
+        domains: The matrices, by the domain's name.
+        cursor: That moment in the change feed.
+    """
+
     users: list[str]
-    """Everyone with a rating in one of the domains, sorted. Each matrix has a row for each."""
     domains: dict[str, DomainRatings]
+    cursor: Cursor = ()
 
 
 @dataclass(frozen=True)
@@ -81,35 +99,57 @@ class Frozen:
             return read_snapshot(connection, users, times=times)
 
 
-def read_snapshot(connection: Connection, within: UserRange, *, times: bool) -> Snapshot:
+def read_snapshot(connection: Connection, within: UserRange | Sequence[str], *, times: bool) -> Snapshot:
+    """Every domain as `connection` sees it, for a range or a sorted list of users, perhaps with `times`."""
     packed = [_read_packed(connection, domain, within, times) for domain in read_domains(connection).values()]
     users = sorted(dict.fromkeys(chain.from_iterable(sizes for sizes, _ in packed)))
     matrices = {}
     for sizes, ratings in packed:
         indptr = np.cumsum([0, *map(sizes.get, users, repeat(0))], dtype=np.int64)
         matrices[ratings.domain.name] = replace(ratings, indptr=indptr)
-    return Snapshot(users, matrices)
+    return Snapshot(users, matrices, read_cursor(connection))
+
+
+def latest_time(connection: Connection, domain_id: int) -> int | None:
+    """The time of a domain's latest rating, or None if none is dated. It is one probe of an index."""
+    query = select(_ratings.c.latest).filter_by(domain_id=domain_id).where(_ratings.c.latest.is_not(None))
+    latest: int | None = connection.scalar(query.order_by(_ratings.c.latest.desc()).limit(1))
+    return latest
 
 
 def _read_packed(
-    connection: Connection, domain: Domain, within: UserRange, times: bool
+    connection: Connection, domain: Domain, within: UserRange | Sequence[str], times: bool
 ) -> tuple[dict[str, int], DomainRatings]:
     """Each user's number of ratings, and the ratings in the same order, as yet with no `indptr`."""
-    query = select(
-        *_ratings.c["user_id", "size", "item_codes", "item_values"], *[_ratings.c.item_times] * times
-    )
-    query = query.where(_ratings.c.domain_id == domain.id, _ratings.c.size > 0).order_by(_ratings.c.user_id)
-    if within.first is not None:
-        query = query.where(_ratings.c.user_id >= within.first)
-    if within.stop is not None:
-        query = query.where(_ratings.c.user_id < within.stop)
+    packed = {"item_codes": bytearray(), "item_values": bytearray()}
+    if times and latest_time(connection, domain.id) is not None:
+        packed["item_times"] = bytearray()
+    if domain.event_names:
+        packed["item_events"] = bytearray()
+    query = select(*_ratings.c[("user_id", "size", *packed)]).order_by(_ratings.c.user_id)
+    query = query.where(_ratings.c.domain_id == domain.id, _ratings.c.size > 0)
     sizes: dict[str, int] = {}
-    items, values, dates = bytearray(), bytearray(), bytearray()
-    for part in connection.execute(query.execution_options(yield_per=USERS_PER_READ)).partitions():
-        users, counts, some_items, some_values, *some_dates = zip(*part, strict=True)
-        sizes.update(zip(users, counts, strict=True))
-        items += b"".join(some_items)
-        values += b"".join(some_values)
-        dates += b"".join(chain(*some_dates))
-    arrays = np.empty(0, np.int64), np.frombuffer(items, CODE), np.frombuffer(values, VALUE)
-    return sizes, DomainRatings(domain, *arrays, codes.count_items(connection, domain.id), dated(dates))
+    for condition in _conditions(within):
+        result = connection.execute(query.where(condition).execution_options(yield_per=USERS_PER_READ))
+        for part in result.partitions():
+            users, counts, *columns = zip(*part, strict=True)
+            sizes.update(zip(users, counts, strict=True))
+            for (name, buffer), blobs in zip(packed.items(), columns, strict=True):
+                is_events = name == "item_events"
+                buffer += join_filled(blobs, counts, np.array(0, EVENT)) if is_events else b"".join(blobs)
+    return sizes, DomainRatings(
+        domain,
+        np.empty(0, np.int64),
+        np.frombuffer(packed["item_codes"], CODE),
+        np.frombuffer(packed["item_values"], VALUE),
+        codes.count_items(connection, domain.id),
+        np.frombuffer(packed["item_times"], TIME) if "item_times" in packed else None,
+        np.frombuffer(packed["item_events"], EVENT) if "item_events" in packed else None,
+    )
+
+
+def _conditions(within: UserRange | Sequence[str]) -> list[ColumnElement[bool]]:
+    if isinstance(within, UserRange):
+        return [within.condition()]
+    starts = range(0, len(within), USERS_PER_READ)
+    return [_ratings.c.user_id.in_(within[start : start + USERS_PER_READ]) for start in starts]

@@ -13,6 +13,7 @@ from cronsim import CronSim, CronSimError
 from cdlcca_store import InvalidError, Job, Store, UnavailableError
 from cdlcca_store.errors import quoted
 from cdlcca_trainer.jobs.process import Ending, JobProcess
+from cdlcca_trainer.jobs.upkeep import keeping_up
 
 _POLL_SECONDS = 0.25
 _HEARTBEAT_SECONDS = 0.5
@@ -41,7 +42,8 @@ class Worker:
         thread = threading.Thread(target=self._run, name="cdlcca-jobs")
         thread.start()
         try:
-            yield
+            with keeping_up(self._store):
+                yield
         finally:
             self._stopping.set()
             thread.join()

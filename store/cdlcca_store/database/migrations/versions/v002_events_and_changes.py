@@ -1,5 +1,8 @@
 """Events, the change feed, items' attributes and experiments."""
 
+import hashlib
+import time
+
 import numpy as np
 import sqlalchemy as sa
 from alembic import op
@@ -15,7 +18,9 @@ _ROWS_PER_STEP = 2000
 def upgrade() -> None:
     _extend_domains()
     _extend_items()
+    _move_deletions()
     _extend_ratings()
+    _add_unfinished_work()
     _add_change_feed()
     _add_experiments()
 
@@ -37,6 +42,60 @@ def _extend_items() -> None:
     _partial_index("items_by_text_revision", "items", ["domain_id", "text_revision"], "text_revision > 0")
     _partial_index("items_removed", "items", ["domain_id", "code"], "removed")
     _partial_index("items_posted", "items", ["domain_id", "code"], "posted AND listed = 0")
+
+
+def _move_deletions() -> None:
+    """Deleted ratings leave their users' rows, for a table that holds no user's id and needs no item."""
+    deleted = op.create_table(
+        "deleted_ratings",
+        sa.Column("digest", _Id, primary_key=True),
+        sa.Column("domain_id", sa.Integer, _domain(), primary_key=True),
+        sa.Column("item", _Id, primary_key=True),
+        sa.Column("event", sa.Integer, primary_key=True),
+        sa.Column("time", sa.BigInteger, nullable=False),
+        sa.Column("arrived", sa.BigInteger, nullable=False),
+        sqlite_with_rowid=False,
+    )
+    connection, now = op.get_bind(), time.time_ns() // 1000
+    name_of = sa.text("SELECT name FROM items WHERE domain_id = :domain AND code = :code")
+    packed = (
+        "SELECT user_id, domain_id, deleted_codes, deleted_times FROM ratings WHERE length(deleted_codes) > 0"
+    )
+    for user, domain, codes, times in connection.execute(sa.text(packed)).all():
+        whose = {"digest": hashlib.sha256(user.encode()).hexdigest(), "domain_id": domain, "event": -1}
+        names = [
+            connection.scalar(name_of, {"domain": domain, "code": code})
+            for code in np.frombuffer(codes, "<i4").tolist()
+        ]
+        pairs = zip(names, np.frombuffer(times, "<i8").tolist(), strict=True)
+        op.bulk_insert(
+            deleted,
+            [{**whose, "item": name, "time": until, "arrived": min(until, now)} for name, until in pairs],
+        )
+    op.drop_column("ratings", "deleted_codes")
+    op.drop_column("ratings", "deleted_times")
+    op.add_column("deleted_users", _number("arrived"))
+    op.execute(f"UPDATE deleted_users SET arrived = CASE WHEN time < {now} THEN time ELSE {now} END")
+
+
+def _add_unfinished_work() -> None:
+    op.add_column("domains", sa.Column("replacing_since", sa.BigInteger))
+    op.add_column("domains", _number("replacing_lead"))
+    op.create_table(
+        "staged_steps",
+        sa.Column("domain_id", sa.Integer, _domain(), primary_key=True),
+        sa.Column("step", sa.Integer, primary_key=True),
+        sa.Column("users", sa.Text, nullable=False),
+        sa.Column("entries", sa.LargeBinary, nullable=False),
+    )
+    if op.get_bind().dialect.name == "postgresql":
+        op.execute("ALTER TABLE staged_steps ALTER COLUMN entries SET STORAGE EXTERNAL")
+    op.create_table(
+        "suspect_items",
+        sa.Column("domain_id", sa.Integer, _domain(), primary_key=True),
+        sa.Column("code", sa.Integer, primary_key=True),
+        sqlite_with_rowid=False,
+    )
 
 
 def _extend_ratings() -> None:

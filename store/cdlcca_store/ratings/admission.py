@@ -1,0 +1,172 @@
+"""Lets a batch of entries into one domain. Requests and imports both come through here."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from enum import StrEnum
+
+import numpy as np
+from numpy.typing import NDArray
+from sqlalchemy import Connection
+
+from cdlcca_store import codes, times
+from cdlcca_store.database import Database
+from cdlcca_store.domain import Domain
+from cdlcca_store.ratings import clocks, deletions, merge, rows
+from cdlcca_store.ratings.entries import Entries, locate
+from cdlcca_store.ratings.merge import Tally
+
+
+class Reason(StrEnum):
+    """Why a row was ignored."""
+
+    DUPLICATE = "duplicate"
+    SUPERSEDED = "superseded"
+    ALREADY_RATED = "already_rated"
+    DELETED = "deleted"
+    ITEM_REMOVED = "item_removed"
+    ZERO_WEIGHT = "zero_weight"
+    EXPIRED = "expired"
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Some users' new entries.
+
+    Attributes:
+        users: The ids that the entries index.
+        arrivals: The entries, in order of arrival. None has both a value and an event.
+        best: What `merge.merged` makes of them alone, worked out before the database is locked.
+    """
+
+    users: Sequence[str]
+    arrivals: Entries
+    best: Entries
+
+    @classmethod
+    def of(cls, users: Sequence[str], arrivals: Entries) -> "Batch":
+        """A batch of the `arrivals`, with a row that has a value and an event parted in two."""
+        if arrivals.events is not None and not np.isnan(arrivals.values).all():
+            arrivals = arrivals.ratings() + arrivals.only_events()
+        return cls(users, arrivals, merge.merged(arrivals[:0], arrivals))
+
+
+@dataclass(frozen=True)
+class Admission:
+    """The rules for one request's or import's rows in one domain.
+
+    Attributes:
+        database: The database.
+        domain: The domain, on whose scale the values already are.
+        origin: Where the rows come from.
+        replacing: Whether they take the place of all that arrived before `origin` began.
+        dry_run: Whether only to count, and write nothing.
+    """
+
+    database: Database
+    domain: Domain
+    origin: clocks.Origin
+    replacing: bool = False
+    dry_run: bool = False
+
+    def admit(self, connection: Connection, batch: Batch) -> tuple[Tally, Counter[Reason]]:
+        """Merges a batch with what is stored.
+
+        Args:
+            connection: A write that holds the locks of the batch's users.
+            batch: The new entries.
+
+        Returns:
+            What became of the entries; and for a request, how many were ignored for each reason.
+        """
+        now = self.origin.began if self.origin.is_request else times.now()
+        stored = rows.read_rows(self.database, connection, self.domain.id, batch.users)
+        allowed, reasons = self._sift(connection, batch, stored, now)
+        arrivals = batch.arrivals if allowed.all() else batch.arrivals[allowed]
+        best = batch.best if allowed.all() else merge.merged(arrivals[:0], arrivals)
+        kept = self._arrived_meanwhile(stored) if self.replacing else stored
+        if kept.times.max(initial=now) > now:
+            kept = self._without_overtaken(connection, batch.users, kept, best.ratings(), now)
+        after = merge.merged(kept, best) if len(kept) else best
+        tally, touched = merge.difference(stored, after, len(batch.users))
+        tally.ignored = len(batch.arrivals) - tally.added - tally.changed
+        if self.origin.is_request:
+            reasons += _why_they_lost(arrivals.ratings(), after.ratings())
+            reasons[Reason.DUPLICATE] = tally.ignored - reasons.total()
+            touched = np.unique(arrivals.users).astype(np.intp)  # even a duplicate's arrival goes on record
+        if not self.dry_run:
+            rows.write_rows(self.database, connection, self.domain.id, batch.users, after, touched)
+        return tally, +reasons
+
+    def _sift(
+        self, connection: Connection, batch: Batch, stored: Entries, now: int
+    ) -> tuple[NDArray[np.bool_], Counter[Reason]]:
+        """Which arrivals may be merged at all, and why the others may not."""
+        arrivals, domain = batch.arrivals, self.domain
+        gone = deletions.read_deletions(self.database, connection, domain.id, batch.users)
+        deleted = gone.keep_out(arrivals, self.origin, now)
+        if self.origin.is_request:
+            deleted &= arrivals.times != now  # "now" is after every deletion, whichever clock dated it
+        deleted[deleted] = ~_among(arrivals[deleted], stored)
+        removed = codes.find_removed(self.database, connection, domain.id, arrivals.items)
+        faults = {Reason.DELETED: deleted, Reason.ITEM_REMOVED: np.isin(arrivals.items, removed)}
+        if arrivals.events is not None:
+            faults[Reason.ZERO_WEIGHT] = (domain.event_weights == 0)[arrivals.events]
+            faults[Reason.EXPIRED] = expired(arrivals, domain, now)
+        allowed, reasons = np.ones(len(arrivals), bool), Counter[Reason]()
+        for reason, at_fault in faults.items():
+            reasons[reason] = int(np.count_nonzero(allowed & at_fault))
+            allowed &= ~at_fault
+        return allowed, reasons
+
+    def _arrived_meanwhile(self, stored: Entries) -> Entries:
+        """What people rate while an import runs is no part of what it replaces, but must fit a new scale."""
+        kept, scale = stored[stored.arrival_times() >= self.origin.began], self.domain.scale
+        low, high = (scale.low, scale.high) if scale else (np.nan, np.nan)
+        return replace(kept, values=kept.values.clip(low, high))
+
+    def _without_overtaken(
+        self, connection: Connection, users: Sequence[str], stored: Entries, new: Entries, now: int
+    ) -> Entries:
+        """Deletes the ratings that are dated ahead of the clock and that a `new` one corrects."""
+        ahead = np.flatnonzero((stored.times > now) & (stored.event_codes() == 0))
+        found, places = locate(stored[ahead], new)
+        old, new = stored[ahead[found]], new[places]
+        lost = clocks.overtakes(new.times, old.times, old.arrival_times(), now)
+        lost &= np.isnan(old.values) | ~np.isnan(new.values)
+        if lost.any() and not self.dry_run:
+            names = codes.find_names(self.database, connection, self.domain.id, old.items[lost].tolist())
+            columns = (each[lost].tolist() for each in (old.users, old.items, old.times, new.times))
+            gone = [
+                (users[user], names[item], 0, until, made)
+                for user, item, until, made in zip(*columns, strict=True)
+            ]
+            deletions.remember_ratings(self.database, connection, self.domain.id, gone)
+        return stored[np.delete(np.arange(len(stored)), ahead[found][lost])]
+
+
+def expired(entries: Entries, domain: Domain, now: int) -> NDArray[np.bool_]:
+    """Which `entries` are dated events that are older than their `domain` keeps."""
+    if domain.keep_days is None:
+        return np.zeros(len(entries), bool)
+    is_old = (entries.times < now - int(domain.keep_days * times.DAY)) & (entries.times > times.UNDATED)
+    return is_old & (entries.event_codes() > 0)
+
+
+def _among(wanted: Entries, stored: Entries) -> NDArray[np.bool_]:
+    """Which of `wanted` are stored, and so have outlived every deletion already."""
+
+    def identities(entries: Entries) -> list[tuple[int, int, int]]:
+        return list(
+            zip(entries.keys().tolist(), entries.times.tolist(), entries.event_codes().tolist(), strict=True)
+        )
+
+    known = set(identities(stored[locate(stored, merge.winners(wanted))[0]])) if len(wanted) else ()
+    return np.array([each in known for each in identities(wanted)] if known else [False] * len(wanted), bool)
+
+
+def _why_they_lost(arrivals: Entries, after: Entries) -> Counter[Reason]:
+    winners = after[locate(arrivals, after)[1]]
+    unrated = np.isnan(arrivals.values) & ~np.isnan(winners.values)
+    superseded = ~arrivals.equals(winners) & ~unrated
+    return Counter({Reason.ALREADY_RATED: int(unrated.sum()), Reason.SUPERSEDED: int(superseded.sum())})

@@ -1,0 +1,85 @@
+"""The change feed: whose ratings have changed since a given moment.
+
+Users fall into groups that share a lock, so the writes to one group commit one after another. Each group
+counts its writes, and a row carries its group and the count at which it was written. A cursor is every
+group's count at one moment. So no write can commit behind a cursor, however long its transaction took.
+"""
+
+import zlib
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from sqlalchemy import Connection
+
+Cursor = tuple[int, ...]
+"""A moment in the change feed. It names nobody, and stays valid through a backup and a restore."""
+
+_GROUPS = 64  # users share locks, because PostgreSQL has room for only so many
+_COUNT_BITS = 48
+
+EVERY_USER = tuple(f"users {group}" for group in range(_GROUPS))
+"""The locks that keep out every write of ratings."""
+
+
+@dataclass(frozen=True)
+class Changes:
+    """What happened after one cursor, up to the next.
+
+    Attributes:
+        users: Those whose ratings changed in any domain, sorted. Some may have none left.
+        deleted: The `user_digest` of each user who was deleted or merged into another. One who has
+            rated again since is among `users` too.
+        cursor: What to ask with next time.
+    """
+
+    users: list[str]
+    deleted: list[str]
+    cursor: Cursor
+
+
+def user_locks(users: Iterable[str]) -> set[str]:
+    """What a transaction must lock to change these users' rows, even rows that do not exist yet."""
+    return {EVERY_USER[group] for group in set(_groups(users))}
+
+
+def stamp_changes(connection: Connection, users: Sequence[str]) -> list[int]:
+    """Counts a write that holds the locks of these `users`, and returns the stamp for each one's row."""
+    groups = _groups(users)
+    counted = connection.exec_driver_sql(
+        "UPDATE change_counters SET writes = writes + 1 "
+        f"WHERE user_group IN ({', '.join(map(str, set(groups)))}) RETURNING user_group, writes"
+    )
+    stamps = {group: _stamp(group, writes) for group, writes in counted}
+    return [stamps[group] for group in groups]
+
+
+def read_cursor(connection: Connection) -> Cursor:
+    """The moment that `connection` sees."""
+    return tuple(
+        connection.exec_driver_sql("SELECT writes FROM change_counters ORDER BY user_group").scalars()
+    )
+
+
+def read_changes(connection: Connection, since: Sequence[int]) -> Changes:
+    """The changes after the cursor `since`, up to the moment that `connection` sees. It walks two indexes."""
+    cursor = read_cursor(connection)
+    spans = [
+        # A count that has gone back belongs to another history, as after a restore, so all of it is new.
+        f"changed BETWEEN {_stamp(group, then + 1 if then < count else 0):d} AND {_stamp(group, count):d}"
+        for group, (then, count) in enumerate(zip(since, cursor, strict=True))
+        if then != count
+    ]
+
+    def changed(column: str, table: str) -> list[str]:
+        sql = " UNION ALL ".join(f"SELECT {column} FROM {table} WHERE {span}" for span in spans)
+        return sorted(set(connection.exec_driver_sql(sql).scalars())) if spans else []
+
+    return Changes(changed("user_id", "ratings"), changed("digest", "deleted_users"), cursor)
+
+
+def _groups(users: Iterable[str]) -> list[int]:
+    return [checksum % _GROUPS for checksum in map(zlib.crc32, map(str.encode, users))]
+
+
+def _stamp(group: int, writes: int) -> int:
+    return group << _COUNT_BITS | writes

@@ -1,0 +1,81 @@
+"""A replacing import that no kill can leave half done.
+
+Its steps are first put in the database, where they change nothing. One transaction then marks the domain
+as being replaced, and from there on anyone can finish the work. Steps with no such mark are thrown away.
+"""
+
+import io
+import json
+from collections.abc import Callable, Sequence
+from functools import partial
+
+import numpy as np
+from sqlalchemy import Connection, delete, select, update
+
+from cdlcca_store.database import Database, schema
+from cdlcca_store.domain import Domain
+from cdlcca_store.ratings.admission import Admission
+from cdlcca_store.ratings.clocks import Origin
+from cdlcca_store.ratings.entries import Entries
+from cdlcca_store.ratings.loading import Loader, Step
+from cdlcca_store.ratings.merge import Tally
+from cdlcca_store.ratings.snapshot import UserRange
+from cdlcca_store.threads import map_ahead
+
+_steps, _domains = schema.staged_steps, schema.domains
+
+
+def stage(
+    database: Database,
+    domain: Domain,
+    steps: Sequence[Callable[[], Step]],
+    on_progress: Callable[[float], None],
+) -> None:
+    """Puts the `steps` that are to replace a domain's ratings in the database."""
+    with map_ahead(lambda make: _packed(make()), steps, threads=1) as packed:
+        for number, (users, entries) in enumerate(packed):
+            with database.write_in_turn() as connection:
+                row = (domain.id, number, users, entries)
+                database.insert(connection, "staged_steps (domain_id, step, users, entries)", [row])
+            on_progress((number + 1) / len(steps))
+
+
+def commit(connection: Connection, domain: Domain, origin: Origin) -> None:
+    """Marks the staged steps of a `domain`, which come from `origin`, as bound to be stored."""
+    marked = update(_domains).filter_by(id=domain.id)
+    connection.execute(marked.values(replacing_since=origin.began, replacing_lead=origin.lead))
+
+
+def finish(
+    database: Database, domain: Domain, on_progress: Callable[[float], None] = lambda _: None
+) -> Tally:
+    """Stores what is left of a domain's committed steps, and counts it. A step done twice does no harm."""
+    with database.read() as connection:
+        marks = select(*_domains.c["replacing_since", "replacing_lead"]).filter_by(id=domain.id)
+        began, lead = connection.execute(marks).one()
+        left = connection.scalars(select(_steps.c.step).filter_by(domain_id=domain.id).order_by("step")).all()
+
+    def tick_off(done: int) -> None:
+        with database.write_in_turn() as connection:
+            connection.execute(delete(_steps).filter_by(domain_id=domain.id, step=left[done]))
+        on_progress((done + 1) / len(left))
+
+    loader = Loader(Admission(database, domain, Origin(began, lead=lead), replacing=True))
+    tally = loader.run([partial(_unpacked, database, domain, number) for number in left], tick_off)
+    with database.write_in_turn() as connection:
+        connection.execute(update(_domains).filter_by(id=domain.id).values(replacing_since=None))
+    return tally
+
+
+def _packed(step: Step) -> tuple[str, bytes]:
+    arrays = {name: column for name, column in vars(step.arrivals).items() if column is not None}
+    np.savez(file := io.BytesIO(), **arrays)
+    return json.dumps([step.span, step.users]), file.getvalue()
+
+
+def _unpacked(database: Database, domain: Domain, number: int) -> Step:
+    with database.read() as connection:
+        query = select(*_steps.c["users", "entries"]).filter_by(domain_id=domain.id, step=number)
+        users, entries = connection.execute(query).one()
+    span, names = json.loads(users)
+    return Step(UserRange(*span), names, Entries(**np.load(io.BytesIO(entries))))
