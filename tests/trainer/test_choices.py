@@ -1,4 +1,4 @@
-"""Each term, and each choice that a fit makes, on ratings that are planted so that only it finds the answer."""
+"""Each term and each choice of a fit, on ratings that are planted so that only it finds the answer."""
 
 from dataclasses import replace
 

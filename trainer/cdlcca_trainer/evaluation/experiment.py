@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from importlib.util import find_spec
 from itertools import permutations
 
 import pandas as pd
@@ -61,11 +60,6 @@ def evaluate(
     stored = store.domains.all()
     for name in (*sources, *targets):
         pick(stored, name)
-    if not find_spec("cornac"):
-        raise InvalidError(
-            "The baselines need Cornac, which has no wheel for this processor. "
-            "Install a C++ compiler, and then run `pip install cornac`."
-        )
     progress("Loading ratings", 0)
     snapshot = store.ratings.snapshot(on_wait=lambda: progress("Waiting for an import to finish", 0))
     domains = in_memory(snapshot).domains
