@@ -113,7 +113,7 @@ class Registry:
         return self.files.local(check_model_name(name), afresh=bool(self._database.fetch(query, [name])))
 
     def prune(self, keep: int = KEPT_VERSIONS) -> list[str]:
-        """Removes old models, but not a target's last two good active ones.
+        """Removes old models, but not a target's last two good active ones, nor an experiment's control.
 
         Args:
             keep: How many of each target's newest models stay.
@@ -127,9 +127,11 @@ class Registry:
         with self._database.hold(FILES_LOCK):
             with self._database.write("models") as connection:
                 records, doomed = _records(connection, true()), []
+                controls = set(connection.scalars(select(schema.experiments.c.control)))
                 for target in dict.fromkeys(record.target for record in records):
                     versions = [record for record in records if record.target == target]
                     spared = [record for record in succession(versions) if not record.damage][:2]
+                    spared += [record for record in versions if record.name in controls]
                     doomed += [old.name for old in versions[keep:] if not old.active and old not in spared]
                 connection.execute(delete(_models).where(_models.c.name.in_(doomed)))
                 self._add_drafts(connection, doomed)

@@ -4,6 +4,7 @@ from typing import Self
 
 from cdlcca_store.database import open_database
 from cdlcca_store.domains import Domains
+from cdlcca_store.experiments import Experiments
 from cdlcca_store.items import Items
 from cdlcca_store.jobs import Jobs
 from cdlcca_store.keys import Keys, load_keys
@@ -25,6 +26,7 @@ class Store:
         self.ratings = Ratings(self.database, self.settings.max_posted_items)
         self.registry = Registry(self.database, self.settings)
         self.upkeep = Upkeep(self.database)
+        self.experiments = Experiments(self.database)
         self.jobs = Jobs(self.database)
 
     def keys(self) -> Keys:
