@@ -16,9 +16,19 @@ class ListArguments(TypedDict, total=False):
         exclude: Items to leave out.
         category: Only items in any of these categories.
         candidates: Only these items.
+        where: Only items whose attributes pass all of these rules, such as `stock>0`.
+        max_per: Such as `brand:2`, for at most two items of one brand.
+        min_rating: Only items whose predicted rating is at least this.
+        diversity: From 0 to 1, how far to prefer items that are unlike those above them.
+        novelty: From 0 to 1, the share of the places that go to less popular items.
     """
 
     offset: int
     exclude: Items | None
     category: Names | None
     candidates: Items | None
+    where: Names | None
+    max_per: Names | None
+    min_rating: float | None
+    diversity: float
+    novelty: float

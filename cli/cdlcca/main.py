@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from cdlcca.commands import (
+    audience,
     backup,
     demo,
     domains,
@@ -39,6 +40,7 @@ app.command()(export.export)
 app.command()(items.export_items)
 app.command()(train.train)
 app.command()(recommend.recommend)
+app.command()(audience.audience)
 app.command()(evaluate.evaluate)
 app.command()(serve.serve)
 app.command()(serve.worker)

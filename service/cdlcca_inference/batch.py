@@ -1,6 +1,6 @@
 """Recommendations for many users at once, as Arrow batches."""
 
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -8,11 +8,11 @@ import pyarrow as pa
 
 from cdlcca_inference.profiles import as_rows
 from cdlcca_inference.served import ServedRecommender
+from cdlcca_inference.stored_users import OnProgress, StoredUsers
 from cdlcca_models import Rows
-from cdlcca_models.kernels.threads import own_threads
-from cdlcca_models.recommending import Options
-from cdlcca_store import Store
-from cdlcca_store.threads import map_ahead
+from cdlcca_models.recommending import OptionError, Options
+from cdlcca_models.recommending.recommender import check_options
+from cdlcca_store import InvalidError, Store
 
 SCHEMA = pa.schema(
     {
@@ -46,32 +46,23 @@ class BatchRecommender:
     excluded: Mapping[str, Sequence[str]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        self._item_names = pa.array(self.recommender.catalogue.names, pa.string())
+        try:
+            check_options(self.options, self.recommender)  # before a header is written
+        except OptionError as error:
+            raise InvalidError(str(error)) from None
+        catalogue = self.recommender.catalogue
+        self._item_names = pa.array(catalogue.names.take(range(catalogue.size)), pa.string())
 
     def for_users(self, users: Sequence[str]) -> Iterator[pa.RecordBatch]:
         """The lists of these `users`, in this order."""
-        return (self._batch([user], as_rows(self.store.ratings.profiles(user))) for user in users)
+        for user in users:
+            profiles = self.store.ratings.profiles(user, times=self.recommender.needs_times)
+            yield self._batch([user], as_rows(profiles))
 
-    def for_everyone(
-        self, on_progress: Callable[[float], None] = lambda done: None
-    ) -> Iterator[pa.RecordBatch]:
+    def for_everyone(self, on_progress: OnProgress = lambda done: None) -> Iterator[pa.RecordBatch]:
         """The list of each user with a rating, in order of id. `on_progress` gets the share that is done."""
-        snapshot = self.store.ratings.snapshot(times=False)
-        users, step = snapshot.users, _ROWS_PER_BATCH // (self.options.offset + self.options.k)
-        ratings = {
-            each.domain.id: Rows(each.indptr, each.items, each.values) for each in snapshot.domains.values()
-        }
-
-        def batch_from(first: int) -> pa.RecordBatch:
-            some = users[first : first + step]
-            chosen = np.arange(first, first + len(some))
-            return self._batch(some, {number: rows.take(chosen) for number, rows in ratings.items()})
-
-        firsts = range(0, len(users), step)
-        with own_threads(), map_ahead(batch_from, firsts, threads=2) as batches:
-            for first, batch in zip(firsts, batches, strict=True):
-                on_progress(first / len(users))
-                yield batch
+        size = _ROWS_PER_BATCH // (self.options.offset + self.options.k)
+        return StoredUsers(self.store, times=self.recommender.needs_times).map(self._batch, size, on_progress)
 
     def _batch(self, users: list[str], ratings: Mapping[int, Rows]) -> pa.RecordBatch:
         vectors, excluded = self.recommender.encode(ratings, len(users), self.only), None

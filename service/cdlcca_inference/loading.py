@@ -13,6 +13,7 @@ class LoadedModel:
     """A model whose checksums held when its files were mapped."""
 
     def __init__(self, store: Store, record: ModelRecord) -> None:
+        self.record = record
         try:
             self._folder = store.registry.folder(record.name)
             if not self._folder.parent.exists():  # a wrong setting here, which is no fault of the model's

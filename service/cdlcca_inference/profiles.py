@@ -5,6 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from cdlcca_models import Rows
+from cdlcca_models.data.interactions import Interactions
 from cdlcca_models.kernels.arrays import Codes
 from cdlcca_store import Domain, Profile
 from cdlcca_store.ratings.checking import checked_values
@@ -16,7 +17,7 @@ _NONE = Profile(0, np.empty(0, np.int32), np.empty(0, np.float32))
 def as_rows(*users: Mapping[int, Profile]) -> dict[int, Rows]:
     """By domain id, with a row for each user."""
     return {
-        number: Rows.stack([profiles.get(number, _NONE)[1:3] for profiles in users])
+        number: Interactions.stack([profiles.get(number, _NONE)[1:] for profiles in users])
         for number in set().union(*users)
     }
 

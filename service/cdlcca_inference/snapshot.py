@@ -1,15 +1,17 @@
 """What a process holds in memory to answer from, and how that follows the store."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 
-from cdlcca_inference.catalogues import updated
+from cdlcca_inference.catalogue_files import CatalogueFiles
+from cdlcca_inference.catalogues import CurrentCatalogue
+from cdlcca_inference.kept_models import KeptModels
 from cdlcca_inference.loading import LoadedModel
 from cdlcca_inference.served import ServedRecommender
-from cdlcca_models import NO_ITEM
 from cdlcca_models.recommending import Catalogue
-from cdlcca_store import ConflictError, Domain, ModelRecord, Revision, Store, UnavailableError
+from cdlcca_store import ConflictError, Domain, InvalidError, ModelRecord, Revision, Store, UnavailableError
 from cdlcca_store.domains import pick
 from cdlcca_store.registry import succession
 
@@ -20,6 +22,7 @@ _LONGEST_RETRY_SECONDS = 30
 class ServingSnapshot:
     """Once in use it is replaced whole and never changed, so a request sees one model from start to end."""
 
+    kept: KeptModels
     domains: dict[str, Domain] = field(default_factory=dict)
     catalogues: dict[str, Catalogue] = field(default_factory=dict)
     recommenders: dict[str, ServedRecommender] = field(default_factory=dict)
@@ -27,11 +30,13 @@ class ServingSnapshot:
     """By target, why its active model is not the one that answers."""
 
     def domain(self, name: str) -> Domain:
+        """The domain of that `name`. It raises a NotFoundError that lists the others if there is none."""
         return pick(self.domains, name)
 
     def title(self, domain: str, item: str) -> str | None:
+        """The title of an `item` of a `domain`, if it has one."""
         catalogue = self.catalogues.get(domain)
-        return catalogue.titles.get(catalogue.code_of.get(item, NO_ITEM)) if catalogue else None
+        return (catalogue and catalogue.titles.take(catalogue.codes([item]).tolist())[0]) or None
 
     def sources(self, names: Sequence[str], personal: bool = True) -> set[str] | None:
         """The domains whose ratings may count, or None for all, from a request's `source` and `personal`."""
@@ -42,9 +47,26 @@ class ServingSnapshot:
         """By target, the name of the model that answers."""
         return {target: recommender.model.name for target, recommender in self.recommenders.items()}
 
-    def recommender(self, target: str) -> ServedRecommender:
-        if found := self.recommenders.get(target):
+    def recommenders_of(self, targets: Sequence[str], models: Sequence[str]) -> list[ServedRecommender]:
+        """One for each of the `targets`: from the one of the `models` that predicts it, or the active one."""
+        chosen: dict[str, str] = {}
+        for name in models:
+            target = self.kept.record(name).target
+            if target not in targets:
+                raise InvalidError(f"The model {name} predicts {target}, and not {' or '.join(targets)}.")
+            if chosen.setdefault(target, name) != name:
+                raise InvalidError(f"Two models are named for {target}.")
+        return [self.recommender(target, chosen.get(target)) for target in targets]
+
+    def recommender(self, target: str, model: str | None = None) -> ServedRecommender:
+        """Answers for a `target` from its active model, or from the kept `model` of that name."""
+        found = self.recommenders.get(target)
+        if found and model in (None, found.model.name):
             return found
+        if model is not None:
+            return self.kept.recommender(
+                model, target, self.catalogues[self.domain(target).name], self.domains
+            )
         if trouble := self.troubles.get(self.domain(target).name):
             raise UnavailableError(trouble)
         raise ConflictError(
@@ -53,41 +75,51 @@ class ServingSnapshot:
 
 
 class SnapshotReader:
-    """Reads every domain, or only one target. For one thread at a time."""
+    """Keeps `snapshot` current. It is for one thread at a time.
 
-    def __init__(self, store: Store, target: str | None = None) -> None:
-        self._store, self._target = store, target
+    Args:
+        store: What to follow.
+        targets: The only domains whose models and items to read, or None for all.
+        shared: A folder in which the workers of one server share their large catalogues.
+    """
+
+    def __init__(
+        self, store: Store, targets: Collection[str] | None = None, shared: Path | None = None
+    ) -> None:
+        self._store, self._targets, self._files = store, targets, CatalogueFiles(shared) if shared else None
         self._loaded: dict[str, LoadedModel] = {}
-        self._retries, self._revision = 0, store.revision()
-        self.snapshot = ServingSnapshot()
-        self._read(self._revision)
+        self._catalogues: dict[int, CurrentCatalogue] = {}  # by domain id
+        self._retries = 0
+        self.snapshot = ServingSnapshot(KeptModels(store))
+        self._read(store.revision())
 
     def refresh(self) -> None:
         """One cheap query, unless something has changed."""
         revision = self._store.revision()
         self._loaded = {name: loaded for name, loaded in self._loaded.items() if loaded.intact()}
+        self.snapshot.kept.drop_stale()
         retry = self.snapshot.troubles and time.monotonic() >= self._retry_at
         if revision != self._revision or retry or len(self._loaded) != len(self.snapshot.recommenders):
             self._read(revision)
 
     def _read(self, revision: Revision) -> None:
         # Items are read after models, so that there is a name for every code of every model.
-        records, snapshot, loaded = self._store.registry.all(), ServingSnapshot(self._store.domains.all()), {}
-        held = {self.snapshot.domains[name].id: each for name, each in self.snapshot.catalogues.items()}
-        for name, domain in snapshot.domains.items():
-            if self._target not in (None, name):
+        records, domains = self._store.registry.all(), self._store.domains.all()
+        snapshot, loaded, catalogues = ServingSnapshot(self.snapshot.kept, domains), {}, {}
+        for name, domain in domains.items():
+            if self._targets is not None and name not in self._targets:
                 continue
-            since = self._revision.items if domain.id in held else 0
-            catalogue = updated(held.get(domain.id, Catalogue()), self._store, domain, since)
-            snapshot.catalogues[name] = catalogue
+            held = self._catalogues.get(domain.id, CurrentCatalogue())
+            catalogues[domain.id] = held.updated(self._store, domain, revision.items, self._files)
+            snapshot.catalogues[name] = catalogues[domain.id].catalogue
             good = self._last_good([record for record in records if record.target == name], snapshot.troubles)
             if good and good.model.domains[name] == domain.id:  # or the domain was made anew just now
-                loaded[good.model.name], snapshot.recommenders[name] = (
-                    good,
-                    ServedRecommender(good.model, catalogue),
-                )
+                loaded[good.model.name] = good
+                snapshot.recommenders[name] = ServedRecommender(good, snapshot.catalogues[name], domains)
         self._store.registry.files.keep_copies({record.name for record in records if not record.damage})
-        self.snapshot, self._loaded, self._revision = snapshot, loaded, revision
+        if self._files and self._catalogues.keys() - catalogues.keys():
+            self._files.keep(catalogues)
+        self.snapshot, self._loaded, self._catalogues, self._revision = snapshot, loaded, catalogues, revision
         self._retries = self._retries + 1 if snapshot.troubles else 0
         self._retry_at = time.monotonic() + min(self._retries, _LONGEST_RETRY_SECONDS)
 

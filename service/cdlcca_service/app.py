@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, closing
 from importlib.metadata import version
+from pathlib import Path
 
 from fastapi import Depends, FastAPI
 from fastapi.exceptions import RequestValidationError
@@ -26,12 +27,16 @@ _DESCRIPTION = """Recommends in one catalogue from what a person rated in anothe
 Press **Authorize** and give a key from `cdlcca keys`. Routes under `/admin/` need the admin key."""
 
 
-def create_app(settings: Settings) -> ASGIApp:
-    """Opens the store that `settings` names, and returns the application that serves it."""
+def create_app(settings: Settings, shared: Path | None = None) -> ASGIApp:
+    """Opens the store that `settings` names, and returns the application that serves it.
+
+    `shared` is a folder in which the workers of one server share their large catalogues.
+    """
     store = Store(settings)
     store.database.writes_keep_timeouts = True
     keys = store.keys()
-    service = Service(store, VectorCache(settings.redis_url, keys.cache) if settings.redis_url else None)
+    cache = VectorCache(settings.redis_url, keys.cache) if settings.redis_url else None
+    service = Service(store, cache, shared)
     api = FastAPIOffline(
         title="cdlcca",
         version=version("cdlcca"),

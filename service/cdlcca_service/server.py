@@ -10,6 +10,7 @@ import tempfile
 import threading
 from collections.abc import Callable
 from functools import partial
+from pathlib import Path
 
 import structlog
 from starlette.types import ASGIApp
@@ -40,8 +41,9 @@ def bind(host: str, port: int) -> socket.socket:
 
 def run_workers(settings: Settings, bound: socket.socket, count: int, on_ready: Callable[[], None]) -> None:
     """Serves until SIGINT or SIGTERM, and then lets the requests in flight finish."""
+    catalogues = tempfile.TemporaryDirectory(prefix="cdlcca-catalogues-")
     config = Config(
-        partial(_start_worker, settings),
+        partial(_start_worker, settings, Path(catalogues.name)),
         factory=True,
         workers=count,
         lifespan="on",
@@ -55,7 +57,7 @@ def run_workers(settings: Settings, bound: socket.socket, count: int, on_ready: 
         timeout_graceful_shutdown=_GRACE_SECONDS,
         timeout_worker_healthcheck=_STARTUP_SECONDS,
     )
-    with tempfile.TemporaryDirectory(prefix="cdlcca-metrics-") as counters:
+    with catalogues, tempfile.TemporaryDirectory(prefix="cdlcca-metrics-") as counters:
         os.environ["PROMETHEUS_MULTIPROC_DIR"] = counters
         supervisor = _Supervisor(config, bound, on_ready)
         supervisor.run()
@@ -87,7 +89,7 @@ class _Supervisor(Multiprocess):
         super().terminate_all()
 
 
-def _start_worker(settings: Settings) -> ASGIApp:
+def _start_worker(settings: Settings, shared: Path) -> ASGIApp:
     configure_logs()
     threading.Thread(target=_stop_with_parent, daemon=True).start()
     try:
@@ -95,7 +97,7 @@ def _start_worker(settings: Settings) -> ASGIApp:
 
         from cdlcca_service.app import create_app  # only workers pay for these imports
 
-        app = create_app(settings)
+        app = create_app(settings, shared)
     except UnavailableError as error:
         _log.error("worker waits to start", reason=str(error))
         sys.exit(1)  # the supervisor tries again

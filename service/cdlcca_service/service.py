@@ -1,19 +1,20 @@
 """One worker's state, and the rule for what may run on its event loop."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
+from pathlib import Path
 from typing import Annotated, TypeVar
 
 from fastapi import Depends, Request
 from fastapi.concurrency import run_in_threadpool
 
 from cdlcca_inference.snapshot import ServingSnapshot
+from cdlcca_models.recommending import OptionError
 from cdlcca_service.recommending.cache import VectorCache
 from cdlcca_service.recommending.handler import RequestHandler
 from cdlcca_service.recommending.micro_batching import MicroBatcher
-from cdlcca_service.recommending.requests import RecommendQuery
+from cdlcca_service.recommending.requests import RecommendBody, RecommendQuery
 from cdlcca_service.recommending.responses import Recommendations
 from cdlcca_service.searching.finder import Finder, ItemsQuery
 from cdlcca_service.watcher import Watcher
@@ -39,17 +40,19 @@ class _Threads(ThreadPoolExecutor):
 
 
 class Service:
-    def __init__(self, store: Store, cache: VectorCache | None) -> None:
-        self.store, self.cache, self.watcher = store, cache, Watcher(store)
+    def __init__(self, store: Store, cache: VectorCache | None, shared: Path | None) -> None:
+        self.store, self.cache, self.watcher = store, cache, Watcher(store, shared)
         # Reads have threads of their own, so that slow writes cannot hold them up.
         self._readers = _Threads(8, seconds=5)
         # And so has work that grows with a profile or a catalogue, so that it holds up neither.
         self._aside = _Threads(4, seconds=20)
         self._finder = Finder(store)
         self._reads_can_wait = store.database.reads_can_wait or cache is not None
-        self.batcher = MicroBatcher[RecommendQuery, Recommendations](
-            partial(self.handle, RequestHandler.recommend)
-        )
+        self.batcher = MicroBatcher[RecommendQuery, Recommendations](self.recommend)
+
+    async def recommend(self, batch: Sequence[RecommendQuery | RecommendBody]) -> list[Recommendations]:
+        """Answers a `batch` of requests that differ in nothing but the user."""
+        return await self.handle(RequestHandler.recommend, batch, slow=batch[0].is_slow)
 
     async def handle(
         self, method: Callable[[RequestHandler, Asked], Result], request: Asked, *, slow: bool = False
@@ -85,12 +88,15 @@ class Service:
     async def _with_snapshot(self, answer: Callable[[ServingSnapshot], Awaitable[Result]]) -> Result:
         snapshot = self.watcher.snapshot
         try:
-            return await answer(snapshot)
-        except (NotFoundError, ConflictError, InvalidError):
-            await self.watcher.catch_up()  # the domain, item or model may have been made an instant ago
-            if self.watcher.snapshot is snapshot:
-                raise
-        return await answer(self.watcher.snapshot)
+            try:
+                return await answer(snapshot)
+            except (NotFoundError, ConflictError, InvalidError, OptionError):
+                await self.watcher.catch_up()  # what the request names may have been made an instant ago
+                if self.watcher.snapshot is snapshot:
+                    raise
+            return await answer(self.watcher.snapshot)
+        except OptionError as error:
+            raise InvalidError(str(error)) from None
 
 
 async def _service(request: Request) -> Service:

@@ -2,6 +2,7 @@
 
 import asyncio
 from contextlib import suppress
+from pathlib import Path
 
 import structlog
 
@@ -14,11 +15,11 @@ _log = structlog.get_logger()
 
 
 class Watcher:
-    def __init__(self, store: Store) -> None:
-        self._reader = SnapshotReader(store)
+    def __init__(self, store: Store, shared: Path | None) -> None:
+        self._reader = SnapshotReader(store, shared=shared)
         self._asked, self._next_look = asyncio.Event(), asyncio.Event()
         self._failure: str | None = None
-        _log_changes(ServingSnapshot(), self.snapshot)
+        _log_changes(ServingSnapshot(self.snapshot.kept), self.snapshot)
 
     @property
     def snapshot(self) -> ServingSnapshot:

@@ -1,7 +1,9 @@
 """Fitting, asking and saving."""
 
+import copy
 import inspect
 import json
+import pickle
 
 import numpy as np
 import pandas as pd
@@ -48,7 +50,7 @@ def test_the_same_ratings_score_as_they_do_through_the_store(embedded, tmp_path)
         frame.to_csv(path := tmp_path / f"{name}.csv", index=False)
         import_ratings(embedded, name, [path])
     train(embedded, Request(targets=("music",)))
-    recommender = SnapshotReader(embedded, "music").snapshot.recommender("music")
+    recommender = SnapshotReader(embedded).snapshot.recommender("music")
     (batch,) = BatchRecommender(embedded, recommender, Options(k=5)).for_everyone()
     expected = batch.to_pandas().astype({"user": str, "item": str})
 
@@ -115,6 +117,36 @@ def test_similar_items_share_a_taste(model):
     assert {int(item[1:]) % 3 for item in within.item[:5]} == {0}
     assert {int(item[1:]) % 3 for item in across.item} == {1}
     assert (len(within), "m3" in set(within.item), "m1" in set(across.item)) == (ITEMS - 1, False, False)
+
+
+def test_a_basket_may_span_domains(model):
+    found = model.similar({"source": ["b4", "new"], "target": "m1"}, 5, own=["m7"])
+    assert {int(item[1:]) % 3 for item in found.item} == {1}
+    assert not {"m1", "m7"} & set(found.item)
+
+
+def test_an_audience_is_the_best_predictions_of_those_who_lack_the_item(model):
+    found = model.audience(BOOKS, ["m4", "m0"], 5, own=MUSIC)
+    for item, rows in found.groupby("item"):
+        lacking = pd.DataFrame({"user": sorted(set(BOOKS.user) - set(MUSIC.user[MUSIC.item == item]))})
+        best = model.predict_many(BOOKS, lacking.assign(item=item), own=MUSIC).nlargest(5, "score")
+        assert (list(rows.user), list(rows["rank"])) == (list(best.user), [1, 2, 3, 4, 5])
+
+
+def test_described_items_obey_rules_and_are_saved(model, tmp_path):
+    feed = pd.DataFrame({"sku": [f"m{number}" for number in range(ITEMS + 1)]})
+    feed = feed.assign(
+        stock=feed.index % 2, genre=[f"G{number % 3}" for number in feed.index], size=[8, "XL"] * 23
+    )
+    shop = copy.copy(model).update_items(feed).update_items(pd.DataFrame({"item": ["m3"], "Stock": [0]}))
+    ranked = feed.set_index("sku").drop("m3").reindex(shop.recommend(FAN, 100).item)
+    expected = list(ranked[ranked.stock > 0].groupby("genre").head(2).index)
+    assert ranked.index[-1] == f"m{ITEMS}"
+    shop.save(tmp_path)
+    for each in (shop, CDLCCA.load(tmp_path), pickle.loads(pickle.dumps(shop))):
+        assert list(each.recommend(FAN, where=["stock>0", "size=xl"], max_per="category:2").item) == expected
+    with pytest.raises(ValueError, match="no attributes yet"):
+        model.recommend(FAN, where="stock>0")
 
 
 def test_an_explanation_adds_up_to_the_score(model):
@@ -192,17 +224,17 @@ def test_a_source_with_no_signal_is_left_out_with_a_warning():
 
 
 def test_it_keeps_scikit_learns_conventions(model):
-    copy = clone(model)
-    assert copy.get_params() == vars(FitSettings(**SMALL))
-    assert repr(copy.set_params(sweeps=4)) == "CDLCCA(components=6, own_components=6)"
-    assert not hasattr(copy, "encoder_")
+    twin = clone(model)
+    assert twin.get_params() == vars(FitSettings(**SMALL))
+    assert repr(twin.set_params(sweeps=4)) == "CDLCCA(components=6, own_components=6)"
+    assert not hasattr(twin, "encoder_")
     defaults = {name: each.default for name, each in inspect.signature(CDLCCA).parameters.items()}
     assert defaults == vars(FitSettings())
     check_is_fitted(model)
     with pytest.raises(exceptions.NotFittedError):
-        check_is_fitted(copy)
+        check_is_fitted(twin)
     with pytest.raises(NotFittedError):
-        copy.recommend(FAN)
+        twin.recommend(FAN)
     with pytest.raises(ValueError, match="no setting 'n_components'"):
         CDLCCA(n_components=3)
 

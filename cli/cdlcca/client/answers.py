@@ -39,13 +39,16 @@ class Predictions(_ForUser):
     items: list[Prediction]
 
 
-class SimilarItems(Answer):
-    domain: str
-    item: str
+class BasketItems(Answer):
     target: str
     model: str
     basis: str
     items: list[Entry]
+
+
+class SimilarItems(BasketItems):
+    domain: str
+    item: str
 
 
 class Reason(Answer):

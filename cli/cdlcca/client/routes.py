@@ -23,13 +23,14 @@ class Routes:
         k: int = 10,
         ratings: Records | None = None,
         source: Names | None = None,
+        model: str | None = None,
         personal: bool = True,
         **options: Unpack[ListArguments],
     ) -> Call[answers.Recommendations]:
         """The top items. `ratings`, each a domain, item and rating, count for this call alone."""
-        fields = _about(user, target, ratings, source) | _options(options)
-        # Lists go in a body, which has room for them. The rest is a GET, which the service answers sooner.
-        method = "POST" if any(isinstance(value, list) for value in fields.values()) else "GET"
+        fields = _about(user, target, ratings, source, model) | _options(options)
+        # Long lists go in a body, which has room for them. The service answers a GET sooner.
+        method = "POST" if fields.keys() & {"ratings", "exclude", "candidates", "category"} else "GET"
         fields |= {"k": k, "personal": personal}
         return Call(method, "/recommend", whole(answers.Recommendations), fields)
 
@@ -42,9 +43,10 @@ class Routes:
         items: Ids,
         ratings: Records | None = None,
         source: Names | None = None,
+        model: str | None = None,
     ) -> Call[answers.Predictions]:
         """Scores and predicted ratings of these items, in this order."""
-        fields = _about(user, target, ratings, source) | {"items": listed(items)}
+        fields = _about(user, target, ratings, source, model) | {"items": listed(items)}
         return Call("POST", "/predict", whole(answers.Predictions), fields)
 
     @Route
@@ -55,14 +57,31 @@ class Routes:
         *,
         target: str | None = None,
         k: int = 10,
+        user: Id | None = None,
+        model: str | None = None,
         **options: Unpack[ListArguments],
     ) -> Call[answers.SimilarItems]:
-        """What goes with an item, in `target` or in its own domain."""
+        """What goes with an `item` of a `domain`, in `target` or in its own domain, less what `user` has."""
         fields = _options(options)
         if fields.get("candidates") == []:  # a query has no empty list, so allow one item and exclude it
             fields |= {"candidates": [item], "exclude": [item]}
-        fields |= _given(domain=domain, item=item, target=target, k=k)
+        fields |= _given(domain=domain, item=item, target=target, k=k, user=user, model=model)
         return Call("GET", "/similar", whole(answers.SimilarItems), fields)
+
+    @Route
+    def basket(
+        self,
+        items: Records,
+        *,
+        target: str | None = None,
+        k: int = 10,
+        user: Id | None = None,
+        model: str | None = None,
+        **options: Unpack[ListArguments],
+    ) -> Call[answers.BasketItems]:
+        """`POST /similar`: what goes with all the `items`, each a domain and an item. See `similar`."""
+        fields = _options(options) | _given(items=records(items), target=target, k=k, user=user, model=model)
+        return Call("POST", "/similar", whole(answers.BasketItems), fields)
 
     @Route
     def explain(
@@ -73,9 +92,10 @@ class Routes:
         item: Id,
         ratings: Records | None = None,
         source: Names | None = None,
+        model: str | None = None,
     ) -> Call[answers.Explanation]:
         """Splits an item's score among the user's ratings."""
-        fields = _about(user, target, ratings, source) | {"item": item}
+        fields = _about(user, target, ratings, source, model) | {"item": item}
         return Call("GET" if ratings is None else "POST", "/explain", whole(answers.Explanation), fields)
 
     @Route
@@ -158,10 +178,18 @@ class Routes:
 
     @Route
     def items(
-        self, domain: str, *, search: str | None = None, category: Names | None = None, k: int | None = None
+        self,
+        domain: str,
+        *,
+        search: str | None = None,
+        category: Names | None = None,
+        where: Names | None = None,
+        max_per: Names | None = None,
+        k: int | None = None,
     ) -> Call[list[answers.Item]]:
         """Finds items by id or title. With no `search`, the popular ones."""
         fields = _given(domain=domain, search=search, category=listed(category), k=k)
+        fields |= _given(where=listed(where), max_per=listed(max_per))
         return Call("GET", "/items", under("items", list[answers.Item]), fields)
 
     @Route
@@ -219,9 +247,11 @@ class Routes:
         return Call("GET", "/metrics", lambda reply: reply.text)
 
 
-def _about(user: Id | None, target: str, ratings: Records | None, source: Names | None) -> dict[str, Any]:
+def _about(
+    user: Id | None, target: str, ratings: Records | None, source: Names | None, model: str | None
+) -> dict[str, Any]:
     rows = None if ratings is None else records(ratings)
-    return _given(user=user, target=target, ratings=rows, source=listed(source))
+    return _given(user=user, target=target, ratings=rows, source=listed(source), model=model)
 
 
 def _options(options: ListArguments) -> dict[str, Any]:

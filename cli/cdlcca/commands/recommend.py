@@ -14,24 +14,33 @@ Out = Annotated[
 ]
 
 
-def _repeatable(metavar: str, meaning: str, *flags: str) -> Any:
+def repeatable(metavar: str, meaning: str, *flags: str) -> Any:
+    """An option that may be given several times, with its `metavar`, its `meaning` and any `flags`."""
     return typer.Option(*flags, metavar=metavar, help=f"{meaning} Repeatable.")
 
 
 def recommend(
     context: typer.Context,
     target: Annotated[str, typer.Option(metavar="DOMAIN", help="The domain to recommend in.")],
-    users: Annotated[list[str] | None, _repeatable("USER", "Whom to recommend to.", "--user")] = None,
+    users: Annotated[list[str] | None, repeatable("USER", "Whom to recommend to.", "--user")] = None,
     everyone: Annotated[bool, typer.Option("--all", help="Every user with a rating in any domain.")] = False,
     k: Annotated[int, typer.Option("-k", min=1, max=1000, metavar="N", help="Items for each user.")] = 10,
     offset: Annotated[int, typer.Option(min=0, max=1000, metavar="N", help="Best items to pass over.")] = 0,
-    exclude: Annotated[list[str] | None, _repeatable("ITEM", "Leave this item out.")] = None,
+    exclude: Annotated[list[str] | None, repeatable("ITEM", "Leave this item out.")] = None,
     exclude_file: Annotated[
-        list[Path] | None, _repeatable("FILE", "Leave out these user,item rows, such as an earlier output.")
+        list[Path] | None, repeatable("FILE", "Leave out these user,item rows, such as an earlier output.")
     ] = None,
-    category: Annotated[list[str] | None, _repeatable("NAME", "Only items in any of these.")] = None,
-    candidates: Annotated[list[str] | None, _repeatable("ITEM", "Only these items.")] = None,
-    source: Annotated[list[str] | None, _repeatable("DOMAIN", "Only these domains' ratings count.")] = None,
+    category: Annotated[list[str] | None, repeatable("NAME", "Only items in any of these.")] = None,
+    candidates: Annotated[list[str] | None, repeatable("ITEM", "Only these items.")] = None,
+    where: Annotated[list[str] | None, repeatable("RULE", "Only items that pass, as in 'stock>0'.")] = None,
+    max_per: Annotated[list[str] | None, repeatable("NAME:N", "At most N items with one value.")] = None,
+    min_rating: Annotated[
+        float | None, typer.Option(metavar="R", help="Only items predicted this high.")
+    ] = None,
+    diversity: Annotated[float, typer.Option(metavar="0..1", help="Prefer items unlike those above.")] = 0,
+    novelty: Annotated[float, typer.Option(metavar="0..1", help="Prefer less popular items.")] = 0,
+    model: Annotated[str | None, typer.Option(metavar="NAME", help="A kept model to answer from.")] = None,
+    source: Annotated[list[str] | None, repeatable("DOMAIN", "Only these domains' ratings count.")] = None,
     personal: Annotated[bool, typer.Option(help="--no-personal gives the popular list.")] = True,
     out: Out = None,
 ) -> None:
@@ -53,9 +62,9 @@ def recommend(
     options = checked_options({name: value for name, value in flags.items() if value not in ((), [])})
     named = list(dict.fromkeys(clean_id(user, "user id") for user in users or ()))
     with Store() as store:
-        snapshot = SnapshotReader(store, target).snapshot
+        snapshot = SnapshotReader(store, [target]).snapshot
         only, excluded = snapshot.sources(source or (), personal), read_exclusions(exclude_file or ())
-        batches = BatchRecommender(store, snapshot.recommender(target), options, only, excluded)
+        batches = BatchRecommender(store, snapshot.recommender(target, model), options, only, excluded)
         for trouble in snapshot.troubles.values():
             say(f"{trouble} The last good model answers in its place.")
         for user in named:

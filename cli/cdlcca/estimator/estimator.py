@@ -1,7 +1,7 @@
 """The estimator, in scikit-learn's manner."""
 
 from collections.abc import Hashable, Mapping
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from os import PathLike
 from pathlib import Path
 from typing import Any, Self, Unpack
@@ -11,6 +11,7 @@ import pandas as pd
 from cdlcca.arguments import Items, ListArguments, Names
 from cdlcca.estimator import saving, scoring
 from cdlcca.estimator.inspection import FactorsMixin
+from cdlcca.estimator.items import described
 from cdlcca.estimator.learning import learn
 from cdlcca.estimator.people import Profile
 from cdlcca.estimator.reading import GivenScale, Ratings, Reading, check_domains
@@ -153,21 +154,62 @@ class CDLCCA(FactorsMixin):
         return scoring.pair_predictions(self._learnt, people, pairs, reading, self._only(source))
 
     def similar(
-        self, item: Hashable, k: int = 10, *, domain: str | None = None, **arguments: Unpack[ListArguments]
+        self,
+        items: Items | Mapping[str, Items],
+        k: int = 10,
+        *,
+        domain: str | None = None,
+        own: Profile | None = None,
+        **arguments: Unpack[ListArguments],
     ) -> pd.DataFrame:
-        """Lists the target's items that go with an item.
+        """Lists the target's items that go with an item, or with a basket of them.
 
         Args:
-            item: Its id.
+            items: One id, or several, or a mapping from domains to ids.
             k: How many items to list.
-            domain: The item's domain. By default it is the target.
+            domain: The domain of `items`, unless that is a mapping. By default it is the target.
+            own: A user's ratings in the target, whose items are left out.
             **arguments: The page, the filters and the re-ranking.
 
         Returns:
-            The columns `item`, `score` and `rating`, best first, without the item itself.
+            The columns `item`, `score` and `rating`, best first, without the basket.
         """
+        basket = items if isinstance(items, Mapping) else {domain or self._learnt.target: items}
+        check_domains(basket, self._learnt.vocabularies, "The basket")
         options = checked_options({"k": k, **arguments})
-        return scoring.similar(self._learnt, self._domain(domain or self._learnt.target), item, options)
+        return scoring.similar(self._learnt, basket, self._user({}, own, {}), options)
+
+    def audience(
+        self,
+        ratings: Ratings | Mapping[str, Ratings],
+        items: Items,
+        k: int = 100,
+        *,
+        own: Ratings | None = None,
+        **reading: Unpack[Reading],
+    ) -> pd.DataFrame:
+        """Finds the `k` users in `ratings` or `own` who are likeliest to pick each of the target's `items`.
+
+        Returns:
+            The columns `item`, `rank`, `user` and `score`, without the users who have the item in `own`.
+        """
+        people = self._people(self._by_domain(ratings, own), reading)
+        return scoring.audiences(self._learnt, people, items, checked_options({"k": k}).k)
+
+    def update_items(self, items: pd.DataFrame, *, columns: str | None = None) -> Self:
+        """Describes the target's items, for `category`, `where` and `max_per`. It takes no new fit.
+
+        Args:
+            items: A frame that is read as `cdlcca import-items` reads a file. What it leaves out is kept.
+            columns: Which columns hold the items' own fields, as in `item=SKU,categories=Aisle`.
+
+        Returns:
+            The estimator.
+        """
+        learnt = self._learnt
+        vocabulary = described(learnt.vocabularies[learnt.target], learnt.target, items, columns)
+        self._fit = replace(learnt, vocabularies=learnt.vocabularies | {learnt.target: vocabulary})
+        return self
 
     def explain(
         self,

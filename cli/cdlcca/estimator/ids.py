@@ -1,7 +1,7 @@
 """Inside, an id is text, as in the store. Callers give and get it in its own type."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal
 from uuid import UUID
@@ -9,10 +9,14 @@ from uuid import UUID
 import pandas as pd
 import pyarrow as pa
 
+from cdlcca_inference.catalogues import item_changes
 from cdlcca_models.recommending import Catalogue
+from cdlcca_store import Item
 from cdlcca_store.words import Scale
 
 Kind = Literal["text", "integer", "uuid"]
+
+_TYPES = {"text": str, "integer": int, "uuid": UUID}
 
 
 @dataclass(frozen=True)
@@ -23,6 +27,7 @@ class Vocabulary:
     kind: Kind
     scale: Scale | None
     width: int | None  # of the matrix that it was fitted on; None for a frame
+    fields: dict[str, dict[str, Any]] = field(default_factory=dict)  # of the described items, by name
 
     @cached_property
     def labels(self) -> "pd.Index[Any]":
@@ -30,7 +35,16 @@ class Vocabulary:
 
     @cached_property
     def catalogue(self) -> Catalogue:
-        return Catalogue(self.names, {name: code for code, name in enumerate(self.names)})
+        found = ((code, name) for code, name in enumerate(self.names) if name in self.fields)
+        items = [Item(code, name, **self.fields[name]) for code, name in found]
+        return Catalogue().extended(self.names).described(item_changes([items]))
+
+    def can_label(self, name: str) -> bool:
+        """Whether an id of that `name` has a form of this vocabulary's kind."""
+        try:
+            return str(_TYPES[self.kind](name)) == name
+        except ValueError:
+            return False
 
 
 def kind_of(column: pa.DataType) -> Kind:
@@ -42,6 +56,6 @@ def kind_of(column: pa.DataType) -> Kind:
 
 
 def labelled(names: Sequence[str], kind: Kind, title: str) -> "pd.Index[Any]":
-    labels: list[Any] = list(names if kind == "text" else map(int if kind == "integer" else UUID, names))
+    labels: list[Any] = list(map(_TYPES[kind], names))
     index: pd.Index[Any] = pd.Index(labels, name=title)
     return index

@@ -14,7 +14,7 @@ from cdlcca.estimator.reading import Ratings, Read, Reading, is_ratings, read, w
 from cdlcca.estimator.warning import warn
 from cdlcca.options import check_exact, item_name
 from cdlcca_models import Rows
-from cdlcca_models.kernels.arrays import Codes, Vector
+from cdlcca_models.kernels.arrays import Codes, Positions, Vector
 from cdlcca_store import InvalidError, Scale
 from cdlcca_store.errors import quoted
 from cdlcca_store.ratings.merge import Entries, winners
@@ -32,6 +32,10 @@ class People:
 
     def __len__(self) -> int:
         return len(self.names)
+
+    def rows_of(self, some: Positions) -> dict[str, Rows]:
+        """By domain, the rows of `some` of the users."""
+        return {domain: rows.take(some) for domain, rows in self.rows.items()}
 
     def labels(self) -> "pd.Index[Any]":
         return labelled(self.names.to_pylist(), self.kind, "user")

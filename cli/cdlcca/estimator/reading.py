@@ -46,7 +46,7 @@ class Read:
     shape: tuple[int, int] | None  # None for a frame
 
 
-class _Keywords(Wording):
+class Keywords(Wording):
     holder = "data"
     undone = "done"
 
@@ -110,7 +110,7 @@ def read(domain: str, given: Any, scale: ScaleChoice, reading: Reading, *, one_u
         for_domain(domain, reading.get("columns")),
         dates=dates and DateOrder(dates),
         skip_bad_rows=reading.get("skip_bad_rows", False),
-        wording=_Keywords(domain),
+        wording=Keywords(domain),
     )
     with within(domain):
         if not is_ratings(given):

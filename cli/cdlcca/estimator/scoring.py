@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from cdlcca.arguments import Items
 from cdlcca.estimator.learning import Learnt
 from cdlcca.estimator.people import People
 from cdlcca.estimator.reading import Reading, for_domain
@@ -18,6 +19,7 @@ from cdlcca_models import NO_ITEM, Rows
 from cdlcca_models.kernels.arrays import Matrix
 from cdlcca_models.kernels.threads import own_threads
 from cdlcca_models.recommending import Options, Page
+from cdlcca_models.recommending.audience import audience_scores, batch_size, likeliest_users
 from cdlcca_store import InvalidError
 from cdlcca_store.errors import quoted
 from cdlcca_store.files.layout import Columns
@@ -51,25 +53,53 @@ def top_of_each(learnt: Learnt, people: People, options: Options, only: Only) ->
     in_order = labels.argsort()
     with own_threads():
         for some in np.array_split(in_order, len(people) // _USERS_PER_BATCH + 1):
-            rows = {domain: each.take(some) for domain, each in people.rows.items()}
-            batch = top(learnt, rows, len(some), options, only)
+            batch = top(learnt, people.rows_of(some), len(some), options, only)
             batches.append(batch.assign(user=labels.take(some[batch["user"].to_numpy()])))
     return pd.concat(batches, ignore_index=True)
 
 
-def similar(learnt: Learnt, domain: str, item: Hashable, options: Options) -> pd.DataFrame:
-    """What goes with an `item` of a `domain`."""
-    page, placed = learnt.recommender.similar(domain, _code(learnt, domain, item), _bounded(learnt, options))
+def similar(
+    learnt: Learnt, basket: Mapping[str, Items], own: Mapping[str, Rows], options: Options
+) -> pd.DataFrame:
+    """What goes with a `basket` of items by domain, less the items of the user with the ratings `own`."""
+    codes = {}
+    for domain, items in basket.items():
+        found = learnt.vocabularies[domain].catalogue.codes(map(item_name, named := as_list(items)))
+        if len(basket) == len(named) == 1:  # one item alone must be known, as in GET /similar
+            _code(learnt, domain, *named)
+        codes[domain] = np.unique(found[found != NO_ITEM])
+    user = learnt.fitted.model.encode(own)
+    page, placed = learnt.recommender.similar(codes, _bounded(learnt, options), user)
     if not placed:
-        warn(f"The model cannot place the item {quoted(item)}, so this is the popular list.")
+        warn("The model can place none of these items, so this is the popular list.")
     return _frame(learnt, page, options.offset)[ENTRY]
+
+
+def audiences(learnt: Learnt, people: People, items: Items, k: int) -> pd.DataFrame:
+    """For each of the `items`, the `k` likeliest of the `people`."""
+    model = learnt.fitted.model
+    codes = np.array(list(dict.fromkeys(_scored(learnt, item) for item in as_list(items))), np.int32)
+    everyone = np.array_split(np.arange(len(people)), len(people) // batch_size(codes) + 1)
+    with own_threads():
+        users = (model.encode(people.rows_of(some), len(some)) for some in everyone)
+        numbers, scores = likeliest_users(
+            (audience_scores(model, each, codes) for each in users), len(codes), k
+        )
+    filled = owners, places = np.nonzero(np.isfinite(scores))
+    return pd.DataFrame(
+        {
+            "item": learnt.vocabularies[learnt.target].labels.take(codes[owners]),
+            "rank": places + 1,
+            "user": people.labels().take(numbers[filled]),
+            "score": scores[filled],
+        }
+    )
 
 
 def explanation(learnt: Learnt, rows: Mapping[str, Rows], item: Hashable, only: Only) -> ScoreParts:
     """The parts of one user's score for an `item`."""
-    found = learnt.recommender.explain(rows, _code(learnt, learnt.target, item), only)
-    if found is None:
-        raise InvalidError(f"The model has no score for the item {quoted(item)}.")
+    found = learnt.recommender.explain(rows, _scored(learnt, item), only)
+    assert found is not None
     reasons = [
         (each.domain, learnt.vocabularies[each.domain].labels[each.item], each.rating, each.contribution)
         for each in found.because
@@ -142,12 +172,18 @@ def _code(learnt: Learnt, domain: str, item: Hashable) -> int:
     return int(code)
 
 
+def _scored(learnt: Learnt, item: Hashable) -> int:
+    if not learnt.recommender.has_score(code := _code(learnt, learnt.target, item)):
+        raise InvalidError(f"The model has no score for the item {quoted(item)}.")
+    return code
+
+
 def _bounded(learnt: Learnt, options: Options) -> Options:
     """The options with a page no larger than the catalogue, since the estimator sets no limit on it."""
     catalogue = learnt.recommender.catalogue
     if options.candidates and (catalogue.codes(options.candidates) == NO_ITEM).all():
         warn("The fit saw none of the candidates, so the list is empty.")
-    size = len(catalogue.names)
+    size = catalogue.size
     return options.model_copy(update={"k": min(options.k, size), "offset": min(options.offset, size)})
 
 

@@ -3,5 +3,6 @@
 from cdlcca_models.recommending.catalogue import Catalogue
 from cdlcca_models.recommending.options import ListOptions, Options
 from cdlcca_models.recommending.recommender import Page, Recommender
+from cdlcca_models.recommending.rules import OptionError
 
-__all__ = ["Catalogue", "ListOptions", "Options", "Page", "Recommender"]
+__all__ = ["Catalogue", "ListOptions", "OptionError", "Options", "Page", "Recommender"]

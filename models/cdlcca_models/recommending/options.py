@@ -1,9 +1,12 @@
 """What can be asked of a list. A field that is declared here is taken by HTTP and by the estimator."""
 
+from collections.abc import Callable
 from functools import cache
 from typing import Annotated, Generic, TypeVar
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints
+
+from cdlcca_models.recommending.rules import parse_max_per, parse_where
 
 Ids = TypeVar("Ids")
 
@@ -16,10 +19,26 @@ def not_a_truth_value(value: object) -> object:
 
 
 _Whole = Annotated[int, BeforeValidator(not_a_truth_value)]
+_Number = Annotated[float, Field(allow_inf_nan=False), BeforeValidator(not_a_truth_value)]
 _Word = Annotated[
     str,
     StringConstraints(strip_whitespace=True, min_length=1, max_length=256),
     Field(coerce_numbers_to_str=True),
+]
+_MOST_RULES = 50
+
+
+def _rule(parse: Callable[[str], object]) -> AfterValidator:
+    return AfterValidator(lambda rule: parse(rule) and rule)
+
+
+WhereRules = Annotated[
+    list[Annotated[str, Field(max_length=10_000), _rule(parse_where)]],
+    Field(max_length=_MOST_RULES, description="Only items that pass them all: `stock>0`, `region=EU|UK`."),
+]
+MaxPerRules = Annotated[
+    list[Annotated[str, Field(max_length=300), _rule(parse_max_per)]],
+    Field(max_length=_MOST_RULES, description="`brand:2` allows two items of a brand, counted across pages."),
 ]
 
 
@@ -35,9 +54,17 @@ class ListOptions(BaseModel, Generic[Ids]):
     exclude: Ids = Field(default_factory=list)
     """Items to leave out."""
     category: list[_Word] = Field(default_factory=list, max_length=10_000, fail_fast=True)
-    """Only items in any of these categories."""
+    """Only items in any of these categories, in any letter case."""
     candidates: Ids | None = None
     """Only these items."""
+    where: WhereRules = Field(default_factory=list)
+    max_per: MaxPerRules = Field(default_factory=list)
+    min_rating: _Number | None = None
+    """Only items whose predicted rating is at least this."""
+    diversity: _Number = Field(default=0, ge=0, le=1)
+    """From 0 to 1: how far to prefer items that are unlike those above them."""
+    novelty: _Number = Field(default=0, ge=0, le=1)
+    """From 0 to 1: the share of the places that go to less popular items."""
 
 
 Options = ListOptions[list[str]]

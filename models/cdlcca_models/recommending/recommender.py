@@ -1,16 +1,20 @@
-"""Ranks one target's items: the model's exact top within the filters, and then the items that it lacks."""
+"""The one way from a model to a list: filter, retrieve, re-rank, and keep to the quota."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 
-from cdlcca_models.kernels.arrays import Codes, CodeTable, Mask, Matrix
+from cdlcca_models.kernels.arrays import NO_ITEM, Codes, CodeTable, Mask, Matrix
 from cdlcca_models.kernels.rows import Rows
 from cdlcca_models.model import Explanation, Model
 from cdlcca_models.recommending.catalogue import Catalogue
-from cdlcca_models.recommending.filters import apply_filters
+from cdlcca_models.recommending.filters import ItemFilter
 from cdlcca_models.recommending.options import Options
+from cdlcca_models.recommending.reranking import pool_size, rerank
+from cdlcca_models.recommending.retrieval import Candidate, Retriever
+from cdlcca_models.recommending.rules import OptionError, Quota, check_rules
 from cdlcca_models.users import UserVectors
 
 
@@ -27,14 +31,24 @@ class Recommender:
 
     Args:
         model: The scorer. Its `encode` gives the users that the methods here take.
-        catalogue: The target's items. Without it, items have no names or categories, and none is hidden.
+        catalogue: The target's items. Without it, items have no names or attributes, and none is hidden.
     """
 
     def __init__(self, model: Model, catalogue: Catalogue | None = None) -> None:
         self.model, self.catalogue = model, catalogue or Catalogue()
-        self._visible = np.ones(max(len(self.catalogue.names), model.size), bool)
-        self._visible[self.catalogue.hidden] = False
-        self._unscored = np.setdiff1d(self.catalogue.listed, np.flatnonzero(model.known))
+        self._filter = ItemFilter(self.catalogue, max(self.catalogue.size, model.size))
+        unscored = self.catalogue.listed.copy()
+        unscored[: model.size] &= ~model.known[: len(unscored)]
+        self._retriever = Retriever(model, np.flatnonzero(unscored).astype(np.int32))
+
+    @property
+    def predicts_ratings(self) -> bool:
+        """False for a target with no scale."""
+        return self.model.predictor is not None
+
+    def has_score(self, item: int) -> bool:
+        """Whether the model can score the `item` with that code."""
+        return 0 <= item < self.model.size and bool(self.model.known[item])
 
     def top(
         self, users: UserVectors, options: Options, allowed: Mask | None = None, excluded: Rows | None = None
@@ -49,17 +63,54 @@ class Recommender:
 
         Returns:
             The items and their scores, each of users × `options.k`. NO_ITEM pads a list that is short.
+
+        Raises:
+            OptionError: If a rule names an attribute that no item has, or there are no ratings to filter by.
         """
-        passing = apply_filters(self._visible, self.catalogue, options)
-        if allowed is not None:
-            passing = passing & np.pad(allowed[: len(passing)], (0, max(len(passing) - len(allowed), 0)))
-        stop = options.offset + options.k
-        items, scores = self._retrieve(users, stop + (excluded.sizes.max() if excluded else 0), passing)
-        for row in range(len(excluded)) if excluded else ():
-            gone = np.isin(items[row], items_of(excluded, row))
-            items[row, gone], order = -1, np.argsort(gone, kind="stable")
-            items[row], scores[row] = items[row, order], scores[row, order]
-        return np.ascontiguousarray(items[:, options.offset : stop]), scores[:, options.offset : stop]
+        check_options(options, self)
+        first, stop = options.offset, options.offset + options.k
+        if not (options.max_per or pool_size(options) or excluded or options.min_rating is not None):
+            items, scores = self._retriever.top(users, stop, self._filter.passing(options, allowed))
+            return np.ascontiguousarray(items[:, first:]), scores[:, first:]
+
+        items = np.full((len(users), options.k), NO_ITEM, np.int32)
+        scores, quota = np.full(items.shape, np.nan, np.float32), Quota(options.max_per)
+        for row, candidates in enumerate(self.candidates(users, options, quota, allowed, excluded)):
+            quota.clear()
+            ranked = rerank(candidates, self.model, options)
+            if page := list(
+                islice((each for each in ranked if quota.admit(self.catalogue, each[0])), first, stop)
+            ):
+                items[row, : len(page)], scores[row, : len(page)] = zip(*page, strict=True)
+        return items, scores
+
+    def candidates(
+        self,
+        users: UserVectors,
+        options: Options,
+        quota: Quota,
+        allowed: Mask | None = None,
+        excluded: Rows | None = None,
+    ) -> Iterator[Iterator[Candidate]]:
+        """Each user's items that pass the filters, best first. The other arguments are those of `top`.
+
+        A stream may skip items that the `quota`, as it stands when they are reached, would turn away.
+        """
+
+        def rated_highly(users: UserVectors, items: CodeTable) -> Mask:
+            return self.ratings(users, items) >= np.float32(np.clip(options.min_rating or 0, -1e30, 1e30))
+
+        by_rating = options.min_rating is not None and self.predicts_ratings
+        # Twice the page is enough for most users, and costs far less than a second scan for each.
+        depth = pool_size(options) + (options.offset + options.k) * (8 if by_rating else 2)
+        return self._retriever.streams(
+            users,
+            depth,
+            self._filter.passing(options, allowed),
+            rated_highly if by_rating else None,
+            excluded,
+            lambda: quota.barred(self.catalogue),
+        )
 
     def recommend(self, users: UserVectors, options: Options, excluded: Rows | None = None) -> Page:
         """The lists that `top` makes for `users` under `options`, less `excluded`, with predicted ratings."""
@@ -74,23 +125,24 @@ class Recommender:
         """The predicted ratings of `items`, which has a row for each of the `users`."""
         return self.model.ratings(users, items)
 
-    def similar(self, domain: str, item: int, options: Options) -> tuple[Page, bool]:
-        """Lists what goes with an item.
+    def similar(
+        self, basket: Mapping[str, Codes], options: Options, user: UserVectors | None = None
+    ) -> tuple[Page, bool]:
+        """Lists what goes with some items.
 
         Args:
-            domain: The item's domain, which need not be the target.
-            item: Its code. The item itself is never listed.
+            basket: Their codes by domain, which need not be the target. They are never listed.
             options: The page, the filters and the re-ranking.
+            user: One user, whose items are left out too.
 
         Returns:
-            One list, and whether the model could place the item. If it could not, it is the popular list.
+            One list, and whether the model could place any of the items. If not, it is the popular list.
         """
-        fan = self.model.like(domain, item)
-        itself = Rows.single(np.array([item], np.int32), np.zeros(1, np.float32))
-        page = self.recommend(
-            fan or self.model.encode({}), options, itself if domain == self.model.target else None
-        )
-        return page, fan is not None
+        fan = self.model.like_all(basket)
+        none = np.empty(0, np.int32)
+        had = np.r_[basket.get(self.model.target, none), user.seen.items if user else none]
+        excluded = Rows.single(had, np.zeros(len(had), np.float32)) if len(had) else None
+        return self.recommend(fan or self.model.encode({}), options, excluded), fan is not None
 
     def explain(
         self, ratings: Mapping[str, Rows], item: int, only: Collection[str] | None = None
@@ -105,18 +157,13 @@ class Recommender:
         Returns:
             The parts of the score, or None for an item that the model lacks.
         """
-        known = 0 <= item < self.model.size and self.model.known[item]
-        return self.model.explain(ratings, item, only) if known else None
-
-    def _retrieve(self, users: UserVectors, depth: int, allowed: Mask) -> tuple[CodeTable, Matrix]:
-        items, scores = self.model.top(users, depth, allowed[: self.model.size])
-        for row in np.flatnonzero(items[:, -1] < 0).tolist() if len(self._unscored) else ():
-            unseen = np.setdiff1d(self._unscored[allowed[self._unscored]], items_of(users.seen, row), True)
-            places = np.flatnonzero(items[row] < 0)[: len(unseen)]
-            items[row, places], scores[row, places] = unseen[: len(places)], np.nan
-        return items, scores
+        return self.model.explain(ratings, item, only) if self.has_score(item) else None
 
 
-def items_of(rows: Rows, row: int) -> Codes:
-    """The items in one `row` of `rows`."""
-    return rows.items[rows.indptr[row] : rows.indptr[row + 1]]
+def check_options(options: Options, *recommenders: Recommender) -> None:
+    """Raises an OptionError for any of the `options` that applies to none of the `recommenders`."""
+    if options.where or options.max_per:
+        check_rules(options.where, options.max_per, [each.catalogue for each in recommenders])
+    if options.min_rating is not None and not any(each.predicts_ratings for each in recommenders):
+        targets = " or ".join(each.model.target for each in recommenders)
+        raise OptionError(f"min_rating needs predicted ratings, and there are none in {targets}.")

@@ -13,7 +13,7 @@ from typing import Any
 import structlog
 from redis import Redis, RedisError, ResponseError
 
-from cdlcca_models import Model
+from cdlcca_inference.served import ServedRecommender
 from cdlcca_service import metrics
 from cdlcca_store import InvalidError
 
@@ -42,23 +42,25 @@ class VectorCache:
         self._secret = blake2b(f"{secret} {version('cdlcca')}".encode()).digest()
         self._paused_until = self._quiet_until = 0.0
 
-    def get(self, model: Model, tokens: Mapping[str, Tokens]) -> dict[str, bytes]:
+    def get(self, recommender: ServedRecommender, tokens: Mapping[str, Tokens]) -> dict[str, bytes]:
         """The packed vectors of those users whose entries are current."""
-        keys, found = [self._key(user, model.target) for user in tokens], {}
+        keys, found = [self._key(user, recommender.model.target) for user in tokens], {}
         entries = self._ask(self._redis.mget, keys) if keys else None
         for user, entry in zip(tokens, entries or (), strict=False):
-            if entry and entry == self._signed(model, tokens[user], entry[_DIGEST_SIZE:]):
+            if entry and entry == self._signed(recommender, tokens[user], entry[_DIGEST_SIZE:]):
                 found[user] = entry[_DIGEST_SIZE:]
         metrics.CACHE_HITS.inc(len(found))
         metrics.CACHE_MISSES.inc(len(tokens) - len(found))
         return found
 
-    def put(self, model: Model, tokens: Mapping[str, Tokens], vectors: Mapping[str, bytes]) -> None:
+    def put(
+        self, recommender: ServedRecommender, tokens: Mapping[str, Tokens], vectors: Mapping[str, bytes]
+    ) -> None:
         """The tokens must come from the same read as the ratings behind the vectors."""
         with self._redis.pipeline(transaction=False) as writes:
             for user, theirs in tokens.items():
-                entry = self._signed(model, theirs, vectors[user])
-                writes.set(self._key(user, model.target), entry, ex=EXPIRY_SECONDS)
+                entry = self._signed(recommender, theirs, vectors[user])
+                writes.set(self._key(user, recommender.model.target), entry, ex=EXPIRY_SECONDS)
             if tokens:
                 self._ask(writes.execute)
 
@@ -105,8 +107,8 @@ class VectorCache:
     def _key(self, user: str, target: str) -> str:
         return f"cdlcca:{self._digest(f'{target} {user}'.encode()).hex()}"
 
-    def _signed(self, model: Model, tokens: Tokens, vectors: bytes) -> bytes:
-        return self._digest(f"{model.name} {sorted(tokens.items())}".encode() + vectors) + vectors
+    def _signed(self, recommender: ServedRecommender, tokens: Tokens, vectors: bytes) -> bytes:
+        return self._digest(f"{recommender.encoding} {sorted(tokens.items())}".encode() + vectors) + vectors
 
     def _digest(self, message: bytes) -> bytes:
         return blake2b(message, digest_size=_DIGEST_SIZE, key=self._secret).digest()

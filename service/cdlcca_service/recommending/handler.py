@@ -10,6 +10,7 @@ from cdlcca_inference.profiles import as_rows, laid_over, tokens_in
 from cdlcca_inference.served import ServedRecommender
 from cdlcca_inference.snapshot import ServingSnapshot
 from cdlcca_models import NO_ITEM, Model, Rows, UserVectors
+from cdlcca_models.kernels.arrays import Codes
 from cdlcca_models.recommending import Catalogue, Page
 from cdlcca_service.recommending import requests, responses
 from cdlcca_service.recommending.cache import VectorCache
@@ -31,7 +32,7 @@ class RequestHandler:
     ) -> list[responses.Recommendations]:
         """Answers a `batch` of requests that differ in nothing but the user."""
         request, users = batch[0], [each.user for each in batch]
-        recommender = self.snapshot.recommender(request.target)
+        recommender = self.snapshot.recommender(request.target, request.model)
         vectors = self._vectors(recommender, batch, self.snapshot.sources(request.source, request.personal))
         lists = _entries(recommender.catalogue, recommender.recommend(vectors, request))
         found = zip(users, recommender.model.sources_used(vectors), lists, strict=True)
@@ -39,45 +40,47 @@ class RequestHandler:
 
     def predict(self, request: requests.PredictBody) -> responses.Predictions:
         """Scores the items that the `request` names."""
-        recommender = self.snapshot.recommender(request.target)
+        recommender = self.snapshot.recommender(request.target, request.model)
         user = self._vectors(recommender, [request], self.snapshot.sources(request.source))
         codes = recommender.catalogue.codes(request.items)
         _, (scores,), (ratings,) = recommender.predict(user, codes[np.newaxis])
-        title = recommender.catalogue.titles.get
+        titles = recommender.catalogue.titles.take(codes.tolist())
         items: list[responses.Prediction] = [
             {
                 "item": item,
                 "score": score,
                 "rating": rating,
-                "title": title(code),
+                "title": title or None,
                 "known": not math.isnan(score),
             }
-            for item, code, score, rating in zip(request.items, codes.tolist(), scores, ratings, strict=True)
+            for item, title, score, rating in zip(request.items, titles, scores, ratings, strict=True)
         ]
         (sources,) = recommender.model.sources_used(user)
         return {**_envelope(recommender.model, request.user, sources), "items": items}
 
     def similar(self, request: requests.SimilarQuery) -> responses.SimilarItems:
         """Lists what goes with the item that the `request` names."""
-        domain = self.snapshot.domain(request.domain)
-        recommender = self.snapshot.recommender(domain.name if request.target is None else request.target)
-        model, code = recommender.model, self._code(domain.name, request.item)
-        is_same_domain = model.domains.get(domain.name) == domain.id  # and not one that was made anew
-        page, placed = recommender.similar(domain.name, code if is_same_domain else NO_ITEM, request)
-        return {
-            "domain": domain.name,
-            "item": request.item,
-            "target": model.target,
-            "model": model.name,
-            "basis": "similar" if placed else "popular",
-            "items": _entries(recommender.catalogue, page)[0],
-        }
+        domain = self.snapshot.domain(request.domain).name
+        basket = {domain: np.array([self._code(domain, request.item)], np.int32)}
+        return {"domain": domain, "item": request.item, **self._going_with(basket, request)}
+
+    def basket(self, request: requests.SimilarBody) -> responses.BasketItems:
+        """Lists what goes with all the items that the `request` names."""
+        basket = {}
+        for name in dict.fromkeys(each.domain for each in request.items):
+            catalogue = self.snapshot.catalogues[self.snapshot.domain(name).name]
+            codes = catalogue.codes(each.item for each in request.items if each.domain == name)
+            basket[name] = np.unique(codes[codes >= 0])
+        return self._going_with(basket, request)
 
     def explain(self, request: requests.ExplainQuery | requests.ExplainBody) -> responses.Explanation:
         """Splits the score of the item that the `request` names."""
-        recommender, catalogues = self.snapshot.recommender(request.target), self.snapshot.catalogues
+        recommender, catalogues = (
+            self.snapshot.recommender(request.target, request.model),
+            self.snapshot.catalogues,
+        )
         code, only = self._code(request.target, request.item), self.snapshot.sources(request.source)
-        found = recommender.explain(recommender.readable(self._ratings(request)), code, only)
+        found = recommender.explain_stored(self._ratings(request, recommender.needs_times), code, only)
         if found is None:
             raise NotFoundError(
                 f"The model lacks the item {quoted(request.item)}, which had no rating when it was trained."
@@ -92,8 +95,8 @@ class RequestHandler:
             "because": [
                 {
                     "domain": reason.domain,
-                    "item": catalogues[reason.domain].names[reason.item],
-                    "title": catalogues[reason.domain].titles.get(reason.item),
+                    "item": catalogues[reason.domain].names.take([reason.item])[0],
+                    "title": catalogues[reason.domain].titles.take([reason.item])[0] or None,
                     "rating": as_written(reason.rating),
                     "contribution": reason.contribution,
                 }
@@ -101,8 +104,29 @@ class RequestHandler:
             ],
         }
 
-    def _ratings(self, request: requests.AboutUser) -> dict[int, Rows]:
-        ratings = as_rows(self.store.ratings.profiles(request.user)) if request.user else {}
+    def _going_with(
+        self, basket: dict[str, Codes], request: requests.SimilarQuery | requests.SimilarBody
+    ) -> responses.BasketItems:
+        target = next(iter(basket)) if request.target is None else request.target
+        recommender, domains = self.snapshot.recommender(target, request.model), self.snapshot.domains
+        model, user = recommender.model, None
+        if request.user:
+            user = recommender.encode(as_rows(self.store.ratings.profiles(request.user)), only=())
+        # The model knows nothing of a domain that was made anew, which has another id.
+        basket = {
+            name: codes for name, codes in basket.items() if model.domains.get(name) == domains[name].id
+        }
+        page, placed = recommender.similar(basket, request, user)
+        (items,) = _entries(recommender.catalogue, page)
+        return {
+            "target": target,
+            "model": model.name,
+            "basis": "similar" if placed else "popular",
+            "items": items,
+        }
+
+    def _ratings(self, request: requests.AboutUser, times: bool) -> dict[int, Rows]:
+        ratings = as_rows(self.store.ratings.profiles(request.user, times=times)) if request.user else {}
         for name in dict.fromkeys(each.domain for each in request.ratings):
             domain = self.snapshot.domain(name)
             given = [each for each in request.ratings if each.domain == name]
@@ -116,30 +140,37 @@ class RequestHandler:
         self, recommender: ServedRecommender, batch: Sequence[requests.AboutUser], only: set[str] | None
     ) -> UserVectors:
         """The cache holds what all of a user's stored ratings give, and nothing for a user who has none."""
-        stored, model, users = self.store.ratings, recommender.model, [each.user or "" for each in batch]
+        stored, times, users = (
+            self.store.ratings,
+            recommender.needs_times,
+            [each.user or "" for each in batch],
+        )
         if batch[0].ratings or not batch[0].user:  # a body, which is never batched
-            return recommender.encode(self._ratings(batch[0]), only=only)
+            return recommender.encode(self._ratings(batch[0], times), only=only)
         if self.cache is None or only is not None:
-            profiles = stored.profiles_of(users)
+            profiles = stored.profiles_of(users, times=times)
             return recommender.encode(as_rows(*(profiles[user] for user in users)), len(users), only)
 
         packed = self.cache.get(
-            model, {user: found for user, found in stored.tokens_of(users).items() if found}
+            recommender, {user: found for user, found in stored.tokens_of(users).items() if found}
         )
         if missed := [user for user in users if user not in packed]:
-            profiles = stored.profiles_of(missed)
+            profiles = stored.profiles_of(missed, times=times)
             vectors = recommender.encode(as_rows(*profiles.values()), len(profiles))
             packed |= zip(profiles, vectors.pack(), strict=True)
-            self.cache.put(model, {user: tokens_in(rows) for user, rows in profiles.items() if rows}, packed)
+            self.cache.put(
+                recommender, {user: tokens_in(rows) for user, rows in profiles.items() if rows}, packed
+            )
         return UserVectors.unpack([packed[user] for user in users])
 
     def _code(self, domain: str, item: str) -> int:
-        code = self.snapshot.catalogues[domain].code_of.get(item)
-        if code is None:
-            code = self.store.items.codes(self.snapshot.domain(domain), [item]).get(item)
-        if code is None:
+        catalogue = self.snapshot.catalogues[domain]
+        (code,) = catalogue.codes([item]).tolist()
+        if code == NO_ITEM:  # it may have been first rated since the catalogue was read
+            code = self.store.items.codes(self.snapshot.domain(domain), [item]).get(item, NO_ITEM)
+        if code == NO_ITEM or catalogue.removed[code : code + 1].any():
             raise NotFoundError(f"There is no item {quoted(item)} in {domain}.")
-        return code
+        return int(code)
 
 
 def _envelope(model: Model, user: str | None, sources: list[str]) -> responses.Envelope:
@@ -148,12 +179,13 @@ def _envelope(model: Model, user: str | None, sources: list[str]) -> responses.E
 
 
 def _entries(catalogue: Catalogue, page: Page) -> list[list[responses.Entry]]:
-    names, title = catalogue.names, catalogue.titles.get
+    codes, width = page.items.ravel().tolist(), page.items.shape[1]
+    columns = catalogue.names.take(codes), page.scores.flat, page.ratings.flat, catalogue.titles.take(codes)
+    entries: list[responses.Entry] = [
+        {"item": name, "score": score, "rating": rating, "title": title or None}
+        for name, score, rating, title in zip(*columns, strict=True)
+    ]
     return [
-        [
-            {"item": names[code], "score": score, "rating": rating, "title": title(code)}
-            for code, score, rating in zip(items, scores, ratings, strict=True)
-            if code >= 0
-        ]
-        for items, scores, ratings in zip(page.items.tolist(), page.scores, page.ratings, strict=True)
+        [each for each in entries[first : first + width] if each["item"]]
+        for first in range(0, len(codes), width)
     ]

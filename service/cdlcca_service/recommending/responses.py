@@ -36,15 +36,18 @@ class Predictions(Envelope):
     items: list[Prediction]
 
 
-class SimilarItems(TypedDict):
-    """`basis` is `popular` if the model cannot place the item, as when it is new."""
+class BasketItems(TypedDict):
+    """`basis` is `popular` if the model can place none of the items, as when they are new."""
 
-    domain: str
-    item: str
     target: str
     model: str
     basis: Literal["similar", "popular"]
     items: list[Entry]
+
+
+class SimilarItems(BasketItems):
+    domain: str
+    item: str
 
 
 class Reason(TypedDict):

@@ -18,6 +18,7 @@ router = APIRouter(tags=["Recommending"])
 
 _VISITOR = {"target": "music", "ratings": [{"domain": "book", "item": "b17", "rating": 5}], "k": 5}
 _WHY = {"target": "music", "item": "m17", "ratings": _VISITOR["ratings"]}
+_BASKET = {"items": [{"domain": "book", "item": "b17"}, {"domain": "music", "item": "m4"}], "target": "music"}
 _SHORTLIST = {"user": "ann", "target": "music", "items": ["m17", "m4"]}
 
 
@@ -51,7 +52,7 @@ async def recommend_from_ratings(
     request: Annotated[requests.RecommendBody, Body(examples=[_VISITOR])], service: TheService
 ) -> Json:
     """As `GET /recommend`, with room for long filters and for ratings that are not to be stored."""
-    return Json(*await service.handle(RequestHandler.recommend, [request]))
+    return Json(*await service.recommend([request]))
 
 
 @router.post("/predict", response_model=responses.Predictions)
@@ -59,13 +60,21 @@ async def predict(
     request: Annotated[requests.PredictBody, Body(examples=[_SHORTLIST])], service: TheService
 ) -> Json:
     """Scores and predicted ratings of the named items, in the order request."""
-    return Json(await service.handle(RequestHandler.predict, request))
+    return Json(await service.handle(RequestHandler.predict, request, slow=request.is_slow))
 
 
 @router.get("/similar", response_model=responses.SimilarItems)
 async def similar(request: Annotated[requests.SimilarQuery, Query()], service: TheService) -> Json:
     """What goes with an item, in its own domain or in another."""
-    return Json(await service.handle(RequestHandler.similar, request))
+    return Json(await service.handle(RequestHandler.similar, request, slow=request.is_slow))
+
+
+@router.post("/similar", response_model=responses.BasketItems)
+async def similar_to_basket(
+    request: Annotated[requests.SimilarBody, Body(examples=[_BASKET])], service: TheService
+) -> Json:
+    """What goes with a basket of items from any domains, without the basket and what the `user` has."""
+    return Json(await service.handle(RequestHandler.basket, request, slow=request.is_slow))
 
 
 @router.get("/explain", response_model=responses.Explanation)

@@ -1,7 +1,7 @@
 """Finds a domain's items: closer matches first, and among equals the more popular."""
 
 import threading
-from collections.abc import Iterable
+from collections.abc import Iterator
 from itertools import chain
 from typing import TYPE_CHECKING
 
@@ -11,6 +11,9 @@ from pydantic import Field
 from cdlcca_inference.snapshot import ServingSnapshot
 from cdlcca_models.kernels.arrays import Mask
 from cdlcca_models.recommending import Catalogue, Options, Recommender
+from cdlcca_models.recommending.filters import ItemFilter
+from cdlcca_models.recommending.options import MaxPerRules, WhereRules
+from cdlcca_models.recommending.rules import Quota, check_rules
 from cdlcca_service.fields import Category, Count, DomainName, Form, Many, Search
 from cdlcca_store import Item, Store
 
@@ -25,7 +28,9 @@ class ItemsQuery(Form):
     k: Count = 10
     """How many items to return."""
     category: Many[Category] = Field(default_factory=list)
-    """Only items in any of these categories, whatever their case."""
+    """Only items in any of these categories, in any letter case."""
+    where: WhereRules = Field(default_factory=list)
+    max_per: MaxPerRules = Field(default_factory=list)
 
 
 class Finder:
@@ -37,24 +42,31 @@ class Finder:
         self._lock = threading.Lock()
 
     def find(self, snapshot: ServingSnapshot, asked: ItemsQuery) -> list[Item]:
+        """The items of a `snapshot`'s domain that were `asked` for, best first."""
         domain = snapshot.domain(asked.domain)
         catalogue, recommender = snapshot.catalogues[domain.name], snapshot.recommenders.get(domain.name)
-        newer = self._store.items.names(domain, first=len(catalogue.names))  # first rated since it was read
-        size = len(catalogue.names) + len(newer)
-        left = _allowed(catalogue, asked.category, size)
-        codes: list[int] = []
-        # The very id comes first, and is all that a look-up with k=1 has to pay for.
-        if (code := catalogue.code_of.get(asked.search)) is not None and left[code]:
-            codes, left[code] = [code], False
-        if len(codes) < asked.k:
-            tiers: Iterable[Mask] = [left]
+        check_rules(asked.where, asked.max_per, [catalogue])
+        newer = self._store.items.names(domain, first=catalogue.size)  # first rated since it was read
+        filters = Options(category=asked.category, where=asked.where)
+        left = ItemFilter(catalogue, catalogue.size + len(newer)).passing(filters).copy()
+        quota, codes = Quota(asked.max_per), list[int]()
+
+        def tiers() -> Iterator[Mask]:
+            # The very id comes first, and is all that a look-up with k=1 has to pay for.
+            yield np.arange(len(left)) == catalogue.codes([asked.search])[0]
             if asked.search:
-                tiers = self._current_texts(snapshot, domain.id, catalogue, newer).matches(asked.search)
-            for tier in tiers:
-                best = _most_popular(recommender, left & tier[:size], asked.k - len(codes))
-                codes, left[best] = codes + best, False
-                if len(codes) == asked.k:
-                    break
+                yield from self._current_texts(snapshot, domain.id, catalogue, newer).matches(asked.search)
+            else:
+                yield left
+
+        for tier in tiers():
+            while len(codes) < asked.k and (wanted := left & tier[: len(left)]).any():
+                best = _most_popular(recommender, wanted, asked.k - len(codes))
+                codes += [code for code in best if quota.admit(catalogue, code)]
+                for gone in (best, *quota.barred(catalogue)):
+                    left[gone] = False
+            if len(codes) == asked.k:
+                break
         return [item for item in self._store.items.with_codes(domain, codes) if not item.hidden]
 
     def _current_texts(
@@ -66,27 +78,18 @@ class Finder:
             texts = self._texts.get(domain_id)
             if texts is None or texts.titles is not catalogue.titles:
                 texts = Texts(catalogue.titles)
-            texts = texts.extended(catalogue.names[texts.size :])
-            texts = texts.extended(newer[texts.size - len(catalogue.names) :])
+            texts = texts.extended(catalogue.names.take(range(texts.size, catalogue.size)))
+            texts = texts.extended(newer[texts.size - catalogue.size :])
             living = {domain.id for domain in snapshot.domains.values()}
             self._texts = {number: held for number, held in self._texts.items() if number in living}
             self._texts[domain_id] = texts
             return texts
 
 
-def _allowed(catalogue: Catalogue, categories: list[str], size: int) -> Mask:
-    allowed = np.full(size, not categories)
-    wanted = {name.casefold() for name in categories}
-    for name, members in catalogue.categories.items() if wanted else ():
-        allowed[members] |= name.casefold() in wanted
-    allowed[catalogue.hidden] = False
-    return allowed
-
-
 def _most_popular(recommender: Recommender | None, wanted: Mask, count: int) -> list[int]:
     """The popular list's order, and then the items that no model knows."""
     ranked = []
-    if recommender and wanted.any():
+    if recommender:
         (page,), _ = recommender.top(recommender.model.encode({}), Options(k=count), wanted)
         ranked = page[page >= 0].tolist()
     return list(dict.fromkeys(chain(ranked, np.flatnonzero(wanted)[:count].tolist())))[:count]

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from cdlcca_models.kernels.arrays import Mask, Positions
+from cdlcca_models.recommending.columns import TextColumn
 
 _BLOCK = 4096  # items. Joining them holds the GIL, at this size for under a millisecond
 _ACCENTS = re.compile("[\u0300-\u036f]")
@@ -20,7 +21,7 @@ _ACCENTS = re.compile("[\u0300-\u036f]")
 class Texts:
     """Each item's line is its id and its title, folded, with a line break before and after each."""
 
-    titles: Mapping[int, str | None]
+    titles: TextColumn
     size: int = 0
     blocks: tuple[pa.Array, ...] = ()
 
@@ -28,10 +29,11 @@ class Texts:
         """With the items of the next codes."""
         blocks = list(self.blocks)
         for start in range(0, len(names), _BLOCK):
-            lines = [
-                f"\n{_folded(name)}\n{_folded(self.titles.get(code) or '')}\n".encode()
-                for code, name in enumerate(names[start : start + _BLOCK], self.size + start)
-            ]
+            some = names[start : start + _BLOCK]
+            pairs = zip(
+                some, self.titles.take(range(self.size + start, self.size + start + len(some))), strict=True
+            )
+            lines = [f"\n{_folded(name)}\n{_folded(title)}\n".encode() for name, title in pairs]
             block = _as_array(lines)
             if blocks and len(blocks[-1]) < _BLOCK:  # items that arrive one by one share a block
                 block = pa.concat_arrays([blocks.pop(), block])

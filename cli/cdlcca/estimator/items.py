@@ -1,0 +1,45 @@
+"""What the estimator is told of items: their categories and attributes, for filters and rules."""
+
+from dataclasses import replace
+from typing import Any
+
+import pandas as pd
+import pyarrow as pa
+
+from cdlcca.estimator.ids import Vocabulary
+from cdlcca.estimator.reading import Keywords, within
+from cdlcca.estimator.tables import frame_columns
+from cdlcca_store import InvalidError
+from cdlcca_store.attributes import merge_attributes
+from cdlcca_store.files.catalogue import read_catalogue
+from cdlcca_store.files.opening import ReadOptions
+
+
+def described(vocabulary: Vocabulary, domain: str, frame: pd.DataFrame, columns: str | None) -> Vocabulary:
+    """A `domain`'s `vocabulary` after a `frame` of items, read as `cdlcca import-items` reads files."""
+    with within(domain):
+        if not isinstance(frame, pd.DataFrame):
+            raise InvalidError(f"The items must be a pandas data frame, and not {type(frame).__name__}.")
+        names, cells = zip(*frame_columns(frame), strict=True)
+        updates, _ = read_catalogue(
+            pa.table(list(map(_array, cells)), names=names),
+            domain,
+            ReadOptions(columns, wording=Keywords(domain)),
+        )
+        fields = dict(vocabulary.fields)
+        for update in updates:
+            old: dict[str, Any] = fields.get(update["item"], {})
+            attributes = merge_attributes(old.get("attributes", {}), update.get("attributes", {}))
+            given = {name: value for name, value in update.items() if name not in ("domain", "item")}
+            fields[update["item"]] = old | given | {"attributes": attributes}
+    added = sorted(fields.keys() - vocabulary.names)
+    if odd := [name for name in added if not vocabulary.can_label(name)]:
+        raise InvalidError(f"In {domain}: The item {odd[0]!r} has another type of id than the rated ones.")
+    return replace(vocabulary, names=vocabulary.names + added, fields=fields)
+
+
+def _array(cells: Any) -> pa.Array:
+    try:
+        return pa.array(cells, from_pandas=True)
+    except (pa.ArrowException, OverflowError):  # numbers among words, which a file would hold as text
+        return pa.array(pd.Series(cells).astype("string"), from_pandas=True)

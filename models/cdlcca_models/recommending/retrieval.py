@@ -1,0 +1,93 @@
+"""Finds each user's best items, exactly, and as many of them as the later stages turn out to read."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from itertools import chain, compress
+
+import numpy as np
+
+from cdlcca_models.kernels.arrays import Codes, CodeTable, Mask, Matrix
+from cdlcca_models.kernels.rows import Rows
+from cdlcca_models.model import Model
+from cdlcca_models.users import UserVectors
+
+Candidate = tuple[int, float]
+"""An item's code and its score, which is NaN for an item that the model lacks."""
+
+UserFilter = Callable[[UserVectors, CodeTable], Mask]
+"""Says which items pass in a table that has a row for each of the users."""
+
+_LARGEST_SCAN = 4096
+
+
+@dataclass(frozen=True)
+class Retriever:
+    """The model's items in order of score, and after them the described items that it lacks.
+
+    Attributes:
+        model: The scorer.
+        unscored: The described items that it lacks, in order of code.
+    """
+
+    model: Model
+    unscored: Codes
+
+    def top(self, users: UserVectors, depth: int, allowed: Mask) -> tuple[CodeTable, Matrix]:
+        """The first `depth` of the `allowed` items for each of the `users`, and their scores."""
+        items, scores = self.model.top(users, depth, allowed[: self.model.size])
+        for row in np.flatnonzero(items[:, -1] < 0).tolist() if len(self.unscored) else ():
+            unseen = self.unscored[allowed[self.unscored] & ~np.isin(self.unscored, _row(users.seen, row))]
+            places = np.flatnonzero(items[row] < 0)[: len(unseen)]
+            items[row, places], scores[row, places] = unseen[: len(places)], np.nan
+        return items, scores
+
+    def streams(
+        self,
+        users: UserVectors,
+        depth: int,
+        allowed: Mask,
+        user_filter: UserFilter | None,
+        excluded: Rows | None,
+        barred: Callable[[], Iterator[Codes]],
+    ) -> Iterator[Iterator[Candidate]]:
+        """Gives each user's candidates, best first, with no end but the catalogue's.
+
+        One scan finds the first `depth` for all the users. A stream that is read further scans again for its
+        own user, among only those items that can still be listed, so that even a strict rule takes few scans.
+
+        Args:
+            users: Whom to list for.
+            depth: How many candidates most streams will be read for.
+            allowed: The items that pass the filters that all the users share.
+            user_filter: A filter that differs between users.
+            excluded: More items to leave out, with a row for each user.
+            barred: Gives the items that the reader of the current stream would turn away by now.
+
+        Yields:
+            A stream for each user.
+        """
+        items, scores = self.top(users, depth, allowed)
+        kept = (items >= 0) & user_filter(users, items) if user_filter else items >= 0
+
+        def further(row: int) -> Iterator[Candidate]:
+            user, left, found = users.take([row]), allowed.copy(), items[row]
+            if user_filter:
+                codes = np.flatnonzero(left).astype(np.int32)
+                left[codes] = user_filter(user, codes[np.newaxis])[0]
+            if excluded:
+                left &= ~np.isin(np.arange(len(left)), _row(excluded, row), kind="table")
+            while found[-1] >= 0:
+                for codes in (found, *barred()):
+                    left[codes] = False
+                (found,), (values,) = self.top(user, min(2 * len(found), _LARGEST_SCAN), left)
+                yield from compress(zip(found.tolist(), values.tolist(), strict=True), found >= 0)
+
+        for row, last in enumerate(items[:, -1].tolist()):
+            if excluded:
+                kept[row] &= ~np.isin(items[row], _row(excluded, row))
+            first = compress(zip(items[row].tolist(), scores[row].tolist(), strict=True), kept[row].tolist())
+            yield chain(first, further(row)) if last >= 0 else first
+
+
+def _row(rows: Rows, row: int) -> Codes:
+    return rows.items[rows.indptr[row] : rows.indptr[row + 1]]

@@ -1,0 +1,51 @@
+"""Models that are kept but not active, loaded when a request names one."""
+
+import threading
+from collections.abc import Mapping
+
+from cdlcca_inference.loading import LoadedModel
+from cdlcca_inference.served import ServedRecommender
+from cdlcca_models.recommending import Catalogue
+from cdlcca_store import Domain, InvalidError, ModelRecord, Store
+
+_MOST_LOADED = 16
+
+
+class KeptModels:
+    """Holds those that were asked for last. It is safe to share between threads.
+
+    Args:
+        store: Whose registry the models are in.
+    """
+
+    def __init__(self, store: Store) -> None:
+        self._store, self._loading = store, threading.Lock()
+        self._held: dict[str, tuple[LoadedModel, ServedRecommender]] = {}
+
+    def record(self, name: str) -> ModelRecord:
+        """What the registry says of the model of that `name`. It raises a NotFoundError if there is none."""
+        held = self._held.get(name)
+        return held[0].record if held else self._store.registry.get(name)
+
+    def recommender(
+        self, name: str, target: str, catalogue: Catalogue, domains: Mapping[str, Domain]
+    ) -> ServedRecommender:
+        """Answers from the model of that `name`, over the `target`'s `catalogue` and today's `domains`."""
+        if (record := self.record(name)).target != target:
+            raise InvalidError(f"The model {name} predicts {record.target}, and not {target}.")
+        held = self._held.get(name)
+        if held is None or held[1].catalogue is not catalogue or held[1].domains is not domains:
+            with self._loading:  # so that requests that arrive together load it once
+                loaded = held[0] if (held := self._held.get(name)) else LoadedModel(self._store, record)
+                held = loaded, ServedRecommender(loaded, catalogue, domains)
+                others = [each for each in self._held.items() if each[0] != name]
+                self._held = dict([*others[1 - _MOST_LOADED :], (name, held)])
+        return held[1]
+
+    def drop_stale(self) -> None:
+        """Lets go of the models that have been pruned, or whose files have been written to."""
+        if self._held:
+            kept = {record.name for record in self._store.registry.all()}
+            self._held = {
+                name: each for name, each in self._held.items() if name in kept and each[0].intact()
+            }
