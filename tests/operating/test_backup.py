@@ -1,6 +1,11 @@
+import shutil
+from zipfile import ZipFile
+
 import pytest
 
-from cdlcca_store import Rating, Scale, Settings
+from cdlcca.commands.backup import find_damage
+from cdlcca_store import ConflictError, Rating, Scale, Settings
+from cdlcca_store.backup import back_up, restore
 from cdlcca_store.importing import import_columns
 from cdlcca_store.keys import load_keys
 from tests.support.service import keyed, open_store
@@ -101,3 +106,21 @@ def test_the_wrong_folder_is_named_and_harms_nothing(deploy, postgres, tmp_path)
         assert "CDLCCA_MODELS_URL" in wrong.refusal("recommend", "--target", "music", "--user", "user0")
         with open_store(right) as store:
             assert not any(model.damage for model in store.registry.all())
+
+
+@pytest.mark.parametrize(
+    "harm", [lambda file: file.write_bytes(b"XXXX"), lambda file: shutil.rmtree(file.parent)]
+)
+def test_a_backup_without_a_whole_active_model_replaces_no_good_one(trained_backup, embedded, tmp_path, harm):
+    restore(embedded, trained_backup, lambda *_: None)
+    nightly = shutil.copy(trained_backup, tmp_path / "nightly")
+    model = embedded.registry.active()["music"].name
+    harm(next(embedded.registry.folder(model).glob("*.npy")))
+    with pytest.raises(
+        ConflictError, match=f"nightly.incomplete has the ratings but not the active model {model}"
+    ):
+        back_up(embedded, nightly, lambda *_: None, find_damage)
+    assert nightly.read_bytes() == trained_backup.read_bytes()
+    with ZipFile(tmp_path / "nightly.incomplete") as archive:
+        assert "ratings.arrows" in archive.namelist()
+        assert not [name for name in archive.namelist() if model in name]

@@ -16,7 +16,7 @@ def backup(file: File) -> None:
     from cdlcca_store.backup import back_up
 
     with Store() as store, progress() as advance:
-        left_out = back_up(store, file, advance, _find_damage)
+        left_out = back_up(store, file, advance, find_damage)
     if left_out:
         say(f"Left out the missing or damaged files of models that are not active: {', '.join(left_out)}.")
     say(f"Wrote the backup to {file}.")
@@ -32,7 +32,8 @@ def restore(file: File) -> None:
     say(f"Restored {file}. A backup holds no keys: `cdlcca keys` prints this deployment's.")
 
 
-def _find_damage(folder: Path) -> str | None:
+def find_damage(folder: Path) -> str | None:
+    """Why the model in `folder` cannot be loaded, or None if it can."""
     from cdlcca_models import DamagedModelError, Model
 
     try:
