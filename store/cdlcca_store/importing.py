@@ -13,9 +13,9 @@ from cdlcca_store.domain import Domain, DomainChanges
 from cdlcca_store.domains import check_widens
 from cdlcca_store.errors import InvalidError
 from cdlcca_store.files.checking import ScaleChoice
-from cdlcca_store.files.mistakes import KnownIds
 from cdlcca_store.files.opening import ReadOptions, Understanding
 from cdlcca_store.files.ratings import RatingsRead, read_ratings
+from cdlcca_store.known_ids import known_ids
 from cdlcca_store.ratings.merge import Tally
 from cdlcca_store.ratings.storing import Load, origin_of, store_loads
 from cdlcca_store.store import Store
@@ -54,7 +54,7 @@ def import_ratings(
     Args:
         store: The store.
         name: The domain, which is made if it is new.
-        sources: Paths, or anything that `pyarrow.table` takes.
+        sources: Files, folders, or anything that `pyarrow.table` takes.
         scale: The ratings' range; None to leave their values out; or "auto" to take the usual one.
         options: How to read the sources.
         replace: Whether to remove the stored ratings that the sources lack.
@@ -72,10 +72,7 @@ def import_ratings(
         scale = before.scale
     elif before and scale != "auto" and not replace and store.domains.has_ratings(before):
         check_widens(before, scale)
-    known = KnownIds(
-        store.ratings.count_known, lambda items: len(store.items.codes(before, items)) if before else 0
-    )
-    read = read_ratings(sources, scale, options, known, on_progress)
+    read = read_ratings(sources, scale, options, known_ids(store, before), on_progress)
     _check_fit(read, before, scale, replace)
 
     changes: DomainChanges = (

@@ -30,7 +30,6 @@ def test_columns_settles_which_is_which(read, content, columns):
         ("user,item,Note\nann,b1,4\n", "rating='Note'"),
         ('{"who": "ann", "what": "b1"}', "'who', 'what'"),
         ("user;ISBN\nann;9,78031E+12\n", "a spreadsheet has rounded"),
-        ("user,item,rating,timestamp\n12.0,b1,4,1600000000\n", "decimal point"),
         ("B00005N7P0,AH2IFH762VY5U,5.0,1005177600\n", "--columns item,user,rating,timestamp"),
     ],
 )

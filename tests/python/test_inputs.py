@@ -159,3 +159,16 @@ def test_ids_that_float32_has_merged_are_refused_everywhere(ids, on_matrices):
         with pytest.raises(ValueError, match="float32 numbers, which lose digits"):
             attempt()
     assert listed(ids[:1]) == [1]
+
+
+@pytest.mark.parametrize("cells", [[1, 0], [True, False], ["up", "down"], [1.0, -1.0, np.nan]], ids=str)
+def test_a_column_of_thumbs_is_not_dropped_unasked(cells):
+    frame = SOURCE[["user", "item"]].assign(verdict=np.resize(cells, len(SOURCE)))
+    with pytest.raises(ValueError, match="'verdict' looks as if it might"):
+        fit(frame)
+
+
+def test_unrated_values_and_a_column_of_ones(expected):
+    marked = pd.concat([SOURCE, SOURCE.assign(rating=-1)])
+    assert_frame_equal(fit(marked, unrated=-1).recommend_many(marked, 3, unrated={"source": [-1]}), expected)
+    assert fit(SOURCE, TARGET.assign(rating=1)).recommend({0: 5}).rating.isna().all()

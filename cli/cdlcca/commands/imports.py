@@ -17,6 +17,16 @@ Encoding = Annotated[
 Sheet = Annotated[
     str | None, typer.Option(metavar="NAME", help="The sheet to read, where a workbook has several.")
 ]
+Dates = Annotated[
+    Literal["day-first", "month-first"] | None, typer.Option(help="How to read a date such as 01/02/2024.")
+]
+Unrated = Annotated[
+    list[str] | None,
+    typer.Option(metavar="VALUE", help='A value that means "seen, not rated", such as -1. Repeatable.'),
+]
+User = Annotated[
+    str | None, typer.Option(metavar="ID", help="The user of every row, for one person's export.")
+]
 SkipBadRows = Annotated[bool, typer.Option("--skip-bad-rows", help="Leave bad rows out, and say how many.")]
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Say what would happen, and store nothing.")]
 
@@ -25,7 +35,7 @@ def import_ratings(
     domain: Domain,
     files: Annotated[
         list[Path],
-        typer.Argument(help="CSV or other delimited text, JSON Lines, Parquet or xlsx."),
+        typer.Argument(help="CSV or other delimited text, JSON Lines, Parquet or xlsx; or folders of them."),
     ],
     columns: Annotated[
         str | None,
@@ -38,10 +48,9 @@ def import_ratings(
         str | None,
         typer.Option(metavar="LOW:HIGH", help="The ratings' range, or none for implicit feedback."),
     ] = None,
-    dates: Annotated[
-        Literal["day-first", "month-first"] | None,
-        typer.Option(help="How to read a date such as 01/02/2024."),
-    ] = None,
+    unrated: Unrated = None,
+    user: User = None,
+    dates: Dates = None,
     encoding: Encoding = None,
     sheet: Sheet = None,
     skip_bad_rows: SkipBadRows = False,
@@ -55,7 +64,9 @@ def import_ratings(
     from cdlcca_store.files.dates import DateOrder
     from cdlcca_store.files.opening import ReadOptions
 
-    options = ReadOptions(columns, encoding, sheet, dates and DateOrder(dates), skip_bad_rows)
+    options = ReadOptions(
+        columns, encoding, sheet, dates and DateOrder(dates), skip_bad_rows, unrated=unrated or (), user=user
+    )
     with Store() as store, progress() as advance:
         report = importing.import_ratings(
             store,

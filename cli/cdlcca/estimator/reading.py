@@ -1,7 +1,7 @@
 """One domain's ratings, through the importer's reader and merge rule."""
 
 import re
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any, Literal, TypeAlias, TypedDict
@@ -13,11 +13,12 @@ from scipy import sparse
 from cdlcca.estimator.ids import Kind, kind_of
 from cdlcca.estimator.tables import frame_columns, frame_table, matrix_table
 from cdlcca.estimator.warning import warn
+from cdlcca.options import as_list
 from cdlcca_store import InvalidError, Scale
 from cdlcca_store.errors import counted, quoted
 from cdlcca_store.files.checking import ScaleChoice
+from cdlcca_store.files.columns import Columns
 from cdlcca_store.files.dates import DateOrder
-from cdlcca_store.files.layout import Columns
 from cdlcca_store.files.opening import ReadOptions
 from cdlcca_store.files.ratings import read_ratings
 from cdlcca_store.files.roles import ITEM, RATING_ROLES, USER
@@ -26,6 +27,7 @@ from cdlcca_store.ratings.merge import winners
 from cdlcca_store.ratings.table import RatingTable
 
 Ratings: TypeAlias = pd.DataFrame | sparse.sparray | sparse.spmatrix
+Unrated: TypeAlias = float | str | Sequence[float | str]
 GivenScale: TypeAlias = tuple[float, float] | str | None
 
 
@@ -35,6 +37,7 @@ class Reading(TypedDict, total=False):
     columns: str | Mapping[str, str]
     dates: Literal["day-first", "month-first"] | Mapping[str, Literal["day-first", "month-first"]]
     skip_bad_rows: bool
+    unrated: Unrated | Mapping[str, Unrated]
 
 
 @dataclass(frozen=True)
@@ -56,6 +59,8 @@ class Keywords(Wording):
     def option(self, name: str, value: str = "") -> str:
         if name == "skip-bad-rows":
             return "skip_bad_rows=True"
+        if name == "user":
+            return "a column of users"
         if not value:
             return "fit's scale=" if name == "scale" else f"{name}="
         unquoted = re.sub("['\"]", "", value)
@@ -110,6 +115,7 @@ def read(domain: str, given: Any, scale: ScaleChoice, reading: Reading, *, one_u
         for_domain(domain, reading.get("columns")),
         dates=dates and DateOrder(dates),
         skip_bad_rows=reading.get("skip_bad_rows", False),
+        unrated=[str(each) for each in as_list(for_domain(domain, reading.get("unrated", ()), ()))],
         wording=Keywords(domain),
     )
     with within(domain):
@@ -136,7 +142,7 @@ def read(domain: str, given: Any, scale: ScaleChoice, reading: Reading, *, one_u
 
 
 def _frame(frame: pd.DataFrame, options: ReadOptions, one_user: bool) -> pa.Table:
-    columns, roles = frame_columns(frame), Columns(RATING_ROLES, options.columns, options.wording)
+    columns, roles = frame_columns(frame), Columns(RATING_ROLES, options)
     if one_user and not roles.is_ordered and USER not in roles.matches([name for name, _ in columns]):
         columns.append((USER.name, pd.Series(0, frame.index)))
     return frame_table(columns, roles)

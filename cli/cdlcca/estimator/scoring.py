@@ -22,7 +22,8 @@ from cdlcca_models.recommending import Options, Page
 from cdlcca_models.recommending.audience import audience_scores, batch_size, likeliest_users
 from cdlcca_store import InvalidError
 from cdlcca_store.errors import quoted
-from cdlcca_store.files.layout import Columns
+from cdlcca_store.files.columns import Columns
+from cdlcca_store.files.options import ReadOptions
 from cdlcca_store.files.roles import ITEM, RATING_ROLES, USER
 
 ENTRY = ["item", "score", "rating"]
@@ -115,7 +116,7 @@ def pair_predictions(
     if not isinstance(frame, pd.DataFrame):
         raise InvalidError("Give the pairs as a data frame with a column of users and one of items.")
     columns = frame_columns(frame)
-    roles = Columns(RATING_ROLES, for_domain(learnt.target, reading.get("columns")))
+    roles = Columns(RATING_ROLES, ReadOptions(for_domain(learnt.target, reading.get("columns"))))
     places = roles.of_names([name for name, _ in columns]).positions
     pairs = pd.DataFrame({role.name: columns[places[role]][1].array for role in (USER, ITEM)}, frame.index)
     which, users = pd.factorize(pairs["user"], use_na_sentinel=False)

@@ -1,5 +1,6 @@
 """Frames and sparse matrices as Arrow tables, which is what the importer's reader takes."""
 
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,9 @@ import pyarrow as pa
 from cdlcca_store import InvalidError, Scale
 from cdlcca_store.errors import quoted
 from cdlcca_store.files.checking import ScaleChoice
-from cdlcca_store.files.layout import Columns
+from cdlcca_store.files.columns import Columns
+from cdlcca_store.files.layout import HEAD_ROWS
+from cdlcca_store.files.roles import RATING
 
 _UNPADDED = ("coo", "csr", "csc")  # the other formats store zeros that nobody gave, or cannot store any
 
@@ -26,11 +29,11 @@ def frame_columns(frame: pd.DataFrame) -> list[tuple[str, Any]]:
 
 
 def frame_table(columns: list[tuple[str, Any]], roles: Columns) -> pa.Table:
-    """An unused column may hold anything. Only numbers are kept of it, in case they are the ratings."""
+    """The named `columns` of a frame as a table, for the reader to find its `roles` in."""
     names = [name for name, _ in columns]
-    used = roles.of_names(names).positions.values()
+    found = roles.of_names(names).positions
     arrays = [
-        _array(name, cells) if place in used or cells.dtype.kind in "iuf" else pa.nulls(len(cells))
+        _array(name, cells) if place in found.values() else _unused(cells, RATING not in found)
         for place, (name, cells) in enumerate(columns)
     ]
     return pa.table(arrays, names=names)
@@ -44,9 +47,18 @@ def matrix_table(matrix: Any, scale: ScaleChoice) -> pa.Table:
         raise InvalidError(f"The matrix holds {values.dtype}, and not ratings.")
     zero_is_a_rating = isinstance(scale, Scale) and scale.low <= 0 <= scale.high
     kept = (values != 0) | (zero_is_a_rating and matrix.format in _UNPADDED)
-    table = {"user": cells.row[kept], "item": cells.col[kept]}
-    only_marks = scale == "auto" and (values[kept] == 1).all()
-    return pa.table(table if only_marks else table | {"rating": values[kept].astype(np.float64)})
+    return pa.table(
+        {"user": cells.row[kept], "item": cells.col[kept], "rating": values[kept].astype(np.float64)}
+    )
+
+
+def _unused(cells: Any, may_be_ratings: bool) -> pa.Array:
+    """Such a column may hold anything. Its first rows are kept as text, in case they are the ratings."""
+    if not may_be_ratings:
+        return pa.nulls(len(cells))
+    head = ["" if cell is None or cell is pd.NA else str(cell) for cell in islice(cells, HEAD_ROWS)]
+    texts = pa.array([text.encode(errors="replace") for text in head], pa.string())
+    return pa.concat_arrays([texts, pa.nulls(len(cells) - len(head), pa.string())])
 
 
 def _array(name: str, cells: Any) -> pa.Array:

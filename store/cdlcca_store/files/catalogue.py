@@ -20,9 +20,11 @@ from cdlcca_store.errors import InvalidError, quoted
 from cdlcca_store.files.attribute_types import FALSE_WORDS, TRUE_WORDS, AttributeType, type_of
 from cdlcca_store.files.cells import Distinct, Problem, cell_text, is_text, read_ids
 from cdlcca_store.files.formulas import unguard
+from cdlcca_store.files.layout import Layout
 from cdlcca_store.files.lists import find_separator, split_list
+from cdlcca_store.files.mistakes import KnownIds, whole_ids
 from cdlcca_store.files.opening import ReadOptions, Understanding, name_of, open_table
-from cdlcca_store.files.roles import CATEGORIES, DESCRIPTION, HIDDEN, ITEM_ID, ITEM_ROLES, TITLE, Role
+from cdlcca_store.files.roles import CATEGORIES, DESCRIPTION, HIDDEN, ITEM, ITEM_ID, ITEM_ROLES, TITLE, Role
 from cdlcca_store.files.table import BadRows, Chunk, Table
 from cdlcca_store.items.fields import ItemUpdate, check_categories, check_description, check_title
 
@@ -47,6 +49,7 @@ def read_catalogue(
     domain: str,
     options: ReadOptions,
     on_progress: Callable[[float], None] = lambda _: None,
+    known: KnownIds | None = None,
 ) -> tuple[list[ItemUpdate], Understanding]:
     """Reads and checks every row of a table of items.
 
@@ -55,6 +58,7 @@ def read_catalogue(
         domain: The domain that the updates are to name.
         options: How to read the table.
         on_progress: Called with the share that is done.
+        known: What the store holds, which says whether the id `12.0` is the item `12`.
 
     Returns:
         An update for each good row, as it is stored, and how the table was understood.
@@ -74,6 +78,8 @@ def read_catalogue(
             updates += found
             skipped += bad
             on_progress((1 + done / len(parts)) / 2)
+        if not (_is_our_export(table.layout) or table.layout.given >= set(ITEM_ROLES)):
+            _mend_ids(updates, known)
     return updates, Understanding(name_of(source), table, len(updates), skipped, types)
 
 
@@ -113,7 +119,7 @@ def _rules(
         values = pa.chunked_array(found[role], pa.string()).cast(pa.large_string()).unique()
         return values.filter(pc.not_equal(values, ""))
 
-    separator = options.category_separator or _declared_separator(table)
+    separator = options.category_separator or _declared_separator(table.layout)
     separator = separator or find_separator(filled(CATEGORIES).to_pylist(), options.wording)
     rules: dict[Role, _Rule] = {
         TITLE: check_title,
@@ -149,6 +155,12 @@ def _check(
     return [cast(ItemUpdate, updates[row]) for row in np.flatnonzero(good).tolist()], bad
 
 
+def _mend_ids(updates: list[ItemUpdate], known: KnownIds | None) -> None:
+    if whole := whole_ids([pa.array([update["item"] for update in updates], pa.string())], ITEM, known):
+        for update, name in zip(updates, whole[0].to_pylist(), strict=True):
+            update["item"] = name
+
+
 def _attribute(role: Role, kind: AttributeType, advice: str, cell: str) -> Any:
     try:
         return check_value(role.name, kind.parse(cell))
@@ -167,17 +179,17 @@ def _advice(options: ReadOptions) -> str:
     return f" Name the columns to keep with {options.wording.option('attributes')}."
 
 
-def _declared_separator(table: Table) -> str | None:
+def _declared_separator(layout: Layout) -> str | None:
     """RecBole's header says that spaces stand between categories, and our own export always has `|`."""
-    layout = table.layout
-    if tuple(layout.header[: len(FIELD_NAMES)]) == FIELD_NAMES and HIDDEN in layout.positions:
-        return (
-            "|"
-            if set(layout.cells(layout.positions[HIDDEN])) in ({"false"}, {"true"}, {"true", "false"})
-            else None
-        )
+    if _is_our_export(layout):
+        return "|"
     position = layout.positions.get(CATEGORIES)
-    is_token_list = (
-        layout.header and position is not None and layout.header[position].strip().endswith(":token_seq")
-    )
-    return " " if is_token_list else None
+    name = layout.header[position] if layout.header and position is not None else ""
+    return " " if name.strip().endswith(":token_seq") else None
+
+
+def _is_our_export(layout: Layout) -> bool:
+    if tuple(layout.header[: len(FIELD_NAMES)]) != FIELD_NAMES:
+        return False
+    flags = set(layout.cells(FIELD_NAMES.index(HIDDEN.name)))
+    return bool(flags) and flags <= {"true", "false"}

@@ -9,7 +9,8 @@ import pyarrow.compute as pc
 
 from cdlcca_store.errors import InvalidError
 from cdlcca_store.files.cells import check_exact_ids
-from cdlcca_store.files.layout import HEAD_ROWS, Columns, Layout
+from cdlcca_store.files.columns import Columns
+from cdlcca_store.files.layout import HEAD_ROWS, Layout
 from cdlcca_store.files.roles import Role
 from cdlcca_store.files.table import Chunk, Part, Table
 

@@ -1,6 +1,7 @@
-"""Text with commas, semicolons, tabs, `|` or `::` between its fields."""
+"""Text with commas, semicolons, tabs, `|`, `::` or spaces between its fields."""
 
 import codecs
+import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -12,7 +13,8 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from cdlcca_store.errors import InvalidError
-from cdlcca_store.files.layout import HEAD_ROWS, Columns, Layout
+from cdlcca_store.files.columns import Columns
+from cdlcca_store.files.layout import HEAD_ROWS, Layout
 from cdlcca_store.files.quoting import Quoting, Settled
 from cdlcca_store.files.records import Records
 from cdlcca_store.files.table import Chunk, Part, Table, check_column_count
@@ -20,20 +22,31 @@ from cdlcca_store.files.text import Block, count_lines
 
 # In the order that settles a tie: a comma may be a decimal mark, and `|` part of an id.
 _SEPARATORS = {"::": "::", "\t": "tabs", ";": "semicolons", ",": "commas", "|": "|"}
-_STAND_IN = "\x1f"  # for `::`, since Arrow takes a single character
+_STAND_IN = "\x1f"  # This is for `::` and for runs of spaces, since Arrow takes a single character.
+_UNTIDY = b'"', b"  ", b" \n", b"\n "
+_FIELD_AND_SPACES = r'((?:"[^"\n]*")+|[^ \n]+)[ \x1f]+'
+_DECIMAL_COMMA = re.compile(r"\d+,\d+")
+_EVEN = 0.8  # With this share of rows of one width, the rest are titles and bad rows.
 _ARROW_BLOCK = 2**20
 
 
 class _Dialect:
     def __init__(self, separator: str) -> None:
         self.separator = separator
-        self.character = separator if len(separator) == 1 else _STAND_IN
-        self.quoting = Quoting(self.character.encode(), is_optional=separator in ("\t", "::"))
+        self.character = _STAND_IN if separator in ("::", " ") else separator
+        self.quoting = Quoting(self.character.encode(), is_optional=separator in ("\t", "::", " "))
 
     def settle(self, data: bytes, first_line: int, *, is_last: bool) -> Settled:
-        if self.character != self.separator:
-            data = data.replace(self.separator.encode(), self.character.encode())
-        return self.quoting.settle(data, first_line, is_last=is_last)
+        return self.quoting.settle(self.with_one_character(data), first_line, is_last=is_last)
+
+    def with_one_character(self, data: bytes) -> bytes:
+        """The lines with `character` between their fields."""
+        if self.separator == " " and (data.startswith(b" ") or any(map(data.__contains__, _UNTIDY))):
+            lines = pc.replace_substring_regex(
+                pa.array([data.replace(b"\n", b" \n")]), _FIELD_AND_SPACES, rf"\1{_STAND_IN}"
+            )
+            return bytes(pc.replace_substring_regex(lines, f"(?m)^ +|{_STAND_IN}$", "")[0].as_py())
+        return data.replace(self.separator.encode(), self.character.encode())
 
 
 @dataclass(frozen=True)
@@ -50,26 +63,44 @@ class _Head:
         named = 0 if header is None else len(columns.matches(self.rows[header]))
         widths = Counter(len(row) for row in self.rows if any(cell.strip() for cell in row))
         width, count = max(widths.most_common(1), default=(0, 0))
-        return named, min(count / widths.total(), 0.8) if width > 1 else 0, width
+        return named, min(count / widths.total(), _EVEN) if width > 1 else 0, width
 
 
 def open_delimited(first: Block, rest: Iterator[Block], columns: Columns) -> Table:
+    """The table in the `first` block of text and the `rest`, with the roles that `columns` finds in it."""
     present = [each for each in _SEPARATORS if each.encode() in first.data] or [","]
     head = max((_head(_Dialect(each), first.data) for each in present), key=lambda each: each.fit(columns))
-    _, evenness, width = head.fit(columns)
-    if width == 1 and not evenness and columns.find_header(head.rows) is None:
+    named, evenness, width = head.fit(columns)
+    if not named and _is_spaced(spaced := _head(_Dialect(" "), first.data), head, columns):
+        head = spaced
+    elif width == 1 and not evenness and not named:
         raise InvalidError(
-            "The file is not a table: no commas, semicolons, tabs, | or :: separate its fields."
+            "The file is not a table: no commas, semicolons, tabs, spaces, | or :: separate its fields."
         )
     layout = columns.of_rows(head.rows)
     check_column_count(layout.width)
     header_lines = sum(record.count(b"\n") for record in head.records[: layout.start])
     *above, below = first.data.split(b"\n", header_lines)
     blocks = chain([Block(below, 1 + header_lines, first.done)], rest)
-    parts = _parts(blocks, head.dialect, layout, above[-1] if above else None)
-    return Table(
-        f"text separated by {_SEPARATORS[head.dialect.separator]}", "line", layout, parts, is_delimited=True
+    parts = _parts(
+        blocks, head.dialect, layout, head.dialect.with_one_character(above[-1] + b"\n") if above else None
     )
+    between = _SEPARATORS.get(head.dialect.separator, "spaces")
+    return Table(f"text separated by {between}", "line", layout, parts, is_delimited=True)
+
+
+def _is_spaced(spaced: _Head, other: _Head, columns: Columns) -> bool:
+    """Spaces also stand in names and in prose, so they separate fields only where nothing else does."""
+    named, evenness, _ = spaced.fit(columns)
+    rows = [row for row in spaced.rows if any(row)]
+    if named or columns.attributes or evenness < _EVEN:
+        return bool(named)
+    if other.fit(columns)[1]:  # The commas may all be decimal marks.
+        marked = [
+            (place, cell) for row in rows for place, cell in enumerate(row) if other.dialect.separator in cell
+        ]
+        return all(place > 1 and _DECIMAL_COMMA.fullmatch(cell) for place, cell in marked)
+    return columns.is_ordered or sum(any(map(str.isdigit, "".join(row))) for row in rows) > len(rows) / 2
 
 
 def _head(dialect: _Dialect, data: bytes) -> _Head:
@@ -102,8 +133,8 @@ def _parse(
     settled: Settled, first_line: int, dialect: _Dialect, layout: Layout, header: bytes | None
 ) -> Chunk:
     data, faults = settled.data, settled.faults
-    if header:  # files that were joined end to end repeat it
-        data = data.replace(b"\n%b\n" % header, b"\n\n")
+    if header and header.strip():  # files that were joined end to end repeat it
+        data = data.replace(b"\n" + header, b"\n\n")
     records = Records(data, first_line, dialect.quoting)
     try:
         table = _read(data, dialect, layout)

@@ -11,7 +11,8 @@ import pyarrow.json
 from pydantic_core import from_json
 
 from cdlcca_store.errors import InvalidError
-from cdlcca_store.files.layout import HEAD_ROWS, MAX_COLUMNS, Columns
+from cdlcca_store.files.columns import Columns
+from cdlcca_store.files.layout import HEAD_ROWS, MAX_COLUMNS
 from cdlcca_store.files.roles import Role
 from cdlcca_store.files.table import Chunk, Fault, Part, Table, chunk_of_rows
 from cdlcca_store.files.text import Block, count_lines

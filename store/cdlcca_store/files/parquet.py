@@ -11,7 +11,8 @@ import pyarrow.parquet as pq
 
 from cdlcca_store.errors import InvalidError
 from cdlcca_store.files.columnar import ROWS_PER_CHUNK, layout_of, parts_of
-from cdlcca_store.files.layout import HEAD_ROWS, Columns
+from cdlcca_store.files.columns import Columns
+from cdlcca_store.files.layout import HEAD_ROWS
 from cdlcca_store.files.table import Table, check_row_count
 from cdlcca_store.files.unpacking import CELL_BYTES, MAX_CELL_RATIO, check_unpacking, most_unpacked
 

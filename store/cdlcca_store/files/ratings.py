@@ -1,35 +1,29 @@
 """Reads ratings from files or data frames into one table. `import` and the estimator both start here."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
-from numpy.typing import NDArray
 
 from cdlcca_store.errors import InvalidError
-from cdlcca_store.files.checking import USUAL_SCALES, Checker, Piece, ScaleChoice
-from cdlcca_store.files.mistakes import (
-    KnownIds,
-    check_for_unnamed_ratings,
-    check_ids_are_intact,
-    check_not_swapped,
-)
+from cdlcca_store.files.checking import USUAL_SCALES, Checker, ScaleChoice
+from cdlcca_store.files.mistakes import KnownIds, check_for_unnamed_ratings, check_not_swapped, mend_ids
 from cdlcca_store.files.opening import ReadOptions, Understanding, name_of, open_table
+from cdlcca_store.files.pieces import Piece, join_pieces
 from cdlcca_store.files.roles import RATING_ROLES
-from cdlcca_store.files.wording import Wording
-from cdlcca_store.ratings.merge import Entries
 from cdlcca_store.ratings.table import RatingTable
-from cdlcca_store.threads import map_ahead
 from cdlcca_store.words import Scale
+
+Progress = Callable[[str, float], None]
 
 
 @dataclass(frozen=True)
 class RatingsRead:
+    """The `table` of all good rows, their `scale`, and how each of the `files` was read."""
+
     table: RatingTable
     scale: Scale | None
     files: list[Understanding]
@@ -40,11 +34,16 @@ def read_ratings(
     scale: ScaleChoice = "auto",
     options: ReadOptions | None = None,
     known: KnownIds | None = None,
-    on_progress: Callable[[str, float], None] = lambda stage, fraction: None,
+    on_progress: Progress = lambda stage, fraction: None,
 ) -> RatingsRead:
-    """Checks every row. A source is a path, or anything that `pyarrow.table` takes.
+    """Checks every row. Repeats of a user and item are all kept, in order, for the merge rule to pick from.
 
-    Repeated pairs of user and item are all kept, in order; `ratings.merge.winners` picks among them.
+    Args:
+        sources: Files, folders, or anything that `pyarrow.table` takes.
+        scale: A scale to hold the values to; None to leave them out; or "auto" to take the usual one.
+        options: How to read the sources.
+        known: What the store holds, by which some mistakes are noticed.
+        on_progress: Told the name of each stage, and how far it is.
     """
     options = options or ReadOptions()
     pieces: list[Piece] = []
@@ -55,59 +54,61 @@ def read_ratings(
             if scale is not None:
                 check_for_unnamed_ratings(table.layout, options.wording)
             checker = Checker(table, scale, options)
-            found = checker.run(partial(on_progress, f"Reading {name}"))
-            check_not_swapped(table.layout, found, known, options.wording)
-            check_ids_are_intact(table.layout, found, options.wording)
-        pieces += found
-        files.append(Understanding(name, table, sum(len(piece.entries) for piece in found), checker.bad))
+            pieces += checked_pieces(checker, known, partial(on_progress, f"Reading {name}"))
+        files.append(Understanding(name, table, checker.rows, checker.bad))
         oddity = oddity or (checker.oddity and f"{checker.oddity} of {name}")
-    pa.default_memory_pool().release_unused()  # what the parsing threads used, before NumPy asks for more
-    ratings = _join(pieces)
-    if scale == "auto":
-        scale = _usual_scale(ratings.entries.values, oddity, options.wording)
-    return RatingsRead(ratings, scale, files)
+    scale = settle_scale(pieces, scale, oddity, options)
+    return RatingsRead(join_pieces(pieces), scale, files)
 
 
-def _usual_scale(values: NDArray[np.float32], oddity: str | None, wording: Wording) -> Scale | None:
-    low, high = np.fmin.reduce(values, initial=np.inf), np.fmax.reduce(values, initial=-np.inf)
-    if low > high:
+def checked_pieces(
+    checker: Checker, known: KnownIds | None, on_progress: Callable[[float], None]
+) -> list[Piece]:
+    """Runs the `checker`, tells `on_progress`, and weighs the ids of its rows against those `known`."""
+    pieces = checker.run(on_progress)
+    mend_ids(checker.table.layout, pieces, known, checker.options.wording)
+    check_not_swapped(checker.table.layout, pieces, known, checker.options.wording)
+    return pieces
+
+
+def settle_scale(
+    pieces: list[Piece], scale: ScaleChoice, oddity: str | None, options: ReadOptions
+) -> Scale | None:
+    """The scale of some rows. Values that are all 1 only mark what was seen, and are taken out.
+
+    Args:
+        pieces: The rows.
+        scale: What the user chose. Only "auto" is decided here.
+        oddity: Where a value fits none of the usual scales, if one does.
+        options: How to word advice.
+    """
+    if scale != "auto":
+        return scale
+    low = min((np.fmin.reduce(each.entries.values, initial=np.inf) for each in pieces), default=np.inf)
+    high = max((np.fmax.reduce(each.entries.values, initial=-np.inf) for each in pieces), default=-np.inf)
+    if low == high == 1:
+        for piece in pieces:
+            piece.entries = replace(piece.entries, values=np.full_like(piece.entries.values, np.nan))
+    if low > high or low == high == 1:
         return None
-    for scale in USUAL_SCALES:
-        if scale.low <= low and high <= scale.high:
-            return scale
+    for usual in USUAL_SCALES:
+        if usual.low <= low and high <= usual.high:
+            return usual
     found = f"The ratings run from {low:g} to {high:g}" + (f" (there is {oddity})" if oddity else "")
-    give = partial(wording.option, "scale")
+    raise InvalidError(f"{found}, so their scale is unclear. {_advice(low, high, options.wording.option)}")
+
+
+def _advice(low: float, high: float, option: Callable[[str, str], str]) -> str:
+    give = partial(option, "scale")
     if low == 0 and high > 1:
         top = 5 if high <= 5 else 10 if high <= 10 else f"{high:g}"
-        from_one, from_zero = give(f"1:{top}"), give(f"0:{top}")
-        advice = f'Give {from_one} if 0 means "seen, not rated", or {from_zero} if it is a rating.'
-    else:
-        advice = f"Give it with {give('LOW:HIGH')}, or {give('none')} if the values are not ratings."
-    raise InvalidError(f"{found}, so their scale is unclear. {advice}")
-
-
-def _join(pieces: list[Piece]) -> RatingTable:
-    user_parts = [(piece.users, piece.entries.users) for piece in pieces]
-    item_parts = [(piece.items, piece.entries.items) for piece in pieces]
-    with map_ahead(_unify, [user_parts, item_parts], threads=2) as unified:
-        (users, user_of), (items, item_of) = unified
-    values = np.concatenate([np.empty(0, np.float32), *(piece.entries.values for piece in pieces)])
-    times = np.concatenate([np.empty(0, np.int64), *(piece.entries.times for piece in pieces)])
-    return RatingTable(users, items, Entries(user_of, item_of, values, times))
-
-
-def _unify(parts: list[tuple[pa.Array, NDArray[np.int32]]]) -> tuple[pa.Array, NDArray[np.int32]]:
-    """From each part's own names and indices, the sorted names that some row uses and every row's index."""
-    in_use = []
-    for names, index in parts:
-        used = np.zeros(len(names), dtype=bool)
-        used[index] = True
-        in_use.append(pc.if_else(used, names, None).cast(pa.large_string()))
-    encoded = pa.chunked_array(in_use, pa.large_string()).combine_chunks().dictionary_encode()
-    order = pc.sort_indices(encoded.dictionary).to_numpy()
-    rank = np.zeros(len(order) + 1, dtype=np.int32)
-    rank[order] = np.arange(len(order))
-    places = rank[encoded.indices.fill_null(0).to_numpy()]
-    by_part = np.split(places, np.cumsum([len(names) for names in in_use]))
-    indices = (place.take(index) for place, (_, index) in zip(by_part, parts, strict=False))
-    return encoded.dictionary.take(order), np.concatenate([np.empty(0, np.int32), *indices])
+        return (
+            f'Give {give(f"1:{top}")} if 0 means "seen, not rated", or {give(f"0:{top}")} if it is a rating.'
+        )
+    if low in (-1, 0) and high == 1:
+        return f"Give {give(f'{low:g}:1')} if they are thumbs, or {give('none')} if they are not ratings."
+    marker = f"{low if low == -1 or high <= 10 else high:g}"
+    return (
+        f"Give it with {give('LOW:HIGH')}, or {give('none')} if the values are not ratings. "
+        f'If {marker} means "seen, not rated", give {option("unrated", marker)}.'
+    )

@@ -33,33 +33,59 @@ def _words(text: str, *endings: str) -> tuple[str, ...]:
 _PEOPLE = "user reviewer customer member visitor client reader listener player person profile account"
 _THINGS = "item product movie book track song album game video film anime recipe business article app artist"
 
-USER = Role("user", (*_words(_PEOPLE, "id", ""), *_words("uid username reviewername")), is_id=True)
-ITEM = Role(
-    "item",
+USER = Role(
+    "user",
+    (
+        *_words(_PEOPLE, "id", ""),
+        *_words("uid username reviewername"),
+        *_words("shopper buyer subscriber", "id", ""),
+        *_words("customer member", "no", "number"),
+        *_words("steamid profilename"),
+    ),
+    is_id=True,
+)
+_ITEM_IDS = (
     # Amazon's parent_asin is the product, and its asin one colour or size of it.
     _words("itemid item parentasin")
     + _words(_THINGS, "id")
     + _words("asin isbn isbn13 sku iid")
-    + _words(_THINGS),
+    + _words(_THINGS)
+)
+_MORE_ITEM_IDS = (
+    _words("stock item product article", "code", "no", "number")
+    + _words("sku joke show series episode beer wine course hotel restaurant place imdb tmdb", "id")
+    + _words("joke const tconst letterboxduri")
+)
+ITEM = Role(
+    "item",
+    _ITEM_IDS + _MORE_ITEM_IDS + _words(_THINGS, "title", "name") + _words("title titlename"),
     is_id=True,
 )
 RATING = Role(
     "rating",
     _words("rating overall stars starrating userrating myrating")
     + _words(_THINGS + " review", "rating")
-    + _words("ratings ratingvalue eventvalue score reviewscore star rate"),
+    + _words("ratings ratingvalue eventvalue score reviewscore star rate yourrating myscore userscore"),
     is_numeric=True,
 )
 TIMESTAMP = Role(
     "timestamp",
     _words("timestamp unixreviewtime unixtimestamp unixtime timestampms epoch ts datetime ratedat")
     + _words("rating review event", "timestamp", "date", "time")
-    + _words("daterated date dateupdated updatedat dateadded createdat created time purchasedate orderdate"),
+    + _words("daterated date dateupdated updatedat dateadded createdat created time purchasedate orderdate")
+    + _words("invoice transaction purchase order", "timestamp", "datetime", "date", "time")
+    + _words("ordered purchased watched played viewed", "at", "date"),
     is_numeric=True,
 )
 RATING_ROLES = (USER, ITEM, RATING, TIMESTAMP)
 
-ITEM_ID = Role("item", (*ITEM.aliases, "id"), is_id=True)
+EVENT = Role(
+    "event", ("event", *_words("event action behavior behaviour interaction activity", "type", "name", ""))
+)
+DOMAIN = Role("domain", _words("domain department dept"))
+EVENT_ROLES = (USER, ITEM, EVENT, TIMESTAMP, DOMAIN, RATING)
+
+ITEM_ID = Role("item", (*_ITEM_IDS, "id", *_MORE_ITEM_IDS), is_id=True)
 TITLE = Role("title", _words("title name") + _words(_THINGS, "title", "name"))
 CATEGORIES = Role(
     "categories", _words("categories category genres genre tags class maincategory"), is_list=True

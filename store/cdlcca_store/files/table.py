@@ -1,6 +1,7 @@
 """What every format is turned into: chunks of columns, whose rows can be traced back to the file."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -22,6 +23,15 @@ class Fault(NamedTuple):
     number: int
     """The file's own number for the line or row."""
     reason: str
+    file: str = ""
+    """In a folder, the file that has it."""
+
+
+class EmptyFileError(InvalidError):
+    """A file has nothing in it, which only a part of a folder may."""
+
+    def __init__(self) -> None:
+        super().__init__("The file is empty.")
 
 
 @dataclass
@@ -32,6 +42,8 @@ class Chunk:
     is_blank: Callable[[int], bool] = lambda row: False
     faults: list[Fault] = field(default_factory=list)
     """Rows too broken to be in the columns at all."""
+    file: str = ""
+    """In a folder, the file that it comes from."""
 
     def __len__(self) -> int:
         return len(next(iter(self.columns.values())))
@@ -46,7 +58,8 @@ class Chunk:
         faults = [
             Fault(self.number(row), problems[first_problem[row]].reason(row)) for row in bad[:_FAULTS_SHOWN]
         ]
-        return good, BadRows(len(bad) + len(self.faults), sorted(faults + self.faults)[:_FAULTS_SHOWN])
+        first = [fault._replace(file=self.file) for fault in sorted(faults + self.faults)[:_FAULTS_SHOWN]]
+        return good, BadRows(len(bad) + len(self.faults), first)
 
 
 @dataclass(frozen=True)
@@ -58,7 +71,9 @@ class BadRows:
         return BadRows(self.count + more.count, sorted([*self.first, *more.first])[:_FAULTS_SHOWN])
 
     def listing(self, unit: str) -> str:
-        return "\n".join(f"  {unit} {number}: {reason}" for number, reason in self.first)
+        return "\n".join(
+            f"  {unit} {number}{file and f' of {file}'}: {reason}" for number, reason, file in self.first
+        )
 
     def refusal(self, unit: str, wording: Wording = FLAGS) -> InvalidError:
         what = "A row is bad" if self.count == 1 else "Some rows are bad"
@@ -101,6 +116,15 @@ def chunk_of_rows(roles: Iterable[Role], rows: Iterable[tuple[int, Sequence[obje
             column.append(cell)
     arrays = {role: pa.array(column, pa.string()) for role, column in columns.items()}
     return Chunk(arrays, numbers.__getitem__, faults=faults)
+
+
+@contextmanager
+def errors_naming(source: object) -> Iterator[None]:
+    """Puts the name of the `source` before the message of any `InvalidError`."""
+    try:
+        yield
+    except InvalidError as error:
+        raise InvalidError(f"{source}: {error}") from None
 
 
 def check_row_count(count: int) -> None:

@@ -44,6 +44,8 @@ class _Metered(io.RawIOBase):
 
 def read_blocks(file: io.BufferedReader, encoding: str | None) -> Iterator[Block]:
     """Blocks start small, so that a fault near the top is found at once, and then grow."""
+    if encoding is not None:
+        _check_encoding(encoding)
     meter, size = _Metered(file), os.fstat(file.fileno()).st_size
     pieces = (
         _unpacked(meter)
@@ -82,7 +84,7 @@ def count_lines(data: bytes) -> int:
     return int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n")))  # 5× as fast as bytes.count
 
 
-def check_encoding(name: str) -> None:
+def _check_encoding(name: str) -> None:
     try:
         "".encode(name)
     except (LookupError, ValueError):

@@ -18,7 +18,8 @@ from python_calamine import (
 )
 
 from cdlcca_store.errors import InvalidError, quoted
-from cdlcca_store.files.layout import HEAD_ROWS, MAX_COLUMNS, Columns, Layout
+from cdlcca_store.files.columns import Columns
+from cdlcca_store.files.layout import HEAD_ROWS, MAX_COLUMNS, Layout
 from cdlcca_store.files.table import Part, Table, chunk_of_rows
 from cdlcca_store.files.workbook_size import check_workbook_size
 

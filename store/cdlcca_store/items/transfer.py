@@ -17,6 +17,7 @@ from cdlcca_store.files.lists import join_list
 from cdlcca_store.files.opening import ReadOptions, Understanding
 from cdlcca_store.files.writing import write_table
 from cdlcca_store.items import rows
+from cdlcca_store.known_ids import known_ids
 from cdlcca_store.store import Store
 
 _ITEMS_PER_BATCH = 5000
@@ -50,14 +51,15 @@ def import_items(
     Args:
         store: The store.
         domain: The name of a domain that exists.
-        sources: Files, or anything that `pyarrow.table` takes.
+        sources: Files, folders, or anything that `pyarrow.table` takes.
         options: How to read them.
         restore_removed: Whether a row brings back an item that was removed.
         dry_run: Whether to count only, and store nothing.
         on_progress: Called with the current stage and the share of it that is done.
     """
     found = store.domains.get(domain)
-    read = [read_catalogue(each, domain, options, partial(on_progress, "Reading")) for each in sources]
+    reading, known = partial(on_progress, "Reading"), known_ids(store, found)
+    read = [read_catalogue(each, domain, options, reading, known) for each in sources]
     names = {update["item"] for updates, _ in read for update in updates}
     removed = set() if restore_removed else names & store.items.removed(found)
     new = len(names) - len(store.items.codes(found, list(names)))
