@@ -57,7 +57,7 @@ def test_an_export_may_have_ratings_between_its_events(put):
         ("user,item,event,domain\na,x,,book", "line 2: The event is empty"),
         ("user,item,event,domain\na,x,view,", "line 2: '' cannot name a domain"),
         ("user,item,event\na,x,view", "--domain NAME"),
-        ("user,item,Kind,domain\na,x,purchase,book\n", "event='Kind'"),
+        ("user,item,Kind,domain\na,x,purchase,book", "event='Kind'"),
         ("user,item,domain\na,x,C++\na,y,C#", "would be the domain c"),
         ("user,item,domain\n" + "".join(f"a,x,d{n}\n" for n in range(300)), "more than 100 domains"),
     ],
