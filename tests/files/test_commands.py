@@ -34,6 +34,10 @@ def test_items_are_imported_and_a_domain_is_listed_and_deleted(cdlcca, embedded,
     )
     assert [item.title for item in embedded.items.listed(book)] == ["Emma", "Dune"]
     assert cdlcca("domains", "list").stdout.splitlines()[1].split() == ["book", "1:5", "1", "2", "1", "-"]
+    cdlcca("delete-items", "book", "a", "--yes")
+    assert (
+        cdlcca("export-items", "book").stdout == "item,title,categories,hidden,description\nb,Dune,,false,\n"
+    )
     assert "--yes" in cdlcca.refusal("domains", "delete", "book")
     cdlcca("domains", "delete", "book", "--yes")
     assert "no domain 'book'" in cdlcca.refusal("export", "book")

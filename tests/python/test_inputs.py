@@ -172,3 +172,11 @@ def test_unrated_values_and_a_column_of_ones(expected):
     marked = pd.concat([SOURCE, SOURCE.assign(rating=-1)])
     assert_frame_equal(fit(marked, unrated=-1).recommend_many(marked, 3, unrated={"source": [-1]}), expected)
     assert fit(SOURCE, TARGET.assign(rating=1)).recommend({0: 5}).rating.isna().all()
+
+
+def test_a_question_about_categories_names_an_argument_that_settles_it():
+    model, frame = fit(SOURCE), pd.DataFrame({"item": [3], "genre": ["jazz,live"], "html": ["x" * 5000]})
+    with pytest.raises(ValueError, match="category_separator=','"):
+        model.update_items(frame)
+    model.update_items(frame, category_separator=",", attributes="none")
+    assert list(model.recommend({}, category="live").item) == [3]

@@ -91,3 +91,13 @@ def test_a_domain_that_is_made_anew_is_not_taken_for_the_old_one(deploy, tmp_pat
             api("GET /similar", domain="book", item=items("book", 2)[0], target="music")["basis"] == "popular"
         )
         api.refusal(409, "GET /recommend", user="reader", target="book")
+
+
+def test_a_deleted_item_is_in_no_list_of_a_model_that_knew_it(shop):
+    before = shop.top("user5", "book", k=1000)
+    assert shop.delete("/admin/items", params={"domain": "book", "item": before[:2]}).status_code == 204
+    assert not {*before[:2]} & {*shop.top("user5", "book", k=1000), *shop.top("stranger", "book", k=1000)}
+    assert len(shop.top("user5", "book", k=1000)) == len(before) - 2
+    assert shop("GET /items", domain="book", search=before[0])["items"] == []
+    shop.refusal(404, "GET /similar", domain="book", item=before[0])
+    shop.refusal(404, "DELETE /admin/items", domain="book", item="never known")

@@ -1,10 +1,16 @@
 import pyarrow as pa
 import pytest
 
-from cdlcca_store import InvalidError, Item
+from cdlcca_store import InvalidError, Item, NotFoundError, Settings, Store
 from cdlcca_store.attributes import MAX_ATTRIBUTES
+from cdlcca_store.backup import back_up, restore
+from cdlcca_store.exporting import export_ratings
+from cdlcca_store.files.options import ReadOptions
+from cdlcca_store.importing import import_columns
 from cdlcca_store.items import rows
+from cdlcca_store.items.removing import remove_items
 from cdlcca_store.items.texts import TEXT_SCHEMA
+from cdlcca_store.items.transfer import export_items, import_items
 
 
 def describe(store, item="a", **fields):
@@ -68,3 +74,42 @@ def test_what_an_item_cannot_have(embedded, fields, cause):
     with pytest.raises(InvalidError, match=cause):
         describe(embedded, **fields)
     assert embedded.items.names(book) == []
+
+
+def test_a_removed_item_is_gone_from_ratings_and_exports_and_stays_out(store, tmp_path):
+    nightly, feed = (
+        {"user": ["ann", "ann", "bob"], "item": ["a", "b", "a"]},
+        {"item": ["a", "b"], "stock": [1, 2]},
+    )
+    import_columns(store, "book", nightly, None)
+    book = store.domains.get("book")
+    import_items(store, "book", [feed], ReadOptions())
+    with pytest.raises(NotFoundError, match="'typo'"):
+        remove_items(store, "book", ["b", "typo"])
+    before = store.revision().items
+    for _ in range(2):
+        remove_items(store, "book", ["a"])
+        import_columns(store, "book", nightly, None)
+        assert import_items(store, "book", [feed], ReadOptions()).passed_over == 1
+    assert store.items.listed(book, before) == [Item(0, "a", hidden=True, removed=True)]
+    assert store.items.text_revision(book) > before
+    assert (
+        export_items(store, "book", tmp_path / "i.csv")
+        == export_ratings(store, "book", tmp_path / "r.csv")
+        == 1
+    )
+    assert (store.items.codes(book, ["b"]), store.ratings.users(book)) == ({"b": 1}, ["ann"])
+    import_items(store, "book", [feed], ReadOptions(), restore_deleted=True)
+    assert store.items.listed(book)[0] == Item(0, "a", attributes={"stock": 1})
+
+
+def test_a_backup_keeps_attributes_and_removals(embedded, settings, tmp_path):
+    book = embedded.domains.put("book", None)
+    describe(embedded, description="Wit.", attributes={"stock": 3, "region": ["EU"], "used": True})
+    describe(embedded, "b")
+    remove_items(embedded, "book", ["b"])
+    back_up(embedded, tmp_path / "backup", lambda *_: None)
+    with Store(Settings(home=tmp_path / "copy", database_url=settings.database_url)) as copy:
+        restore(copy, tmp_path / "backup", lambda *_: None)
+        assert copy.items.listed(book) == embedded.items.listed(book)
+        assert copy.items.text_revision(book) < describe(copy, title="Emma") == copy.items.text_revision(book)

@@ -204,6 +204,11 @@ class Routes:
         return Call("POST", "/admin/items", under("stored", int), {"items": rows})
 
     @Route
+    def delete_items(self, domain: str, item: Ids) -> Call[None]:
+        """Removes an `item` of a `domain` for good, or several, with everyone's ratings of them."""
+        return Call("DELETE", "/admin/items", nothing, {"domain": domain, "item": listed(item)})
+
+    @Route
     def retrain(self, *, source: str | None = None, target: str | None = None) -> Call[answers.Job]:
         """Queues a job, which `wait` can follow."""
         return Call("POST", "/admin/retrain", whole(answers.Job), _given(source=source, target=target))

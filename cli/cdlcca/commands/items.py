@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from cdlcca.commands.domains import Yes, confirm_deletion
 from cdlcca.commands.export import Out
 from cdlcca.commands.imports import Domain, DryRun, Encoding, Sheet, SkipBadRows
 from cdlcca.terminal import progress, say
@@ -30,7 +31,7 @@ def import_items(
     category_separator: Annotated[
         str | None, typer.Option(metavar="TEXT", help="What stands between categories, such as a comma.")
     ] = None,
-    restore_removed: Annotated[
+    restore_deleted: Annotated[
         bool, typer.Option("--restore-deleted", help="Bring back the deleted items that the files name.")
     ] = False,
     encoding: Encoding = None,
@@ -58,7 +59,7 @@ def import_items(
             domain,
             files,
             options,
-            restore_removed=restore_removed,
+            restore_deleted=restore_deleted,
             dry_run=dry_run,
             on_progress=advance,
         )
@@ -81,3 +82,18 @@ def export_items(domain: Domain, out: Out = None) -> None:
         count = transfer.export_items(store, domain, out)
     if out:
         say(f"Wrote {counted(count, 'item')} to {out}.")
+
+
+def delete_items(
+    domain: Domain, items: Annotated[list[str], typer.Argument(help="The items' ids.")], yes: Yes = False
+) -> None:
+    """Remove items for good, with everyone's ratings of them."""
+    from cdlcca_store import Store
+    from cdlcca_store.errors import counted
+    from cdlcca_store.items.removing import remove_items
+
+    what = f"{counted(len(set(items)), 'item')} of {domain}, with all their ratings"
+    confirm_deletion(what, yes)
+    with Store() as store:
+        remove_items(store, domain, items)
+    say(f"Deleted {what}.")

@@ -18,6 +18,7 @@ from cdlcca.estimator.reading import GivenScale, Ratings, Reading, check_domains
 from cdlcca.options import as_list, checked_options
 from cdlcca_models.recommending import Options
 from cdlcca_models.settings import FitSettings
+from cdlcca_store.files.options import ReadOptions
 from cdlcca_trainer.measuring.report import Report
 
 
@@ -196,18 +197,28 @@ class CDLCCA(FactorsMixin):
         people = self._people(self._by_domain(ratings, own), reading)
         return scoring.audiences(self._learnt, people, items, checked_options({"k": k}).k)
 
-    def update_items(self, items: pd.DataFrame, *, columns: str | None = None) -> Self:
+    def update_items(
+        self,
+        items: pd.DataFrame,
+        *,
+        columns: str | None = None,
+        attributes: str | None = None,
+        category_separator: str | None = None,
+    ) -> Self:
         """Describes the target's items, for `category`, `where` and `max_per`. It takes no new fit.
 
         Args:
             items: A frame that is read as `cdlcca import-items` reads a file. What it leaves out is kept.
             columns: Which columns hold the items' own fields, as in `item=SKU,categories=Aisle`.
+            attributes: The only other columns to keep, as in `brand,stock`, or `none`.
+            category_separator: What stands between categories, such as a comma.
 
         Returns:
             The estimator.
         """
         learnt = self._learnt
-        vocabulary = described(learnt.vocabularies[learnt.target], learnt.target, items, columns)
+        options = ReadOptions(columns, attributes=attributes, category_separator=category_separator)
+        vocabulary = described(learnt.vocabularies[learnt.target], learnt.target, items, options)
         self._fit = replace(learnt, vocabularies=learnt.vocabularies | {learnt.target: vocabulary})
         return self
 

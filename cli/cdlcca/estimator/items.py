@@ -15,7 +15,7 @@ from cdlcca_store.files.catalogue import read_catalogue
 from cdlcca_store.files.opening import ReadOptions
 
 
-def described(vocabulary: Vocabulary, domain: str, frame: pd.DataFrame, columns: str | None) -> Vocabulary:
+def described(vocabulary: Vocabulary, domain: str, frame: pd.DataFrame, options: ReadOptions) -> Vocabulary:
     """A `domain`'s `vocabulary` after a `frame` of items, read as `cdlcca import-items` reads files."""
     with within(domain):
         if not isinstance(frame, pd.DataFrame):
@@ -24,7 +24,7 @@ def described(vocabulary: Vocabulary, domain: str, frame: pd.DataFrame, columns:
         updates, _ = read_catalogue(
             pa.table(list(map(_array, cells)), names=names),
             domain,
-            ReadOptions(columns, wording=Keywords(domain)),
+            replace(options, wording=Keywords(domain)),
         )
         fields = dict(vocabulary.fields)
         for update in updates:

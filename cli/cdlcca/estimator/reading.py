@@ -61,6 +61,8 @@ class Keywords(Wording):
             return "skip_bad_rows=True"
         if name == "user":
             return "a column of users"
+        if name in ("attributes", "category-separator"):
+            return f"{name.replace('-', '_')}={value}"
         if not value:
             return "fit's scale=" if name == "scale" else f"{name}="
         unquoted = re.sub("['\"]", "", value)

@@ -1,4 +1,4 @@
-"""Finding and describing items."""
+"""Finding, describing and removing items."""
 
 from typing import Annotated, cast
 
@@ -11,6 +11,7 @@ from cdlcca_service.searching.finder import ItemsQuery
 from cdlcca_service.service import TheService
 from cdlcca_store import ItemUpdate
 from cdlcca_store.attributes import Attribute
+from cdlcca_store.items.removing import remove_items
 
 router = APIRouter(tags=["Domains and items"])
 
@@ -35,6 +36,12 @@ class ItemFields(Form):
 
 class ItemUpdates(Form):
     items: Many[ItemFields]
+
+
+class SomeItems(Form):
+    domain: DomainName
+    item: Annotated[Many[ItemId], Field(min_length=1)]
+    """Repeatable."""
 
 
 class FoundItem(BaseModel):
@@ -73,3 +80,9 @@ async def update_items(
     """Sets the fields given and keeps the rest, for all of the items or none."""
     updates = (cast(ItemUpdate, item.model_dump(exclude_unset=True, warnings=False)) for item in new.items)
     return Stored(stored=await service.change(lambda: service.store.items.update(updates)))
+
+
+@router.delete("/admin/items", status_code=204)
+async def delete_items(asked: Annotated[SomeItems, Query()], service: TheService) -> None:
+    """Removes items for good, with everyone's ratings of them. Only describing one again brings it back."""
+    await service.change(lambda: remove_items(service.store, asked.domain, asked.item))

@@ -11,6 +11,7 @@ from cdlcca_store.attributes import merge_attributes
 from cdlcca_store.database import Database
 from cdlcca_store.domain import Domain
 from cdlcca_store.domains import pick, read_domains
+from cdlcca_store.errors import NotFoundError, quoted
 from cdlcca_store.items import rows
 from cdlcca_store.items.fields import Item, ItemUpdate, check_update
 from cdlcca_store.revision import announce
@@ -97,7 +98,7 @@ class Items:
             on_progress(min(1, (start + _ITEMS_PER_STEP) / len(updates)))
 
     def mark_removed(self, domain: Domain, names: Sequence[str]) -> list[int]:
-        """Empties and hides the items with these `names`, and returns the codes of those that exist.
+        """Empties and hides the items with these `names`, and returns their codes. All of them must exist.
 
         Their rows stay, because stored models know items by code. `remove_items` takes the ratings too.
         """
@@ -105,6 +106,8 @@ class Items:
             revision = announce(connection, "items").items
             self._database.lock(connection, [f"items {domain.id}"])
             code_of = codes.find_codes(self._database, connection, domain.id, names)
+            if unknown := [name for name in names if name not in code_of]:
+                raise NotFoundError(f"The domain {domain.name} has no item {quoted(unknown[0])}.")
             stored = rows.read_items(self._database, connection, domain.id, list(code_of.values()))
             gone = [Item(code, name, hidden=True, removed=True) for name, code in code_of.items()]
             rows.write_items(self._database, connection, domain.id, stored, gone, revision)

@@ -6,20 +6,18 @@ from cdlcca_store.store import Store
 from cdlcca_store.words import clean_id
 
 
-def remove_items(store: Store, domain: str, names: Sequence[str]) -> int:
+def remove_items(store: Store, domain: str, names: Sequence[str]) -> None:
     """Takes items out of every list, everyone's ratings and all exports. It is safe to run again.
 
     Args:
         store: The store.
         domain: The domain's name.
-        names: The items' ids. Those that the domain lacks are passed over.
+        names: The items' ids.
 
-    Returns:
-        How many of them the domain had.
+    Raises:
+        NotFoundError: If the domain has never had one of them. Then none is removed.
     """
     found = store.domains.get(domain)
     # They are marked first, so that no new rating of them gets in behind the purge.
     codes = store.items.mark_removed(found, [clean_id(name, "item id") for name in names])
-    if codes:
-        store.ratings.purge_items(found, codes)
-    return len(codes)
+    store.ratings.purge_items(found, codes)

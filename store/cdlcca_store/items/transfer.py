@@ -42,7 +42,7 @@ def import_items(
     sources: Sequence[Path | Any],
     options: ReadOptions,
     *,
-    restore_removed: bool = False,
+    restore_deleted: bool = False,
     dry_run: bool = False,
     on_progress: Callable[[str, float], None] = lambda stage, fraction: None,
 ) -> ItemsReport:
@@ -53,7 +53,7 @@ def import_items(
         domain: The name of a domain that exists.
         sources: Files, folders, or anything that `pyarrow.table` takes.
         options: How to read them.
-        restore_removed: Whether a row brings back an item that was removed.
+        restore_deleted: Whether a row brings back an item that was removed.
         dry_run: Whether to count only, and store nothing.
         on_progress: Called with the current stage and the share of it that is done.
     """
@@ -61,7 +61,7 @@ def import_items(
     reading, known = partial(on_progress, "Reading"), known_ids(store, found)
     read = [read_catalogue(each, domain, options, reading, known) for each in sources]
     names = {update["item"] for updates, _ in read for update in updates}
-    removed = set() if restore_removed else names & store.items.removed(found)
+    removed = set() if restore_deleted else names & store.items.removed(found)
     new = len(names) - len(store.items.codes(found, list(names)))
     if not dry_run:
         kept = [update for updates, _ in read for update in updates if update["item"] not in removed]
