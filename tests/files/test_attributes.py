@@ -53,7 +53,10 @@ def test_every_other_column_is_a_typed_attribute(put, content):
         (["3", "N/A", "-1.50"], [3, None, -1.5], "a number"),
         (["1,250.50", "12"], [1250.5, 12], "a number"),
         (["1.250,50", "12,5"], [1250.5, 12.5], "a number"),
-        (["1,250", "12"], ["1,250", "12"], "decimals or thousands"),
+        (["1,250", "12"], [1250, 12], "with '1,250' read as 1250"),
+        (["$7", "($1.50)", "−2", "3-", "\uff14", "#DIV/0!"], [7, -1.5, -2, -3, 4, None], "a number"),
+        (["12,50 EUR", "1 200,00 EUR"], [12.5, 1200], "a number"),
+        (["$7", "€7"], ["$7", "€7"], "text"),
         (["8", "XL"], ["8", "XL"], "'XL' among its numbers"),
         (["01234", "98765"], ["01234", "98765"], "text"),
         (["+4930", "12E3", "1" * 16, "'90s"], ["+4930", "12E3", "1" * 16, "'90s"], "text"),
@@ -64,6 +67,11 @@ def test_a_column_has_one_type_and_the_import_says_which(put, cells, values, sai
     updates, understanding = read_catalogue(put(content), "shop", ReadOptions())
     assert [each.get("attributes", {}).get("v") for each in updates] == values
     assert said in str(understanding)
+
+
+def test_one_columns_decimal_comma_settles_the_others(put):
+    assert attributes(put, "item;price;stock\na;12,5;12.000\n") == [{"price": 12.5, "stock": 12_000}]
+    assert attributes(put, "item;price;weight\na;12.5;12.000\n") == [{"price": 12.5, "weight": 12}]
 
 
 @pytest.mark.usefixtures("small_blocks")
@@ -87,7 +95,23 @@ def test_too_many_or_too_long_attributes_name_the_flag_that_chooses_some(put):
 
 
 TEXTS = st.sampled_from(
-    ["7", "-7", "007", "'7", "1,250", "true", "NA", "a|b", "['a']", "=1", "a\\", 'x,"y"\nz']
+    [
+        "7",
+        "-7",
+        "007",
+        "'7",
+        "1,250",
+        "$7",
+        "7 EUR",
+        "(7)",
+        "true",
+        "NA",
+        "a|b",
+        "['a']",
+        "=1",
+        "a\\",
+        'x,"y"\nz',
+    ]
 )
 LISTS = st.lists(TEXTS, min_size=1, max_size=2, unique=True)
 COLUMNS = st.sampled_from([TEXTS, LISTS, st.booleans(), st.integers(-(10**14), 10**14), st.floats(-1e9, 1e9)])

@@ -53,7 +53,7 @@ def test_hidden_flags(catalogue):
 
 
 @pytest.mark.parametrize(
-    "row", ["b,Dune,maybe", ",Dune,", "End", "b,Du\0ne,", f"b,{'x' * 2001},"], ids=range(5)
+    "row", ["b,Dune,maybe", ",Dune,", "End", "Total,,0", "b,Du\0ne,", f"b,{'x' * 2001},"], ids=range(6)
 )
 def test_a_bad_item(catalogue, row):
     content = f"item,title,hidden\na,Emma,\n{row}\n"

@@ -24,6 +24,7 @@ def triples(rows):
     [
         "10 21 3\n10 25 2.5\n",
         "  10   21  3\n  10   25  2.5  \n",
+        "".join(f"{10:.18e} {item:.18e} {rating:.18e}\n" for item, rating in [(21, 3), (25, 2.5)]),
         "10 21 3,0\n10 25 2,5\n",
         "user item rating\n10 21 3\nuser item rating\n10 25 2.5\n",
         '"user" "note" "item" "rating"\n"10" "so,  ""so""" "21" 3\n"10" "" "25" 2.5\n',

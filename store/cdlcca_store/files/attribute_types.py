@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 
 from cdlcca_store.attributes import NUMBER, Attribute, as_text
 from cdlcca_store.errors import quoted
+from cdlcca_store.files import numbers
 from cdlcca_store.files.cells import NO_VALUE
 from cdlcca_store.files.lists import LIST, escape_bars, join_list, split_list, unescape_bars
 
@@ -16,47 +17,59 @@ from cdlcca_store.files.lists import LIST, escape_bars, join_list, split_list, u
 TRUE_WORDS = ("true", "wahr", "vrai", "verdadero", "verdadeiro", "vero", "waar", "истина")
 FALSE_WORDS = ("false", "falsch", "faux", "falso", "onwaar", "ложь")
 
-_MISSING = NO_VALUE | {"nan", "#n/a", "-"}
+_MISSING = sorted(NO_VALUE | {"nan", "-", "#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!"})
 _FLAG = f"(?i:{'|'.join(TRUE_WORDS + FALSE_WORDS)})"
-_WITH_POINT = rf"{NUMBER}|-?[1-9][0-9]{{0,2}}(?:,[0-9]{{3}}){{1,4}}(?:\.[0-9]+)?"
-_WITH_COMMA = r"-?(?:0|[1-9][0-9]{0,14}|[1-9][0-9]{0,2}(?:[. \xa0][0-9]{3}){1,4})(?:,[0-9]+)?"
-_NOT_TEXT = re.compile(rf"'*(?:{_WITH_POINT}|{_WITH_COMMA}|{_FLAG}|\[.*\])", re.DOTALL)
+_COULD_BE_TYPED = re.compile(
+    rf"'*(?:(?:[^\w']|[A-Z]{{3}})*\d(?:[\W\deE]|[A-Z]{{3}})*|{_FLAG}|\[.*\])", re.DOTALL
+)
 
 
 class AttributeType(NamedTuple):
     """How the cells of one column are read."""
 
     name: str
-    """The type in words, for the user to check."""
     parse: Callable[[str], Attribute | None]
+    note: str = ""
+    """What the user should know of how it was decided."""
+
+    def __str__(self) -> str:
+        return f"{self.name}, {self.note}" if self.note else self.name
 
 
-def type_of(cells: pa.Array) -> AttributeType:
-    """The type of a column with these distinct `cells`. It is text unless every cell reads as another."""
-    filled = cells.filter(pc.invert(pc.is_in(pc.utf8_lower(cells), pa.array(sorted(_MISSING)))))
+def meaningful(cells: pa.Array) -> pa.Array:
+    """Those `cells` that are not a way of writing "no value"."""
+    return cells.filter(pc.invert(pc.is_in(pc.utf8_lower(cells), pa.array(_MISSING))))
 
-    def fits(pattern: str) -> pa.Array:
-        return pc.match_substring_regex(filled, f"^(?:{pattern})$")
 
-    def all_fit(pattern: str) -> bool:
-        return bool(pc.all(fits(pattern)).as_py())
+def type_of(cells: pa.Array, usual_mark: numbers.DecimalMark = ".") -> AttributeType:
+    """The type of a column. It is text unless every cell reads as another.
 
-    if pc.any(pc.match_substring_regex(filled, LIST)).as_py():
+    Args:
+        cells: The column's distinct cells.
+        usual_mark: The decimal mark to take where they fit both, as `1,250` and `1.250` do.
+    """
+    cells = meaningful(cells)
+    if pc.any(pc.match_substring_regex(cells, LIST)).as_py():
         return AttributeType("a list", split_list)
-    if all_fit(_FLAG):
-        return AttributeType("true or false", _unless_missing(lambda cell: cell.lower() in TRUE_WORDS))
-    with_point, with_comma = all_fit(_WITH_POINT), all_fit(_WITH_COMMA)
-    if all_fit(NUMBER) or (with_point and not with_comma):
-        return AttributeType("a number", _unless_missing(lambda cell: float(cell.replace(",", ""))))
-    if with_comma and not with_point:
-        marks = str.maketrans(",", ".", ". \xa0")
-        return AttributeType("a number", _unless_missing(lambda cell: float(cell.translate(marks))))
-    if with_comma:
-        unclear = quoted(filled.filter(pc.invert(fits(NUMBER)))[0].as_py())
-        return AttributeType(f"text, since {unclear} could have decimals or thousands", _text)
-    if pc.any(is_number := fits(NUMBER)).as_py():
-        other = quoted(filled.filter(pc.invert(is_number))[0].as_py())
-        return AttributeType(f"text, since it has {other} among its numbers", _text)
+    if numbers.all_match(cells, _FLAG):
+        return AttributeType(
+            "true or false", {cell: cell.lower() in TRUE_WORDS for cell in cells.to_pylist()}.get
+        )
+    if marks := numbers.decimal_marks(bare := numbers.bare(cells)):
+        mark = usual_mark if usual_mark in marks else marks[0]
+        pairs = zip(cells.to_pylist(), bare.to_pylist(), strict=True)
+        values = {cell: numbers.to_number(digits, mark) for cell, digits in pairs}
+        odd = cells.filter(pc.invert(pc.match_substring_regex(cells, r"^-?\d*(\.(\d\d?|\d{4,}))?$")))[
+            :1
+        ].to_pylist()
+        return AttributeType(
+            "a number",
+            values.get,
+            "".join(f"with {quoted(each)} read as {values[each]:.15g}" for each in odd),
+        )
+    if pc.any(is_number := pc.match_substring_regex(cells, f"^{NUMBER}$")).as_py():
+        other = quoted(cells.filter(pc.invert(is_number))[0].as_py())
+        return AttributeType("text", _text, f"since it has {other} among its numbers")
     return AttributeType("text", _text)
 
 
@@ -69,7 +82,7 @@ def spell(value: Attribute, *, is_marked: bool) -> str:
             gets an apostrophe, as in a spreadsheet, and a list of one gets a `|`.
     """
     if isinstance(value, str):
-        needs_mark = (is_marked or value.startswith(("'", "["))) and _NOT_TEXT.fullmatch(value)
+        needs_mark = (is_marked or value.startswith(("'", "["))) and _COULD_BE_TYPED.fullmatch(value)
         return "'" * bool(needs_mark) + escape_bars(value)
     if isinstance(value, int | float):
         return as_text(value)
@@ -78,8 +91,4 @@ def spell(value: Attribute, *, is_marked: bool) -> str:
 
 
 def _text(cell: str) -> str:
-    return unescape_bars(cell[1:] if cell.startswith("'") and _NOT_TEXT.fullmatch(cell) else cell)
-
-
-def _unless_missing(parse: Callable[[str], Attribute]) -> Callable[[str], Attribute | None]:
-    return lambda cell: None if cell.lower() in _MISSING else parse(cell)
+    return unescape_bars(cell[1:] if cell.startswith("'") and _COULD_BE_TYPED.fullmatch(cell) else cell)

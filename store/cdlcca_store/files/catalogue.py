@@ -17,7 +17,8 @@ import pyarrow.compute as pc
 
 from cdlcca_store.attributes import FIELD_NAMES, check_attribute_count, check_value
 from cdlcca_store.errors import InvalidError, quoted
-from cdlcca_store.files.attribute_types import FALSE_WORDS, TRUE_WORDS, AttributeType, type_of
+from cdlcca_store.files import numbers
+from cdlcca_store.files.attribute_types import FALSE_WORDS, TRUE_WORDS, AttributeType, meaningful, type_of
 from cdlcca_store.files.cells import Distinct, Problem, cell_text, is_text, read_ids
 from cdlcca_store.files.formulas import unguard
 from cdlcca_store.files.layout import Layout
@@ -30,6 +31,7 @@ from cdlcca_store.items.fields import ItemUpdate, check_categories, check_descri
 
 _FLAGS = dict.fromkeys([*TRUE_WORDS, "1", "t", "yes", "y", "x"], True)
 _FLAGS |= dict.fromkeys([*FALSE_WORDS, "0", "f", "no", "n"], False)
+_TOTALS = {"Total", "TOTAL", "Totals", "Grand Total", "Subtotal", "Sum", "Summe", "Gesamt"}
 
 _Rule = Callable[[str], Any]
 
@@ -127,12 +129,15 @@ def _rules(
         CATEGORIES: lambda cell: check_categories(split_list(cell, separator)),
         HIDDEN: _flag,
     }
+    columns = {role: filled(role) for role in found if role not in rules}
+    # Where commas do not part the fields, they may mark decimals. Then 12.000 is twelve thousand.
+    may_differ = table.is_delimited and not table.form.endswith("commas")
+    mark = numbers.proven_mark(map(numbers.bare, map(meaningful, columns.values()))) if may_differ else None
     types = {}
-    for role in found.keys() - rules.keys():
-        values = filled(role)
-        rules[role] = partial(_attribute, role, kind := type_of(values), _advice(options))
-        types[role] = kind.name if len(values) else "empty"
-    return rules, {role.name: types[role] for role in found if role in types}
+    for role, values in columns.items():
+        rules[role] = partial(_attribute, role, kind := type_of(values, mark or "."), _advice(options))
+        types[role.name] = str(kind) if len(values) else "empty"
+    return rules, types
 
 
 def _check(
@@ -151,7 +156,16 @@ def _check(
         for update, value in zip(map(updates.__getitem__, rows.tolist()), given, strict=True):
             if value is not None:
                 (update.setdefault("attributes", {}) if role.is_attribute else update)[role.name] = value
-    good, bad = cells.chunk.sift([bad_ids, cells.bare, *(each.problem() for each in cells.texts.values())])
+    totals = [
+        row for row, update in enumerate(updates) if update["item"] in _TOTALS and "title" not in update
+    ]
+    total = Problem(
+        np.array(totals * (not _is_our_export(table.layout)), np.intp),
+        lambda _: "The row is a total, and no item.",
+    )
+    good, bad = cells.chunk.sift(
+        [bad_ids, cells.bare, total, *(each.problem() for each in cells.texts.values())]
+    )
     return [cast(ItemUpdate, updates[row]) for row in np.flatnonzero(good).tolist()], bad
 
 

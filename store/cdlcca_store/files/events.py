@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cdlcca_store.errors import InvalidError, quoted
-from cdlcca_store.files.cells import Distinct, Problem, cell_text
+from cdlcca_store.files.cells import Distinct, Problem, cell_text, tidy
 from cdlcca_store.files.checking import Checker, Labels, ScaleChoice
 from cdlcca_store.files.layout import Layout
 from cdlcca_store.files.mistakes import KnownIds
@@ -97,7 +97,7 @@ class _Labeller:
 
     def __init__(self, weights: Mapping[str, float], domain: str | None, options: ReadOptions) -> None:
         self._names, self._domain, self._option = list(weights), domain, options.wording.option
-        self._codes = {name.casefold(): code for code, name in enumerate(weights, 1)}
+        self._codes = {tidy(name): code for code, name in enumerate(weights, 1)}
         self._codes |= {name: code for code, name in enumerate(weights, 1)}
         self._is_kept = np.array([True, *(weight != 0 for weight in weights.values())])
         self._spellings: dict[str, str] = {}
@@ -112,7 +112,7 @@ class _Labeller:
                 f"or put every row in one domain with {self._option('domain', 'NAME')}."
             )
         for position in layout.unused() if EVENT not in roles | layout.given else ():
-            if any(cell.casefold() in self._codes and not cell.isdigit() for cell in layout.cells(position)):
+            if any(tidy(cell) in self._codes and not cell.isdigit() for cell in layout.cells(position)):
                 name = layout.label(position)
                 raise InvalidError(
                     f"No column is known to hold the event, but {name} looks as if it might. "
@@ -139,7 +139,7 @@ class _Labeller:
 
     def _code(self, may_lack: bool, cell: object) -> int:
         name = (cell_text(cell, EVENT) or "").strip()
-        if code := self._codes.get(name) or self._codes.get(name.casefold()):
+        if code := self._codes.get(name) or self._codes.get(tidy(name)):
             return code
         if name:
             raise InvalidError(

@@ -2,19 +2,25 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from cdlcca_store.files.numbers import all_match
+
 WITH_POINT = re.compile(r"-?\d{1,15}[.,]0+")
 
-_FIRST_LOOK = 100
+_FROM_NUMPY = r"\d\.\d{18}e\+(0\d|1[0-4])"  # This is how `savetxt` writes them.
 
 
 def without_points(parts: Sequence[pa.Array]) -> list[pa.Array] | None:
     """The `parts` of a column of ids with `12` for `12.0`, or None unless all are written that way."""
     names = pa.chunked_array(parts, pa.string())
-    for some in (names[:_FIRST_LOOK], names):  # An empty name stands for a bad row.
-        if not pc.all(pc.match_substring_regex(some, f"^({WITH_POINT.pattern})?$")).as_py():
-            return None
-    return [pc.replace_substring_regex(part, "[.,]0+$", "") for part in parts]
+    if all_match(names, f"({WITH_POINT.pattern})?"):  # An empty name stands for a bad row.
+        return [pc.replace_substring_regex(part, "[.,]0+$", "") for part in parts]
+    if all_match(names, f"({_FROM_NUMPY})?"):
+        with suppress(pa.ArrowInvalid):  # The cast refuses numbers that are not whole.
+            numbers = (pc.if_else(pc.equal(part, ""), None, part).cast(pa.float64()) for part in parts)
+            return [each.cast(pa.int64()).cast(pa.string()).fill_null("") for each in numbers]
+    return None

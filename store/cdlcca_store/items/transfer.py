@@ -120,7 +120,7 @@ def _shows_its_type(values: list[Any]) -> bool:
     if any(isinstance(value, list) for value in values):
         return any(isinstance(value, list) and len(value) > 1 for value in values)
     texts = {spell(value, is_marked=False) for value in values if isinstance(value, str)}
-    return type_of(pa.array(texts, pa.string())).name.partition(", since it has")[0] == "text" and bool(texts)
+    return type_of(pa.array(texts, pa.string())).name == "text" and bool(texts)
 
 
 def _batches(
