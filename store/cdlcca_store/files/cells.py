@@ -1,7 +1,6 @@
 """Turns columns of cells into ids and numbers. Python sees only the values that Arrow cannot settle."""
 
 import math
-import re
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
@@ -17,40 +16,15 @@ from numpy.typing import NDArray
 from cdlcca_store.errors import InvalidError, quoted
 from cdlcca_store.files.formulas import unguard
 from cdlcca_store.files.lists import join_list
-from cdlcca_store.files.options import ReadOptions
-from cdlcca_store.files.roles import RATING, Role
-from cdlcca_store.words import MAX_ID_LENGTH, Scale, clean_id
+from cdlcca_store.files.roles import Role
+from cdlcca_store.words import MAX_ID_LENGTH, clean_id
 
 NO_VALUE = frozenset({"", "na", "n/a", "null", "none", "\\n"})
 """How R, databases and people write an empty number or date, in lower case. As ids, these are just ids."""
 
-THUMBS = dict.fromkeys(
-    ["up", "thumbs up", "thumbs_up", "like", "liked", "yes", "y", "true", "positive", "recommended", "👍"],
-    True,
-)
-THUMBS |= dict.fromkeys(
-    [
-        "down",
-        "thumbs down",
-        "thumbs_down",
-        "dislike",
-        "disliked",
-        "no",
-        "n",
-        "false",
-        "negative",
-        "not recommended",
-        "👎",
-    ],
-    False,
-)
-"""Words for a thumb, in lower case, and whether it is up."""
-
 Value = TypeVar("Value")
 
 _EXACT_DIGITS = 15  # of a whole number in a spreadsheet's cell or a float
-_NUMBER = re.compile(r"[+-]?(\d+([.,]\d*)?|[.,]\d+)(e[+-]?\d+)?", re.ASCII)
-_MAYBE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
 
 
 class Problem(NamedTuple):
@@ -167,44 +141,6 @@ def _might_need_cleaning(names: pa.Array) -> NDArray[np.bool_]:
     untrimmed = pc.binary_length(pc.ascii_trim(names, " '")).to_numpy() != sizes
     printable = pc.utf8_is_printable(names).to_numpy(zero_copy_only=False)
     return np.asarray(untrimmed | ~printable | (sizes == 0) | (sizes > MAX_ID_LENGTH))
-
-
-def read_numbers(
-    column: pa.Array, scale: Scale | None, options: ReadOptions
-) -> tuple[NDArray[np.float64], Problem]:
-    """Reads a column of ratings as they are written.
-
-    Args:
-        column: The cells.
-        scale: Their scale, if it is known. On one that ends at 1, words for thumbs are its two ends.
-        options: The values that mean "seen, not rated", and how to word advice.
-
-    Returns:
-        The ratings with NaN for none, and the cells that cannot be read.
-    """
-    unrated = {tidy(value) for given in options.unrated for value in given.split(",")}
-
-    def parse(value: object) -> float:
-        text = tidy(cell_text(value, RATING) or "")
-        if text in NO_VALUE or text in unrated:
-            return math.nan
-        if text in THUMBS and scale and scale.high == 1:
-            return scale.high if THUMBS[text] else scale.low
-        if not _NUMBER.fullmatch(text):
-            hint = f" For thumbs, give {options.wording.option('scale', '0:1')}." * (text in THUMBS)
-            raise InvalidError(f"The rating {quoted(value)} is not a number.{hint}")
-        if scale and scale.high >= 1000 and _MAYBE_THOUSANDS.fullmatch(text):
-            raise InvalidError(f"The comma in the rating {text} could mark decimals or thousands.")
-        return float(text.replace(",", "."))
-
-    distinct = Distinct(column)
-    numbers = plain_numbers(distinct.values)
-    if numbers is None:
-        numbers = np.array(distinct.convert(range(len(distinct.values)), parse, math.nan), dtype=np.float64)
-    numbers = np.where(
-        np.isin(numbers, [float(each) for each in unrated if _NUMBER.fullmatch(each)]), np.nan, numbers
-    )
-    return numbers[distinct.index], distinct.problem()
 
 
 def plain_numbers(column: pa.Array) -> NDArray[np.float64] | None:

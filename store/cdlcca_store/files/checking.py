@@ -9,10 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cdlcca_store.errors import InvalidError, quoted
-from cdlcca_store.files.cells import Problem, read_ids, read_numbers
+from cdlcca_store.files.cells import Problem, read_ids
 from cdlcca_store.files.dates import DateOrder
 from cdlcca_store.files.opening import ReadOptions
 from cdlcca_store.files.pieces import Piece
+from cdlcca_store.files.rating_cells import read_numbers
 from cdlcca_store.files.roles import ITEM, RATING, TIMESTAMP, USER, Role
 from cdlcca_store.files.table import BadRows, Chunk, Part, Table, check_row_count
 from cdlcca_store.files.timestamps import Times, read_times

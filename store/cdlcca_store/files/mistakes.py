@@ -8,10 +8,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from cdlcca_store.errors import InvalidError
-from cdlcca_store.files.cells import NO_VALUE, THUMBS
+from cdlcca_store.files.cells import NO_VALUE
 from cdlcca_store.files.layout import Layout
 from cdlcca_store.files.numeric_ids import WITH_POINT, without_points
 from cdlcca_store.files.pieces import Piece
+from cdlcca_store.files.rating_cells import THUMBS
 from cdlcca_store.files.roles import ITEM, RATING, RATING_ROLES, USER, Role, plain
 from cdlcca_store.files.wording import Wording
 
