@@ -2,8 +2,7 @@
 
 import os
 import signal
-import subprocess
-from contextlib import ExitStack, closing, suppress
+from contextlib import ExitStack, closing
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -11,36 +10,35 @@ import psycopg
 import pytest
 from redis import Redis
 
+from tests.drills import data_faults
+from tests.drills.disks import filled, small_disk
 from tests.drills.traffic import CLIENTS, Traffic
 from tests.support.servers import PostgresServer, RedisServer, wait_for
 from tests.support.service import Process, keyed, serving
 
 
 @pytest.fixture
-def small_disk(tmp_path):
-    """A real file system of 16 MB. It is mounted in a namespace of its own, which needs no privilege."""
-    (point := tmp_path / "disk").mkdir()
-    mount = 'mount -t tmpfs -o size=16m models "$0" && echo mounted && cat'
-    command = ["unshare", "--map-root-user", "--mount", "sh", "-c", mount, point]
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as holder:
-        assert holder.stdout.readline() == b"mounted\n"
-        yield Path(f"/proc/{holder.pid}/root{point}")
-
-
-@pytest.fixture
-def site(deploy, small_disk, tmp_path):
+def site(deploy, tmp_path):
     with ExitStack() as stack:
         start = stack.enter_context
         postgres, redis = start(PostgresServer()), start(RedisServer(tmp_path))
-        shared = {"database_url": postgres.url(), "redis_url": redis.url, "models_url": small_disk}
-        trainer = start(Process(deploy(tmp_path / "trainer", **shared), "worker"))
+        models_disk = start(small_disk(tmp_path / "disk", 16)).path
+        database_disk = start(small_disk(Path(postgres.folder, "disk"), 128, postgres.owner)).path
+        with psycopg.connect(postgres.url(), autocommit=True) as connection:
+            connection.execute(f"CREATE TABLESPACE small LOCATION '{database_disk}'")
+            connection.execute("CREATE DATABASE site TABLESPACE small")
+        shared = {"database_url": postgres.url("site"), "redis_url": redis.url, "models_url": models_disk}
+        trainer = start(Process(cdlcca := deploy(tmp_path / "trainer", **shared), "worker"))
         replicas = [
             start(serving(keyed(tmp_path / name, **shared), "--no-trainer", workers=2)) for name in "ab"
         ]
         yield SimpleNamespace(
             postgres=postgres,
             redis=redis,
-            disk=small_disk,
+            url=shared["database_url"],
+            cdlcca=cdlcca,
+            disk=models_disk,
+            database_disk=database_disk,
             trainer=trainer,
             replicas=replicas,
             api=replicas[0],
@@ -62,6 +60,19 @@ def test_the_service_holds_through_every_fault(site):
         assert {row["item"]: row["rating"] for row in stored} == acknowledged
     for api in site.replicas:
         assert api.process.events("bug") == []
+
+
+def test_sqlite_on_a_full_disk_serves_reads_and_loses_nothing(trained_backup, tmp_path):
+    with small_disk(tmp_path / "disk", 16) as disk:
+        cdlcca, kept = keyed(tmp_path, home=tmp_path / "disk/home"), []
+        cdlcca.program[:0] = disk.entrance  # SQLite resolves a path, and so cannot reach in from outside
+        cdlcca("restore", trained_backup)
+        with serving(cdlcca, workers=2) as api:
+            api.rate("before the fault", "book", ["a"])
+            with filled(disk.path):
+                data_faults.assert_that_a_full_disk_shows(api, kept)
+            data_faults.assert_that_nothing_is_lost(api, kept)
+            assert api.process.events("bug") == []
 
 
 def freeze_redis(site):
@@ -112,7 +123,7 @@ def kill_a_worker(site):
 
 def kill_the_trainer_as_it_publishes(site):
     before = set(site.disk.iterdir())
-    with psycopg.connect(site.postgres.url()) as connection:
+    with psycopg.connect(site.url) as connection:
         connection.execute("LOCK models IN SHARE MODE")  # the files can be written, but not their row
         job = site.api("POST /admin/retrain", {"target": "music"})["job"]
         (orphan,) = wait_for(lambda: set(site.disk.glob("music-*")) - before, 240)
@@ -124,11 +135,9 @@ def kill_the_trainer_as_it_publishes(site):
 
 def fill_the_model_disk(site):
     model, before = site.api.model(), set(site.disk.iterdir())
-    with suppress(OSError):
-        (site.disk / "ballast").write_bytes(bytes(16 * 2**20))
-    job = site.api.retrain(target="music")
+    with filled(site.disk):
+        job = site.api.retrain(target="music")
     assert (job["state"], "space" in job["error"]) == ("failed", True), job
-    (site.disk / "ballast").unlink()
     assert set(site.disk.iterdir()) == before
     await_model(site, model)
 
@@ -160,4 +169,8 @@ FAULTS = [
     kill_the_trainer_as_it_publishes,
     fill_the_model_disk,
     retrain_and_roll_back,
+    data_faults.replace_a_domain,
+    data_faults.kill_a_replacing_import,
+    data_faults.kill_a_deletion,
+    data_faults.fill_the_database_disk,
 ]

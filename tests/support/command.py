@@ -14,17 +14,17 @@ class Command:
     """`Command(folder, redis_url=…)` runs in `folder`, with its home there and the given settings."""
 
     def __init__(self, folder, **settings):
-        self.folder = Path(folder)
+        self.folder, self.program = Path(folder), [PROGRAM]
         self.env = {name: value for name, value in os.environ.items() if not name.startswith("CDLCCA_")}
         for name, value in {"home": self.folder / "home", **settings}.items():
             if value is not None:
                 self.env[f"CDLCCA_{name.upper()}"] = str(value)
 
     def start(self, *words, **options):
-        return subprocess.Popen([PROGRAM, *map(str, words)], env=self.env, cwd=self.folder, **options)
+        return subprocess.Popen([*self.program, *map(str, words)], env=self.env, cwd=self.folder, **options)
 
     def attempt(self, *words, **options):
-        command = [PROGRAM, *map(str, words)]
+        command = [*self.program, *map(str, words)]
         return subprocess.run(
             command,
             env=self.env,

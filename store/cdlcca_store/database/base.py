@@ -29,7 +29,8 @@ class Database(ABC):
     """Whether a read may block, and so must stay off an event loop."""
     writes_keep_timeouts = False
     """Whether the server's own time limits apply to `write`. That suits requests, and no long job."""
-    _refusal: tuple[float, str] | None = None
+    _refusal = (0.0, "")  # until when the latest refused write shows, and its reason
+    _recovery_seconds = 0.0  # how long it still shows once another write has succeeded
 
     @abstractmethod
     def read(self) -> AbstractContextManager[Connection]:
@@ -87,8 +88,8 @@ class Database(ABC):
             Why the database takes no writes, or None if nothing is known to stop them.
         """
         self.fetch("SELECT 1 FROM revision")
-        since, latest = self._refusal or (0.0, None)
-        reason = self._standing_refusal() or (latest if time.monotonic() - since < _REFUSAL_SECONDS else None)
+        until, latest = self._refusal
+        reason = self._standing_refusal() or (latest if time.monotonic() < until else None)
         return reason and f"The database takes no writes: {reason}."
 
     @abstractmethod
@@ -106,9 +107,10 @@ class Database(ABC):
             yield
         except exc.DBAPIError as error:
             if error.orig and self._is_refusal(error.orig):
-                self._refusal = time.monotonic(), first_line(error.orig)
+                self._refusal = time.monotonic() + _REFUSAL_SECONDS, first_line(error.orig)
             raise
-        self._refusal = None
+        until, reason = self._refusal
+        self._refusal = min(until, time.monotonic() + self._recovery_seconds), reason
 
 
 def first_line(cause: BaseException) -> str:

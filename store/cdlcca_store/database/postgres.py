@@ -22,6 +22,7 @@ class Postgres(Database):
 
     placeholder = "%s"
     reads_can_wait = True
+    _recovery_seconds = 15.0  # on a full disk, small writes still find room in old pages
 
     def __init__(self, url: str) -> None:
         self._url = url
