@@ -23,6 +23,13 @@ def show_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
         print("  ".join(cell.ljust(width) for cell, width in zip(line, widths, strict=True)).rstrip())
 
 
+def shown_time(microseconds: int | None) -> str | None:
+    """A time as the store keeps it, in UTC and to the second. None stays None."""
+    from cdlcca_store.times import to_datetime
+
+    return None if microseconds is None else f"{to_datetime(microseconds):%Y-%m-%dT%H:%M:%SZ}"
+
+
 @contextmanager
 def progress() -> Iterator[Callable[[str, float], None]]:
     """Yields a function that takes the current stage and the fraction of it done. Silent off a terminal."""

@@ -43,9 +43,16 @@ class KeptModels:
         return held[1]
 
     def drop_stale(self) -> None:
-        """Lets go of the models that have been pruned, or whose files have been written to."""
-        if self._held:
-            kept = {record.name for record in self._store.registry.all()}
-            self._held = {
-                name: each for name, each in self._held.items() if name in kept and each[0].intact()
-            }
+        """Lets go of models that were pruned or written to, and brings the rest to their latest revision."""
+        if not self._held:
+            return
+        records, held = {record.name: record for record in self._store.registry.all()}, {}
+        for name, (loaded, served) in self._held.items():
+            if name in records and loaded.intact():
+                later = loaded.revised(records[name])
+                same = later.model is loaded.model
+                held[name] = (
+                    later,
+                    served if same else ServedRecommender(later, served.catalogue, served.domains),
+                )
+        self._held = held

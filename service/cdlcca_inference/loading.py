@@ -2,26 +2,42 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
+from copy import copy
 from pathlib import Path
+from typing import Self
 
 from cdlcca_models import DamagedModelError, Model
+from cdlcca_models.format.layout import read_live
 from cdlcca_store import ConflictError, ModelRecord, Store, UnavailableError
 from cdlcca_store.model_files import WHERE_MODELS_ARE
+from cdlcca_store.refresh_state import RefreshState
+
+# What reads each part of a revision. A refresh that replaces one part replaces those after it too.
+_PARTS = {"live": read_live}
 
 
 class LoadedModel:
-    """A model whose checksums held when its files were mapped."""
+    """A model at one revision, whose checksums held when its files were mapped.
+
+    Args:
+        store: Whose registry it is in.
+        record: What the registry says of it.
+
+    Attributes:
+        model: The model at that revision.
+        state: The refresh that made the revision, or the training. None for a model of the first format.
+        trouble: Why it is at an earlier revision than the registry's, or None if it is not.
+    """
 
     def __init__(self, store: Store, record: ModelRecord) -> None:
-        self.record = record
+        self._store, self.record, self.state = store, record, record.trained
+        self.trouble: str | None = None
         try:
-            self._folder = store.registry.folder(record.name)
-            if not self._folder.parent.exists():  # a wrong setting here, which is no fault of the model's
-                raise ConflictError(
-                    f"The model {record.name} is not in {self._folder.parent}. {WHERE_MODELS_ARE}"
-                )
-            self._stamps = set(_stamps(self._folder))
-            self.model = Model.load(self._folder)
+            folder = store.registry.folder(record.name)
+            if not folder.parent.exists():  # a wrong setting here, which is no fault of the model's
+                raise ConflictError(f"The model {record.name} is not in {folder.parent}. {WHERE_MODELS_ARE}")
+            self._stamps = {folder: set(_stamps(folder))}
+            self.model = Model.load(folder)
             if self.model.name != record.name:
                 raise DamagedModelError(f"Its folder holds another model, {self.model.name}.")
         except (DamagedModelError, OSError, UnavailableError) as error:
@@ -33,10 +49,55 @@ class LoadedModel:
             ) from error
         if record.damage:
             store.registry.note_damage(record.name, None)
+        # Each layer is a folder, with the model that it gives on top of the layers before it.
+        self._layers = [(folder, self.model)]
+        self._follow(record)
+
+    def revised(self, record: ModelRecord) -> Self:
+        """The same model at the revision of a later `record`. It reads only the parts that have changed."""
+        if record.state is None or (
+            self.state and self.state.parts == record.state.parts and not self.trouble
+        ):
+            return self
+        later = copy(self)
+        later._follow(record)
+        return later
 
     def intact(self) -> bool:
         """False once a file has been written to. One that was deleted stays whole while it is mapped."""
-        return self._stamps.issuperset(_stamps(self._folder))
+        return all(stamps.issuperset(_stamps(folder)) for folder, stamps in self._stamps.items())
+
+    def _follow(self, record: ModelRecord) -> None:
+        """A revision that cannot be loaded changes nothing but `trouble`, since older trends beat none."""
+        while state := record.state:
+            try:
+                return self._load_parts(state)
+            except (DamagedModelError, OSError, UnavailableError) as error:
+                latest = next(
+                    (each for each in self._store.registry.all() if each.name == record.name), record
+                )
+                if latest.state and latest.state.parts != state.parts:  # a refresh has just replaced it
+                    record = latest
+                    continue
+                self.trouble = f"Revision {state.revision} of {record.name} cannot be loaded. {error}"
+                if not (state.damaged or isinstance(error, UnavailableError)):
+                    self._store.registry.refreshes.note_damage(record.name, state.revision)
+                return None
+        return None
+
+    def _load_parts(self, state: RefreshState) -> None:
+        layers, stamps = self._layers[:1], dict(self._stamps)
+        for kind, read in _PARTS.items():
+            if kind not in state.parts:
+                continue
+            held = [layer for layer in self._layers if layer[0].name == state.parts[kind]]
+            if not held:
+                folder = self._store.registry.files.local(state.parts[kind])
+                stamps[folder] = set(_stamps(folder))
+                held = [(folder, read(layers[-1][1], folder))]
+            layers += held
+        self._layers, self._stamps = layers, {folder: stamps[folder] for folder, _ in layers}
+        self.model, self.state, self.trouble = layers[-1][1], state, None
 
 
 def activate(store: Store, name: str, *, pin: bool) -> ModelRecord:

@@ -25,6 +25,8 @@ class ServedRecommender(Recommender):
         domains: The store's domains as they are now.
 
     Attributes:
+        revision: Changes whenever a refresh changes the model's scores. It is 0 as trained.
+        as_of: The time of the latest rating that the model's trends include, or None if it has none.
         encoding: Changes whenever `encode` would make something else of the same ratings.
         needs_times: Whether the ratings' times are worth reading for this model.
     """
@@ -37,7 +39,12 @@ class ServedRecommender(Recommender):
             for name, domain in domains.items()
             if self.model.domains.get(name) == domain.id and domain.rescaled > trained
         }
-        self.encoding = f"{self.model.name} {self._new_scales}"
+        state = loaded.state
+        self.revision = state.revision if state else 0
+        self.as_of = times.to_datetime(state.as_of) if state and state.as_of is not None else None
+        # New trends change no user's vector, so the cache outlasts them.
+        parts = [name for kind, name in state.parts.items() if kind != "live"] if state else []
+        self.encoding = f"{self.model.name} {parts} {list(self.model.terms)} {self._new_scales}"
         self.needs_times = False
 
     @property
@@ -49,7 +56,7 @@ class ServedRecommender(Recommender):
         self, ratings: Mapping[int, Rows], count: int = 1, only: Collection[str] | None = None
     ) -> UserVectors:
         """The vectors of `count` users from their `ratings`, by domain id. `only` is as in `Model.encode`."""
-        return self.model.encode(self._readable(ratings), count, only)
+        return self.model.encode(self.readable(ratings), count, only)
 
     def ratings(self, users: UserVectors, items: CodeTable) -> Matrix:
         """The predicted ratings of `items`, which has a row for each of the `users`, on today's scale."""
@@ -62,7 +69,7 @@ class ServedRecommender(Recommender):
         self, ratings: Mapping[int, Rows], item: int, only: Collection[str] | None
     ) -> Explanation | None:
         """As `explain`, for `ratings` by domain id. Each reason shows its rating as it is stored."""
-        found = self.explain(self._readable(ratings), item, only)
+        found = self.explain(self.readable(ratings), item, only)
         stored = {
             (name, code): value
             for name in self._new_scales
@@ -75,8 +82,8 @@ class ServedRecommender(Recommender):
             )
         return found
 
-    def _readable(self, ratings: Mapping[int, Rows]) -> dict[str, Rows]:
-        """By the model's names in place of ids, and on its scales. A domain made anew has another id."""
+    def readable(self, ratings: Mapping[int, Rows]) -> dict[str, Rows]:
+        """`ratings` by the model's names, and on its scales. A domain that was made anew has another id."""
         named = {name: ratings[number] for name, number in self.model.domains.items() if number in ratings}
         for name in self._new_scales.keys() & named.keys():
             values = _carried(named[name].values, self._new_scales[name], self.model.scales[name])

@@ -28,6 +28,8 @@ class ServingSnapshot:
     recommenders: dict[str, ServedRecommender] = field(default_factory=dict)
     troubles: dict[str, str] = field(default_factory=dict)
     """By target, why its active model is not the one that answers."""
+    lags: dict[str, str] = field(default_factory=dict)
+    """By target, why an earlier revision answers in place of the latest."""
 
     def domain(self, name: str) -> Domain:
         """The domain of that `name`. It raises a NotFoundError that lists the others if there is none."""
@@ -98,7 +100,7 @@ class SnapshotReader:
         revision = self._store.revision()
         self._loaded = {name: loaded for name, loaded in self._loaded.items() if loaded.intact()}
         self.snapshot.kept.drop_stale()
-        retry = self.snapshot.troubles and time.monotonic() >= self._retry_at
+        retry = self._retries and time.monotonic() >= self._retry_at
         if revision != self._revision or retry or len(self._loaded) != len(self.snapshot.recommenders):
             self._read(revision)
 
@@ -115,18 +117,21 @@ class SnapshotReader:
             good = self._last_good([record for record in records if record.target == name], snapshot.troubles)
             if good and good.model.domains[name] == domain.id:  # or the domain was made anew just now
                 loaded[good.model.name] = good
+                if good.trouble:
+                    snapshot.lags[name] = good.trouble
                 snapshot.recommenders[name] = ServedRecommender(good, snapshot.catalogues[name], domains)
-        self._store.registry.files.keep_copies({record.name for record in records if not record.damage})
+        self._store.registry.keep_copies(records)
         if self._files and self._catalogues.keys() - catalogues.keys():
             self._files.keep(catalogues)
         self.snapshot, self._loaded, self._catalogues, self._revision = snapshot, loaded, catalogues, revision
-        self._retries = self._retries + 1 if snapshot.troubles else 0
+        self._retries = self._retries + 1 if snapshot.troubles or snapshot.lags else 0
         self._retry_at = time.monotonic() + min(self._retries, _LONGEST_RETRY_SECONDS)
 
     def _last_good(self, versions: list[ModelRecord], troubles: dict[str, str]) -> LoadedModel | None:
         for record in succession(versions):
             try:
-                return self._loaded.get(record.name) or LoadedModel(self._store, record)
+                held = self._loaded.get(record.name)
+                return held.revised(record) if held else LoadedModel(self._store, record)
             except ConflictError as error:
                 troubles.setdefault(record.target, str(error))
         return None

@@ -1,6 +1,6 @@
 """Prometheus metrics. Each worker counts in a file of its own, and a scrape adds the files up."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from functools import cache
@@ -11,7 +11,9 @@ from prometheus_client.multiprocess import MultiProcessCollector
 from prometheus_client.registry import Collector
 
 from cdlcca_service.metric_files import MetricFiles
-from cdlcca_store import Store, UnavailableError
+from cdlcca_store import ModelRecord, Store, UnavailableError, times
+from cdlcca_store.freshness import behind
+from cdlcca_store.refresh_state import RefreshState
 
 _files = MetricFiles()
 
@@ -47,6 +49,7 @@ def scrape(store: Store) -> bytes:
     else:
         registry.register(REGISTRY)
     registry.register(_StoredFacts(store))
+    registry.register(_Freshness(store))
     return generate_latest(registry)
 
 
@@ -71,9 +74,51 @@ class _StoredFacts(Collector):
         yield _gauge("model_damaged", "Whether the active model could not be loaded.", "target", damaged)
         for job in jobs:
             states = {state: float(state == job.state) for state in ("queued", "running", "done", "failed")}
-            yield _gauge("last_job_state", "1 for the state of the newest job.", "state", states)
+            yield _gauge("last_job_state", "1 for the state of the newest retraining.", "state", states)
             age = (now - job.created).total_seconds()
             yield GaugeMetricFamily("cdlcca_last_job_age_seconds", "Time since it was queued.", age)
+
+
+@dataclass(eq=False)
+class _Freshness(Collector):
+    """How well refreshes keep up, for each target whose active model can be refreshed."""
+
+    store: Store
+
+    def collect(self) -> Iterator[Metric]:
+        try:
+            models = list(self.store.registry.active().values())
+            late = behind(self.store, models)
+        except UnavailableError:
+            return
+        states = {model.target: model.state for model in models if model.state}
+
+        def gauge(name: str, meaning: str, value: Callable[[RefreshState], float | None]) -> Metric:
+            values = {
+                target: found for target, state in states.items() if (found := value(state)) is not None
+            }
+            return _gauge(name, meaning, "target", values)
+
+        lags = dict.fromkeys(states, 0.0) | {model.target: _seconds_since_refresh(model) for model in late}
+        yield _gauge(
+            "refresh_lag_seconds", "Time since the last refresh, if there is more to take in.", "target", lags
+        )
+        yield gauge("refresh_failed", "Whether the last refresh failed.", lambda state: bool(state.error))
+        yield gauge(
+            "refresh_duration_seconds", "How long the last refresh took.", lambda state: state.seconds
+        )
+        yield gauge("refresh_users", "Users whose ratings the last refresh read.", lambda state: state.users)
+        yield gauge("model_revision", "The active model's revision.", lambda state: state.revision)
+        yield gauge(
+            "trends_as_of_timestamp_seconds",
+            "The time of the latest rating that the trends include.",
+            lambda state: state.as_of and state.as_of / times.SECOND,
+        )
+
+
+def _seconds_since_refresh(model: ModelRecord) -> float:
+    refreshed = (model.state and model.state.refreshed) or times.from_datetime(model.created)
+    return (times.now() - refreshed) / times.SECOND
 
 
 def _gauge(name: str, meaning: str, label: str, values: dict[str, float]) -> Metric:

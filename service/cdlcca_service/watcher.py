@@ -57,5 +57,7 @@ class Watcher:
 def _log_changes(before: ServingSnapshot, after: ServingSnapshot) -> None:
     for target, trouble in after.troubles.items() - before.troubles.items():
         _log.error("model is damaged", target=target, reason=trouble)
+    for target, lag in after.lags.items() - before.lags.items():
+        _log.error("revision cannot be loaded", target=target, reason=lag)
     for target, model in after.models().items() - before.models().items():
         _log.info("model is answering", target=target, model=model)

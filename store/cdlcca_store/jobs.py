@@ -1,4 +1,7 @@
-"""Retraining jobs: rows that a trainer claims, and keeps alive with a heartbeat."""
+"""Jobs: rows that a trainer claims, and keeps alive with a heartbeat.
+
+Retrainings and refreshes wait in separate queues, and each has a history of its own.
+"""
 
 import json
 import secrets
@@ -18,16 +21,24 @@ SILENCE_SECONDS = 30.0
 MAX_ATTEMPTS = 2
 TRAINER_DIED = "The trainer died while it ran this job. It may be short of memory."
 
+Kind = Literal["retrain", "refresh"]
+
 _KEPT_FOR = 90 * times.DAY
+_KEPT_REFRESHES = 1000
+_REFRESH = json.dumps({"refresh": True})
 _jobs = schema.jobs
 _QUEUED, _RUNNING = _jobs.c.state == "queued", _jobs.c.state == "running"
 _OVER = _jobs.c.state.in_(["done", "failed"])
+_OF_KIND = {"retrain": _jobs.c.work != _REFRESH, "refresh": _jobs.c.work == _REFRESH}
 _WAITING = {"state": "queued", "progress": 0}
 
 
 @dataclass(frozen=True)
 class Job:
+    """A retraining or a refresh. `models` are those that the one made, or the other brought up to date."""
+
     id: str
+    kind: Kind
     work: dict[str, Any]
     state: Literal["queued", "running", "done", "failed"]
     attempt: int
@@ -50,25 +61,39 @@ class Jobs:
         """Retrains everything. The time names the job, so all the trainers that ask get the same one."""
         return self._add(f"cron{due:%Y%m%dT%H%M%S}", "{}")
 
+    def queue_refresh(self) -> Job:
+        """A new refresh, or the one that is queued already."""
+        job = self._add(secrets.token_hex(8), _REFRESH)
+        newest = select(_jobs.c.id).where(_OF_KIND["refresh"]).order_by(_jobs.c.created.desc())
+        old = _jobs.c.id.not_in(newest.limit(_KEPT_REFRESHES).correlate(None))
+        with self._database.write("jobs") as connection:
+            connection.execute(delete(_jobs).where(_OVER, _OF_KIND["refresh"], old))
+        return job
+
     def get(self, job_id: str) -> Job:
         with self._database.read() as connection:
             if not (job_id.isalnum() and (found := _oldest(connection, _jobs.c.id == job_id))):
                 raise NotFoundError(f"There is no job {quoted(job_id)}.")
         return found[0]
 
-    def recent(self, count: int) -> list[Job]:
-        """Newest first."""
+    def recent(self, count: int, kind: Kind = "retrain") -> list[Job]:
+        """The last `count` jobs of a `kind`, newest first."""
+        query = select(_jobs).where(_OF_KIND[kind]).order_by(_jobs.c.created.desc()).limit(count)
         with self._database.read() as connection:
-            rows = connection.execute(select(_jobs).order_by(_jobs.c.created.desc()).limit(count))
-            return [_job(row) for row in rows]
+            return [_job(row) for row in connection.execute(query)]
 
-    def claim(self) -> Job | None:
-        """The oldest queued job, now running. None while another runs, so that models appear in order."""
-        if not self._database.fetch("SELECT 1 FROM jobs WHERE state = 'queued' LIMIT 1"):
+    def claim(self, kind: Kind = "retrain") -> Job | None:
+        """The oldest queued job of a `kind`, now running.
+
+        No retraining is given out while another runs, so that models appear in order. Refreshes take turns
+        by a lock, which a killed one lets go at once.
+        """
+        waiting = self._database.fetch("SELECT work FROM jobs WHERE state = 'queued'")
+        if kind not in {_kind(work) for (work,) in waiting}:
             return None
         with self._database.write("jobs") as connection:
-            queued = _oldest(connection, _QUEUED)
-            if not queued or _oldest(connection, _RUNNING):
+            queued = _oldest(connection, _QUEUED & _OF_KIND[kind])
+            if not queued or (kind == "retrain" and _oldest(connection, _RUNNING & _OF_KIND[kind])):
                 return None
             this = _jobs.c.id == queued[0].id
             _set(connection, this, state="running", attempt=_jobs.c.attempt + 1, progress=0)
@@ -126,9 +151,14 @@ def _oldest(connection: Connection, which: ColumnElement[bool]) -> list[Job]:
     return [_job(row) for row in rows]
 
 
+def _kind(work: str) -> Kind:
+    return "refresh" if work == _REFRESH else "retrain"
+
+
 def _job(row: Row[Any]) -> Job:
     return Job(
         row.id,
+        _kind(row.work),
         json.loads(row.work),
         row.state,
         row.attempt,

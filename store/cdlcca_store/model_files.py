@@ -18,6 +18,8 @@ WHERE_MODELS_ARE = (
     "set CDLCCA_HOME to it, or give every process the same CDLCCA_MODELS_URL."
 )
 
+_ONLY_FILE = "data"
+
 Writer = Callable[[Path], None]
 """Puts a model's files in the empty folder that it is given."""
 
@@ -47,6 +49,18 @@ class ModelFolder:
                 (self.root / name).rename(Path(aside, "old"))
             draft.rename(self.root / name)
         _sync(self.root)
+
+    def put(self, name: str, data: bytes) -> None:
+        """Keeps `data` as the only file of a new folder `name`."""
+
+        def write(draft: Path) -> None:
+            (draft / _ONLY_FILE).write_bytes(data)
+
+        self.add(name, write)
+
+    def get(self, name: str) -> bytes:
+        """What `put` kept under that `name`. It raises `FileNotFoundError` if there is nothing."""
+        return (self.root / name / _ONLY_FILE).read_bytes()
 
     def made(self) -> Path:
         self._prepare()
@@ -81,11 +95,23 @@ class ModelBucket:
         self._copies = ModelFolder(settings.home / "model-copies", settings.private_home)
 
     def add(self, name: str, write: Writer) -> None:
-        with tempfile.TemporaryDirectory() as draft:
+        # Beside the copies, so that `remove` finds what a killed writer left.
+        with tempfile.TemporaryDirectory(prefix=f".{name}.", dir=self._copies.made()) as draft:
             write(Path(draft))
             with self._remote(name) as (remote, path):
                 for part in Path(draft).iterdir():  # a recursive put would create a misspelt bucket
                     remote.put_file(str(part), f"{path}/{part.name}")
+
+    def put(self, name: str, data: bytes) -> None:
+        """As `ModelFolder.put`. Neither this nor `get` leaves a copy on this machine."""
+        with self._remote(name) as (remote, path):
+            remote.pipe_file(f"{path}/{_ONLY_FILE}", data)
+
+    def get(self, name: str) -> bytes:
+        """As `ModelFolder.get`."""
+        with self._remote(name) as (remote, path), suppress(FileNotFoundError):
+            return bytes(remote.cat_file(f"{path}/{_ONLY_FILE}"))
+        raise FileNotFoundError(name)
 
     def local(self, name: str, *, afresh: bool = False) -> Path:
         """This machine's copy of the model `name`, downloaded if there is none or if `afresh`."""

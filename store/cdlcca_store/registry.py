@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -12,10 +12,13 @@ from sqlalchemy import ColumnElement, Connection, delete, func, insert, select, 
 
 from cdlcca_store import times
 from cdlcca_store.database import Database, schema
+from cdlcca_store.database.base import BusyError, give_way
 from cdlcca_store.domain import Domain
 from cdlcca_store.domains import read_domains
 from cdlcca_store.errors import ConflictError, InvalidError, NotFoundError, UnavailableError, quoted
 from cdlcca_store.model_files import Writer, open_model_files
+from cdlcca_store.refresh_state import RefreshState, read_state
+from cdlcca_store.refreshes import Refreshes
 from cdlcca_store.revision import announce
 from cdlcca_store.settings import Settings
 
@@ -40,17 +43,37 @@ class ModelRecord:
     """Rises each time that a model is made active; 0 for a model that never was."""
     damage: str | None
     """Why the model could not be loaded, the last time that was tried."""
+    trained: RefreshState | None = None
+    """The moment that it was trained on. None for a model of the first format, which cannot be refreshed."""
+    state: RefreshState | None = None
+    """How far refreshes have brought it since. It is `trained` if they have not."""
 
 
 class Registry:
     def __init__(self, database: Database, settings: Settings) -> None:
         self._database = database
         self.files = open_model_files(settings)
+        self.refreshes = Refreshes(database, self.files)
 
     def publish(
-        self, name: str, target: Domain, sources: Sequence[Domain], metrics: Mapping[str, Any], write: Writer
+        self,
+        name: str,
+        target: Domain,
+        sources: Sequence[Domain],
+        metrics: Mapping[str, Any],
+        write: Writer,
+        state: RefreshState | None = None,
     ) -> ModelRecord:
-        """Keeps the files that `write` puts in a folder as a new model, which is not yet active."""
+        """Keeps the files that `write` puts in a folder as a new model, which is not yet active.
+
+        Args:
+            name: The model's name.
+            target: The domain that it predicts.
+            sources: The domains that it was given to learn from.
+            metrics: Its report.
+            write: Puts its files in a folder.
+            state: The moment that it was trained on, from which refreshes go on. With None it gets none.
+        """
         check_model_name(name)
         with self._database.hold(FILES_LOCK):
             with suppress(UnavailableError):  # old files that cannot be removed must not stop a new model
@@ -62,7 +85,11 @@ class Registry:
             self.files.add(name, write)
             with self._database.write("models") as connection:
                 if target.id in {domain.id for domain in read_domains(connection).values()}:
-                    row = {"sources": [source.name for source in sources], "metrics": dict(metrics)}
+                    row = {
+                        "sources": [source.name for source in sources],
+                        "metrics": dict(metrics),
+                        "trained": state and asdict(state),
+                    }
                     connection.execute(
                         insert(_models).values(name=name, target_id=target.id, created=times.now(), **row)
                     )
@@ -76,7 +103,10 @@ class Registry:
         with self._database.write("models") as connection:
             _get(connection, name)
             _switch(connection, name, pin)
-            return _get(connection, name)
+            record = _get(connection, name)
+        with suppress(UnavailableError):  # the switch is made, and the next refresh reports what is left
+            self.clear_revisions()
+        return record
 
     def promote(self, name: str) -> bool:
         """Training's activation. Returns False, and changes nothing, if the target's model is pinned."""
@@ -105,6 +135,32 @@ class Registry:
         """By the name of the target."""
         with self._database.read() as connection:
             return {record.target: record for record in _records(connection, _models.c.active)}
+
+    def in_use(self) -> list[ModelRecord]:
+        """The active models, any that stands in for a damaged one, and the controls of experiments."""
+        with self._database.read() as connection:
+            records = _records(connection, true())
+            named = set(connection.scalars(select(schema.experiments.c.control)))
+        standing = {each.target: each.name for each in reversed(succession(records)) if not each.damage}
+        return [each for each in records if each.active or each.name in {*named, *standing.values()}]
+
+    def keep_copies(self, records: Sequence[ModelRecord]) -> None:
+        """Removes this machine's copies from an object store, but for those that good `records` need."""
+        good = [record for record in records if not record.damage]
+        parts = (name for record in good if record.state for name in record.state.parts.values())
+        self.files.keep_copies({*parts, *(record.name for record in good)})
+
+    def clear_revisions(self) -> None:
+        """Removes old revisions, and all that refreshes have kept for models that are no longer in use.
+
+        While a refresh runs it does nothing, since that ends by doing the same.
+
+        Raises:
+            UnavailableError: Some files could not be removed. The next call tries them again.
+        """
+        if self.refreshes.has_leftovers([record.name for record in self.in_use()]):
+            with suppress(BusyError), self.refreshes.lock(give_way):
+                self.refreshes.clear([record.name for record in self.in_use()])
 
     def folder(self, name: str) -> Path:
         """The model's files on this machine, fetched first if they are in an object store."""
@@ -135,7 +191,9 @@ class Registry:
                     doomed += [old.name for old in versions[keep:] if not old.active and old not in spared]
                 connection.execute(delete(_models).where(_models.c.name.in_(doomed)))
                 self._add_drafts(connection, doomed)
-            return list(dict.fromkeys(doomed + self._clear_drafts()))
+            removed = list(dict.fromkeys(doomed + self._clear_drafts()))
+        self.clear_revisions()
+        return removed
 
     def discard_files(self, names: Sequence[str]) -> None:
         """Removes the files of models whose rows are gone. If that fails, `prune` tries again."""
@@ -143,6 +201,7 @@ class Registry:
             with self._database.write("models") as connection:
                 self._add_drafts(connection, names)
             self._clear_drafts()
+        self.clear_revisions()
 
     def _add_drafts(self, connection: Connection, names: Sequence[str]) -> None:
         rows = [(name,) for name in names]
@@ -179,7 +238,8 @@ def check_model_name(name: str) -> str:
 
 
 def _records(connection: Connection, condition: ColumnElement[bool]) -> list[ModelRecord]:
-    query = select(_models, schema.domains.c.name.label("target")).join(schema.domains).where(condition)
+    query = select(_models, schema.domains.c.name.label("target"), schema.refreshes.c.state).where(condition)
+    query = query.select_from(_models.join(schema.domains).outerjoin(schema.refreshes))
     return [
         ModelRecord(
             row.name,
@@ -191,6 +251,8 @@ def _records(connection: Connection, condition: ColumnElement[bool]) -> list[Mod
             row.pinned,
             row.activation,
             row.damage,
+            row.trained and read_state(row.trained),
+            row.trained and read_state(row.state or row.trained),
         )
         for row in connection.execute(query.order_by(_models.c.created.desc(), _models.c.name))
     ]

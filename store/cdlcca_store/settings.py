@@ -22,6 +22,7 @@ class Settings(BaseSettings):
     api_key: SecretStr | None = None
     admin_key: SecretStr | None = None
     retrain_cron: str | None = None
+    refresh_seconds: float = Field(default=20, ge=0, allow_inf_nan=False)
     scheduler: str | None = None
     max_posted_items: int = Field(default=500_000, ge=0)
 

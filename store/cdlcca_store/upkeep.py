@@ -11,6 +11,7 @@ from sqlalchemy import select, update
 from cdlcca_store import times
 from cdlcca_store.counts import look_like_counts, may_be_counts
 from cdlcca_store.database import Database, schema
+from cdlcca_store.database.base import BusyError, give_way
 from cdlcca_store.domain import Domain
 from cdlcca_store.domains import read_domains
 from cdlcca_store.orphans import remove_orphans
@@ -25,14 +26,6 @@ _SAMPLED_USERS = 5000
 _domains, _ratings = schema.domains, schema.ratings
 
 
-class _ImportRunningError(Exception):
-    pass
-
-
-def _give_way() -> None:
-    raise _ImportRunningError
-
-
 class Upkeep:
     """Finishes killed commands, ages events out, removes orphaned items and detects counts."""
 
@@ -45,12 +38,12 @@ class Upkeep:
 
     def run_if_due(self) -> None:
         """Does what is due, which mostly takes a few small queries. It does nothing during an import."""
-        with suppress(_ImportRunningError):
-            self._run(_give_way, _AGEING_STEP)
+        with suppress(BusyError):
+            self._run(give_way, _AGEING_STEP)
 
     def recover(self) -> None:
         """Only finishes what a killed command left half done. It does nothing during an import."""
-        with suppress(_ImportRunningError), whole_domains(self._database, _give_way):
+        with suppress(BusyError), whole_domains(self._database, give_way):
             pass
 
     def age_out(self, domain: Domain) -> None:

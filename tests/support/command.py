@@ -16,7 +16,7 @@ class Command:
     def __init__(self, folder, **settings):
         self.folder, self.program = Path(folder), [PROGRAM]
         self.env = {name: value for name, value in os.environ.items() if not name.startswith("CDLCCA_")}
-        for name, value in {"home": self.folder / "home", **settings}.items():
+        for name, value in {"home": self.folder / "home", "refresh_seconds": 0, **settings}.items():
             if value is not None:
                 self.env[f"CDLCCA_{name.upper()}"] = str(value)
 

@@ -23,10 +23,15 @@ class Prediction(Entry):
     known: bool
 
 
-class _ForUser(Answer):
+class _FromModel(Answer):
+    model: str
+    revision: int = 0
+    as_of: datetime | None = None
+
+
+class _ForUser(_FromModel):
     user: str | None
     target: str
-    model: str
     basis: str
     sources: list[str]
 
@@ -39,9 +44,8 @@ class Predictions(_ForUser):
     items: list[Prediction]
 
 
-class BasketItems(Answer):
+class BasketItems(_FromModel):
     target: str
-    model: str
     basis: str
     items: list[Entry]
 
@@ -59,11 +63,10 @@ class Reason(Answer):
     contribution: float
 
 
-class Explanation(Answer):
+class Explanation(_FromModel):
     user: str | None
     target: str
     item: str
-    model: str
     score: float
     baseline: float
     because: list[Reason]
@@ -122,6 +125,7 @@ class DomainFacts(Domain):
 
 class Job(Answer):
     job: str
+    kind: str = "retrain"
     state: str
     progress: float
     error: str | None
@@ -139,6 +143,10 @@ class ModelVersion(Answer):
     created: datetime
     metrics: dict[str, Any]
     error: str | None
+    revision: int = 0
+    as_of: datetime | None = None
+    refreshed: datetime | None = None
+    refresh_error: str | None = None
 
 
 class Health(Answer):

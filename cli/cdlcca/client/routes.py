@@ -219,8 +219,9 @@ class Routes:
         return Call("GET", f"/admin/jobs/{_step(name)}", whole(answers.Job))
 
     @Route
-    def jobs(self) -> Call[list[answers.Job]]:
-        return Call("GET", "/admin/jobs", under("jobs", list[answers.Job]))
+    def jobs(self, kind: str | None = None) -> Call[list[answers.Job]]:
+        """The latest retrainings, or with the `kind` "refresh" the latest refreshes that were asked for."""
+        return Call("GET", "/admin/jobs", under("jobs", list[answers.Job]), _given(kind=kind))
 
     @Route
     def models(self) -> Call[list[answers.ModelVersion]]:

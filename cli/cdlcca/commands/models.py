@@ -4,14 +4,14 @@ from typing import Annotated
 
 import typer
 
-from cdlcca.terminal import say, show_table
+from cdlcca.terminal import say, show_table, shown_time
 
 app = typer.Typer(help="List, activate or prune models.", no_args_is_help=True)
 
 
 @app.command("list")
 def list_models() -> None:
-    """Show every model that is kept, newest first."""
+    """Show every model that is kept, newest first, and how fresh its trends are."""
     from cdlcca_store import Store
 
     with Store() as store:
@@ -23,11 +23,16 @@ def list_models() -> None:
             ",".join(model.sources) or None,
             f"{model.created:%Y-%m-%dT%H:%M:%SZ}",
             "active,pinned" if model.pinned else "active" if model.active else None,
-            model.damage,
+            model.state and model.state.revision,
+            shown_time(model.state and model.state.as_of),
+            shown_time(model.state and model.state.refreshed),
+            model.damage or (model.state and model.state.error),
         )
         for model in models
     ]
-    show_table(("model", "target", "sources", "created", "state", "error"), rows)
+    show_table(
+        ("model", "target", "sources", "created", "state", "revision", "as_of", "refreshed", "error"), rows
+    )
 
 
 @app.command()

@@ -18,7 +18,7 @@ def serve(
     ] = "127.0.0.1",
     port: Annotated[int, typer.Option(min=1, max=65535, metavar="PORT")] = 8000,
     workers: Annotated[int, typer.Option(min=1, max=256, metavar="N", help="Processes that answer.")] = 1,
-    trainer: Annotated[bool, typer.Option(help="Also run queued and scheduled retraining.")] = True,
+    trainer: Annotated[bool, typer.Option(help="Also run retrainings and refreshes.")] = True,
 ) -> None:
     """Serve the HTTP API."""
     from cdlcca_store import Settings
@@ -32,7 +32,7 @@ def worker(
         typer.Option(metavar="FILE", help="Touch this file while all is well, for a health check."),
     ] = None,
 ) -> None:
-    """Run queued and scheduled retraining, and serve nothing."""
+    """Run retrainings and refreshes, and serve nothing."""
     from cdlcca_service.logs import configure_logs
     from cdlcca_store import Store
     from cdlcca_trainer.jobs.worker import Worker

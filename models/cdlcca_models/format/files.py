@@ -73,6 +73,11 @@ def read_manifest(folder: Path) -> dict[str, Any]:
     return manifest
 
 
+def contents_checksum(folder: Path) -> str:
+    """One checksum of all that `write_tree` put in a `folder`, since the manifest holds the others."""
+    return _checksum(folder / MANIFEST)
+
+
 def _checksum(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()

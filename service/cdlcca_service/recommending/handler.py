@@ -9,7 +9,7 @@ import numpy as np
 from cdlcca_inference.profiles import as_rows, laid_over, tokens_in
 from cdlcca_inference.served import ServedRecommender
 from cdlcca_inference.snapshot import ServingSnapshot
-from cdlcca_models import NO_ITEM, Model, Rows, UserVectors
+from cdlcca_models import NO_ITEM, Rows, UserVectors
 from cdlcca_models.kernels.arrays import Codes
 from cdlcca_models.recommending import Catalogue, Page
 from cdlcca_service.recommending import requests, responses
@@ -36,7 +36,7 @@ class RequestHandler:
         vectors = self._vectors(recommender, batch, self.snapshot.sources(request.source, request.personal))
         lists = _entries(recommender.catalogue, recommender.recommend(vectors, request))
         found = zip(users, recommender.model.sources_used(vectors), lists, strict=True)
-        return [{**_envelope(recommender.model, user, used), "items": items} for user, used, items in found]
+        return [{**_envelope(recommender, user, used), "items": items} for user, used, items in found]
 
     def predict(self, request: requests.PredictBody) -> responses.Predictions:
         """Scores the items that the `request` names."""
@@ -56,7 +56,7 @@ class RequestHandler:
             for item, title, score, rating in zip(request.items, titles, scores, ratings, strict=True)
         ]
         (sources,) = recommender.model.sources_used(user)
-        return {**_envelope(recommender.model, request.user, sources), "items": items}
+        return {**_envelope(recommender, request.user, sources), "items": items}
 
     def similar(self, request: requests.SimilarQuery) -> responses.SimilarItems:
         """Lists what goes with the item that the `request` names."""
@@ -83,13 +83,13 @@ class RequestHandler:
         found = recommender.explain_stored(self._ratings(request, recommender.needs_times), code, only)
         if found is None:
             raise NotFoundError(
-                f"The model lacks the item {quoted(request.item)}, which had no rating when it was trained."
+                f"The model lacks the item {quoted(request.item)}, which had no rating at its last refresh."
             )
         return {
             "user": request.user,
             "target": request.target,
             "item": request.item,
-            "model": recommender.model.name,
+            **_origin(recommender),
             "score": found.score,
             "baseline": found.baseline,
             "because": [
@@ -120,7 +120,7 @@ class RequestHandler:
         (items,) = _entries(recommender.catalogue, page)
         return {
             "target": target,
-            "model": model.name,
+            **_origin(recommender),
             "basis": "similar" if placed else "popular",
             "items": items,
         }
@@ -173,9 +173,19 @@ class RequestHandler:
         return int(code)
 
 
-def _envelope(model: Model, user: str | None, sources: list[str]) -> responses.Envelope:
+def _origin(recommender: ServedRecommender) -> responses.Origin:
+    return {"model": recommender.model.name, "revision": recommender.revision, "as_of": recommender.as_of}
+
+
+def _envelope(recommender: ServedRecommender, user: str | None, sources: list[str]) -> responses.Envelope:
     basis: responses.Basis = "personal" if sources else "popular"
-    return {"user": user, "target": model.target, "model": model.name, "basis": basis, "sources": sources}
+    return {
+        "user": user,
+        "target": recommender.model.target,
+        **_origin(recommender),
+        "basis": basis,
+        "sources": sources,
+    }
 
 
 def _entries(catalogue: Catalogue, page: Page) -> list[list[responses.Entry]]:

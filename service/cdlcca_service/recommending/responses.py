@@ -1,5 +1,6 @@
 """The shapes of the responses. They are plain dictionaries, which cost nothing to build."""
 
+from datetime import datetime
 from typing import Literal
 
 from typing_extensions import TypedDict  # Pydantic cannot read the standard one before Python 3.12
@@ -20,10 +21,17 @@ class Prediction(Entry):
     known: bool
 
 
-class Envelope(TypedDict):
+class Origin(TypedDict):
+    """`revision` changes whenever a refresh changes scores. `as_of` dates the latest rating in the trends."""
+
+    model: str
+    revision: int
+    as_of: datetime | None
+
+
+class Envelope(Origin):
     user: str | None
     target: str
-    model: str
     basis: Basis
     sources: list[str]
 
@@ -36,11 +44,10 @@ class Predictions(Envelope):
     items: list[Prediction]
 
 
-class BasketItems(TypedDict):
+class BasketItems(Origin):
     """`basis` is `popular` if the model can place none of the items, as when they are new."""
 
     target: str
-    model: str
     basis: Literal["similar", "popular"]
     items: list[Entry]
 
@@ -58,13 +65,12 @@ class Reason(TypedDict):
     contribution: float
 
 
-class Explanation(TypedDict):
+class Explanation(Origin):
     """The baseline and the contributions add up to the score."""
 
     user: str | None
     target: str
     item: str
-    model: str
     score: float
     baseline: float
     because: list[Reason]

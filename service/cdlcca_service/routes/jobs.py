@@ -1,14 +1,15 @@
-"""Retraining. The service only queues a job: a trainer, in another process, runs it."""
+"""Retraining and refreshing. The service only queues a job: a trainer, in another process, runs it."""
 
 from datetime import datetime
 from typing import Annotated, Literal, Self
 
-from fastapi import APIRouter, Body
+from fastapi import APIRouter, Body, Query
 from pydantic import BaseModel, model_validator
 
 from cdlcca_service.fields import DomainName, Form
 from cdlcca_service.service import TheService
 from cdlcca_store import Job
+from cdlcca_store.jobs import Kind
 
 router = APIRouter(tags=["Retraining"])
 
@@ -28,8 +29,14 @@ class Retraining(Form):
         return self
 
 
+class JobsQuery(Form):
+    kind: Kind = "retrain"
+    """Which history to list."""
+
+
 class JobState(BaseModel):
     job: str
+    kind: Kind
     state: Literal["queued", "running", "done", "failed"]
     progress: float
     error: str | None
@@ -57,13 +64,13 @@ def retrain(
 
 
 @router.get("/admin/jobs")
-def list_jobs(service: TheService) -> Jobs:
-    """The last hundred jobs, newest first."""
-    return Jobs(jobs=[JobState.of(job) for job in service.store.jobs.recent(_LISTED_JOBS)])
+def list_jobs(service: TheService, asked: Annotated[JobsQuery, Query()]) -> Jobs:
+    """The last hundred retrainings, or the last hundred refreshes that were asked for, newest first."""
+    return Jobs(jobs=[JobState.of(job) for job in service.store.jobs.recent(_LISTED_JOBS, asked.kind)])
 
 
 @router.get("/admin/jobs/{job}")
 def get_job(job: str, service: TheService) -> JobState:
-    """A job's state, its progress from 0 to 1, and the models that it made."""
+    """A job's state, its progress from 0 to 1, and the models that it made or refreshed."""
     service.store.jobs.recover()  # there may be no trainer left to notice that one has died
     return JobState.of(service.store.jobs.get(job))

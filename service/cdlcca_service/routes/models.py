@@ -9,12 +9,12 @@ from pydantic import BaseModel
 from cdlcca_inference.loading import activate
 from cdlcca_service.fields import Count, Flag, Form
 from cdlcca_service.service import TheService
-from cdlcca_store import ModelRecord
+from cdlcca_store import ModelRecord, times
 
 router = APIRouter(tags=["Models"])
 
 
-class Version(BaseModel):
+class Version(BaseModel, use_attribute_docstrings=True):
     """`error` says why the model could not be loaded. If it is active, the last good one answers for it."""
 
     model: str
@@ -25,10 +25,23 @@ class Version(BaseModel):
     created: datetime
     metrics: dict[str, Any]
     error: str | None
+    revision: int = 0
+    """Changes whenever a refresh changes scores."""
+    as_of: datetime | None = None
+    """The time of the latest rating that its trends include."""
+    refreshed: datetime | None = None
+    """When it was last refreshed. A refresh that finds nothing new does not count."""
+    refresh_error: str | None = None
+    """Why the last refresh failed, if it did."""
 
     @classmethod
     def of(cls, record: ModelRecord) -> Self:
-        return cls.model_validate(vars(record) | {"model": record.name, "error": record.damage})
+        fields = vars(record) | {"model": record.name, "error": record.damage}
+        if state := record.state:
+            fields |= {"revision": state.revision, "refresh_error": state.error}
+            moments = {"as_of": state.as_of, "refreshed": state.refreshed}
+            fields |= {name: times.to_datetime(time) for name, time in moments.items() if time is not None}
+        return cls.model_validate(fields)
 
 
 class Versions(BaseModel):

@@ -113,6 +113,15 @@ class Database(ABC):
         self._refusal = min(until, time.monotonic() + self._recovery_seconds), reason
 
 
+class BusyError(Exception):
+    """Another holds the lock, and the caller would not wait."""
+
+
+def give_way() -> None:
+    """As the `on_wait` of a lock, it raises `BusyError` in place of waiting."""
+    raise BusyError
+
+
 def first_line(cause: BaseException) -> str:
     """A driver's message, without the later lines, which may quote a query."""
     return str(cause).strip().partition("\n")[0].rstrip(".")

@@ -153,7 +153,18 @@ models = Table(
     Column("pinned", Boolean, nullable=False, server_default=false()),
     Column("activation", BigInteger, nullable=False, server_default="0"),
     Column("damage", Text),
+    Column("trained", JSON(none_as_null=True)),  # its `RefreshState` then; null if it cannot be refreshed
+    Column("last_revision", BigInteger, nullable=False, server_default="0"),
 )
+
+# Backups hold neither of these two tables, nor the folders that they name.
+refreshes = Table(
+    "refreshes",
+    metadata,
+    Column("model", _Id, ForeignKey("models.name", ondelete="CASCADE"), primary_key=True),
+    Column("state", JSON, nullable=False),
+)
+refresh_folders = Table("refresh_folders", metadata, Column("name", _Id, primary_key=True))
 
 # Names whose files may exist with no model, because they are being written or removed.
 model_drafts = Table("model_drafts", metadata, Column("name", _Id, primary_key=True))

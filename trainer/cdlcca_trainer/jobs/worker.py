@@ -1,7 +1,6 @@
-"""Runs queued and scheduled retraining. Any number of workers may share a store; one job runs at a time."""
+"""Runs retrainings and refreshes. Any number of workers may share a store; one of each runs at a time."""
 
 import threading
-import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
@@ -10,14 +9,14 @@ from pathlib import Path
 import structlog
 from cronsim import CronSim, CronSimError
 
-from cdlcca_store import InvalidError, Job, Store, UnavailableError
+from cdlcca_store import InvalidError, Store, UnavailableError
 from cdlcca_store.errors import quoted
-from cdlcca_trainer.jobs.process import Ending, JobProcess
+from cdlcca_trainer.jobs.process import JobProcess
+from cdlcca_trainer.jobs.refresh_schedule import RefreshSchedule
+from cdlcca_trainer.jobs.runner import OUTAGE_SECONDS, POLL_SECONDS, JobRunner
+from cdlcca_trainer.jobs.tasks import retraining
 from cdlcca_trainer.jobs.upkeep import keeping_up
 
-_POLL_SECONDS = 0.25
-_HEARTBEAT_SECONDS = 0.5
-_OUTAGE_SECONDS = 2
 _CRON_FIELDS = 5
 _log = structlog.get_logger()
 
@@ -38,27 +37,31 @@ class Worker:
 
     @contextmanager
     def running(self) -> Iterator[None]:
-        """Works on a thread. On leaving, a job that is under way goes back to the queue."""
-        thread = threading.Thread(target=self._run, name="cdlcca-jobs")
-        thread.start()
+        """Retrains on one thread and refreshes on another. On leaving, a job under way is queued again."""
+        _log.info("trainer started", next_scheduled=self._due and self._due.isoformat())
+        refreshes = RefreshSchedule(self._store, self._stopping)
+        turns = {"cdlcca-jobs": self._take_turn, "cdlcca-refreshes": refreshes.take_turn}
+        threads = [threading.Thread(target=self._repeat, args=[turns[name]], name=name) for name in turns]
+        for thread in threads:
+            thread.start()
         try:
             with keeping_up(self._store):
                 yield
         finally:
             self._stopping.set()
-            thread.join()
+            for thread in threads:
+                thread.join()
+            refreshes.close()
 
-    def _run(self) -> None:
-        _log.info("trainer started", next_scheduled=self._due and self._due.isoformat())
-        while not self._stopping.wait(_POLL_SECONDS):
+    def _repeat(self, take_turn: Callable[[], None]) -> None:
+        while not self._stopping.wait(POLL_SECONDS):
             try:
-                self._take_turn()
-                self._touch()
+                take_turn()
             except Exception as error:  # a worker that ended would leave every later job queued
                 _log.error(
                     "trainer waits", reason=str(error), exc_info=not isinstance(error, UnavailableError)
                 )
-                self._stopping.wait(_OUTAGE_SECONDS)
+                self._stopping.wait(OUTAGE_SECONDS)
 
     def _touch(self) -> None:
         if self._heartbeat_file:
@@ -71,47 +74,9 @@ class Worker:
             self._due = next_time(self._store.settings.retrain_cron)
         self._jobs.recover()
         if job := self._jobs.claim():
-            with JobProcess(self._store.settings, job.work) as process:
-                _log.info("job started", job=job.id, attempt=job.attempt, pid=process.pid)
-                ending = self._follow(job, process)
-            self._record(job, ending)
-
-    def _follow(self, job: Job, process: JobProcess) -> Ending | None:
-        """None if the job was broken off: this worker is stopping, or the job was given to another."""
-        last_beat = time.monotonic()
-        while not self._stopping.is_set():
-            if ending := process.listen(_POLL_SECONDS):
-                return ending
-            if time.monotonic() - last_beat >= _HEARTBEAT_SECONDS:
-                with suppress(UnavailableError):  # fitting needs no database, which may be back in time
-                    if not self._jobs.heartbeat(job, process.progress):
-                        break
-                    self._touch()
-                last_beat = time.monotonic()
-        return None
-
-    def _record(self, job: Job, ending: Ending | None) -> None:
-        if ending is None:
-            _log.info("job broken off", job=job.id)
-            self._insist(lambda: self._jobs.release(job))
-        elif (error := ending.error) is None:
-            _log.info("job done", job=job.id, models=ending.models)
-            self._insist(lambda: self._jobs.finish(job, ending.models))
-        elif ending.may_pass:
-            _log.warning("job interrupted", job=job.id, reason=error)
-            self._insist(lambda: self._jobs.retry(job, error))
-        else:
-            _log.error("job failed", job=job.id, reason=error, stack=ending.stack)
-            self._insist(lambda: self._jobs.fail(job, error, ending.models))
-
-    def _insist(self, write: Callable[[], object]) -> None:
-        """Outlasts an outage of the database, unless the worker is stopped first."""
-        while True:
-            with suppress(UnavailableError):
-                write()
-                return
-            if self._stopping.wait(_OUTAGE_SECONDS):
-                return
+            with JobProcess(self._store.settings, retraining) as process:
+                JobRunner(self._jobs, self._stopping, self._touch).run(job, process)
+        self._touch()
 
 
 def next_time(cron: str | None) -> datetime | None:

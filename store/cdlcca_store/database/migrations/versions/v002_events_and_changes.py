@@ -23,6 +23,7 @@ def upgrade() -> None:
     _add_unfinished_work()
     _add_change_feed()
     _add_experiments()
+    _add_refreshes()
 
 
 def _extend_domains() -> None:
@@ -147,6 +148,17 @@ def _add_experiments() -> None:
         sa.Column("salt", sa.Text, nullable=False),
         sa.Column("started", sa.BigInteger, nullable=False),
     )
+
+
+def _add_refreshes() -> None:
+    op.add_column("models", sa.Column("trained", sa.JSON))
+    op.add_column("models", _number("last_revision"))
+    op.create_table(
+        "refreshes",
+        sa.Column("model", _Id, sa.ForeignKey("models.name", ondelete="CASCADE"), primary_key=True),
+        sa.Column("state", sa.JSON, nullable=False),
+    )
+    op.create_table("refresh_folders", sa.Column("name", _Id, primary_key=True))
 
 
 def _number(name: str) -> sa.Column[int]:
