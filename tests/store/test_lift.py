@@ -42,6 +42,15 @@ def test_users_who_appear_by_picking_do_not_bias_the_lift(known_share, share):
     assert np.mean([lift.verdict == "helps" for lift in lifts]) >= 0.9
 
 
+def test_looking_daily_for_two_weeks_claims_as_often_as_the_manual_says():
+    random, known, claims = np.random.default_rng(0), np.ones(1000, bool), 0
+    for _ in range(400):
+        in_control = random.random(1000) < 0.5
+        days = random.poisson(random.lognormal(-2.5, 1, 1000), (14, 1000)).cumsum(axis=0)
+        claims += any(estimate_lift(picks, in_control, known, 0.5).verdict in CLAIMS for picks in days)
+    assert claims / 400 == pytest.approx(1 / 5, abs=0.06)
+
+
 def test_a_harm_is_found_too():
     assert {lift.verdict for lift in simulated("alike", 0.5, lift=-0.3, count=20)} == {CLAIMS[1]}
 
