@@ -97,7 +97,8 @@ class FittedTerms:
             {name: fit.term for name, fit in self.terms.items()},
             Ranker.build(self._of_rated_items(decoders), target.width),
             self.predictor(weights),
-        )
+            {domain.name: domain.feedback for domain in domains},
+        ).with_dislike_weights(weights.dislikes)
 
     def predictor(self, weights: BlendWeights) -> RatingPredictor | None:
         """The rating predictor under these `weights`, or None for a target with no scale."""

@@ -9,6 +9,9 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from cdlcca_models.cca.composite import CompositeMap, Encoder
+from cdlcca_models.data.events import Tally
+from cdlcca_models.data.feedback import Feedback
+from cdlcca_models.data.interactions import Interactions
 from cdlcca_models.domain_weights import DomainWeights
 from cdlcca_models.kernels.arrays import NO_ITEM, Codes, CodeTable, Mask, Matrix
 from cdlcca_models.kernels.rows import Rows
@@ -18,14 +21,18 @@ from cdlcca_models.terms.cca_map import CcaMap
 from cdlcca_models.terms.term import Term
 from cdlcca_models.users import EncodedUsers, UserVectors
 
+MOST_ITEMS = 10_000  # Of a user's items in a domain with events, only so many of the latest move scores.
+
 
 class Reason(NamedTuple):
-    """What one of the user's ratings adds to a score."""
+    """What one of the user's ratings adds to a score. `event` is the code of the one that says most, or 0."""
 
     domain: str
     item: int
     rating: float
     contribution: float
+    disliked: bool
+    event: int
 
 
 class Explanation(NamedTuple):
@@ -52,6 +59,7 @@ class Model:
         terms: The terms, by name.
         ranker: Their decoders.
         predictor: What predicts ratings. None for a target with no scale.
+        feedback: What each domain's ratings and events meant at training.
     """
 
     name: str
@@ -63,6 +71,7 @@ class Model:
     terms: dict[str, Term]
     ranker: Ranker
     predictor: RatingPredictor | None
+    feedback: dict[str, Feedback]
 
     @staticmethod
     def load(folder: Path) -> "Model":
@@ -111,6 +120,14 @@ class Model:
             ranker = Ranker.build(decoders(live=False), len(ranker.index.places))
         return replace(self, terms=terms, ranker=ranker.with_live(decoders(live=True)))
 
+    def with_dislike_weights(self, weights: Mapping[str, float]) -> Self:
+        """The model in which a dislike has these `weights`, by domain. Other domains keep theirs."""
+        encoders = dict(self.encoders)
+        for domain, weight in weights.items():
+            weighting = replace(encoders[domain].weighting, dislike_weight=weight)
+            encoders[domain] = replace(encoders[domain], weighting=weighting)
+        return replace(self, encoders=encoders)
+
     def widened(self, rows: Mapping[str, Codes]) -> Self:
         """The model for whole catalogues, after a fit on `DomainData.compact`, whose codes `rows` has."""
         if all((each != NO_ITEM).all() for each in rows.values()):
@@ -128,21 +145,27 @@ class Model:
         self, ratings: Mapping[str, Rows], count: int = 1, only: Collection[str] | None = None
     ) -> EncodedUsers:
         """The first half of `encode`, which takes the same arguments: the input of every term."""
-        counted = ratings if only is None else {name: ratings[name] for name in only if name in ratings}
-        return EncodedUsers.of(counted, count, self.encoders, self.blend)
+        return self._encoded(ratings, self._tallies(ratings), count, only)
 
     def encode(
-        self, ratings: Mapping[str, Rows], count: int = 1, only: Collection[str] | None = None
+        self,
+        ratings: Mapping[str, Rows],
+        count: int = 1,
+        only: Collection[str] | None = None,
+        include_seen: bool = False,
     ) -> UserVectors:
         """Works out all that scoring needs to know of some users.
 
         Args:
-            ratings: By domain, with a row for each user.
+            ratings: By domain, with a row for each user. Events are sorted by item and then by time.
             count: The number of users.
             only: The domains that count, or None for all. Items of the others are still seen.
+            include_seen: Whether lists leave out only dislikes. It changes no score.
         """
-        users = self.encoded(ratings, count, only)
-        seen = ratings[self.target] if self.target in ratings else Rows.empty(count)
+        tallies = self._tallies(ratings)
+        users = self._encoded(ratings, tallies, count, only)
+        given = ratings[self.target] if self.target in ratings else Rows.empty(count)
+        seen = self.feedback[self.target].left_out(given, tallies.get(self.target), include_seen)
         features, averages = np.zeros((count, 0), np.float32), np.zeros(count, np.float32)
         if self.predictor:
             own = users.ratings[self.target] if self.target in users.ratings else Rows.empty(count)
@@ -215,11 +238,32 @@ class Model:
         because = []
         for domain, parts in contributions.items():
             rows, counted = user.ratings[domain], (parts != 0) | (user.entries[domain].values != 0)
-            columns = (each[counted].tolist() for each in (rows.items, rows.values, parts))
+            disliked, events = self.feedback[domain].disliked(rows), Interactions.of(rows).events
+            events = np.zeros(len(parts), np.uint8) if events is None else events
+            columns = (each[counted].tolist() for each in (rows.items, rows.values, parts, disliked, events))
             because += [Reason(domain, *reason) for reason in zip(*columns, strict=True)]
         because.sort(key=lambda reason: -reason.contribution)
         score = self.ranker.scores(*self._features(user), np.array([[item]], np.int32))
         return Explanation(float(score[0, 0]), baseline, because)
+
+    def _tallies(self, ratings: Mapping[str, Rows]) -> dict[str, Tally]:
+        found = {name: each.tally(ratings[name]) for name, each in self.feedback.items() if name in ratings}
+        return {name: tally for name, tally in found.items() if tally is not None}
+
+    def _encoded(
+        self,
+        ratings: Mapping[str, Rows],
+        tallies: Mapping[str, Tally],
+        count: int,
+        only: Collection[str] | None,
+    ) -> EncodedUsers:
+        used, counted = {name: rows for name, rows in ratings.items() if only is None or name in only}, {}
+        for name in tallies.keys() & used.keys():
+            has_events = self.feedback[name].event_weights is not None
+            counted[name] = tallies[name].counted(MOST_ITEMS if has_events else None)
+            used[name] = counted[name].pairs
+        users = EncodedUsers.of(used, count, self.encoders, self.blend)
+        return replace(users, tallies=counted) if counted else users
 
     def _features(self, users: EncodedUsers) -> tuple[Matrix, list[Rows]]:
         """Every term's features under its domain's weight: the dense ones side by side, and the sparse."""

@@ -1,7 +1,7 @@
 """What a model works out from users' ratings, once, to answer any question about them."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import accumulate, pairwise
 from struct import Struct
 from typing import Self
@@ -9,6 +9,7 @@ from typing import Self
 import numpy as np
 
 from cdlcca_models.cca.composite import Encoder
+from cdlcca_models.data.events import Tally
 from cdlcca_models.domain_weights import DomainWeights
 from cdlcca_models.kernels.arrays import Matrix, Vector
 from cdlcca_models.kernels.rows import Rows
@@ -27,6 +28,7 @@ class EncodedUsers:
         variates: Their canonical variates, X · M·Wx.
         counts: Users × the encoders' domains: how many ratings have an entry.
         weights: Users × the encoders' domains: how much each domain counts for each user.
+        tallies: For those of the domains that have events, what each entry of `ratings` sums up.
     """
 
     encoders: Mapping[str, Encoder]
@@ -35,12 +37,13 @@ class EncodedUsers:
     variates: Mapping[str, Matrix]
     counts: Matrix
     weights: Matrix
+    tallies: Mapping[str, Tally] = field(default_factory=dict)
 
     @classmethod
     def of(
         cls, ratings: Mapping[str, Rows], count: int, encoders: Mapping[str, Encoder], blend: DomainWeights
     ) -> Self:
-        """From the `ratings` of `count` users. Domains that have no encoder are passed over."""
+        """From the collapsed `ratings` of `count` users. Domains that have no encoder are passed over."""
         used, entries, variates = {}, {}, {}
         counts = np.zeros((count, len(encoders)), np.float32)
         for place, (domain, encoder) in enumerate(encoders.items()):

@@ -9,6 +9,7 @@ from importlib.util import find_spec
 import cdlcca_store
 from cdlcca_models import Interactions
 from cdlcca_models.data.domain import DomainData
+from cdlcca_models.data.feedback import Feedback
 from cdlcca_models.kernels.blocks import Blocks, Here
 from cdlcca_store import DomainRatings, InvalidError, Snapshot, Store, UnavailableError
 from cdlcca_store.ratings.snapshot import Frozen, UserRange
@@ -55,7 +56,8 @@ def _loaded(outline: Snapshot, blocks: Blocks[dict[str, DomainRatings]]) -> Load
     for name, stored in loaded.stored.items():
         scale = (stored.scale.low, stored.scale.high) if stored.scale else None
         width = outline.domains[name].item_count
-        loaded.domains[name] = DomainData(name, stored.id, blocks.map(_rows, name), width, scale)
+        feedback = Feedback.of(scale, stored.counts, stored.event_weights)
+        loaded.domains[name] = DomainData.of(name, stored.id, blocks.map(_rows, name), width, scale, feedback)
     return loaded
 
 

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from cdlcca_models.data.bias import BiasModel
 from cdlcca_models.data.bias_fit import fit_biases, moments
+from cdlcca_models.data.feedback import Feedback
 from cdlcca_models.data.interactions import Interactions
 from cdlcca_models.data.sampling import renumbered
 from cdlcca_models.data.weighting import Weighting
@@ -33,6 +34,9 @@ class DomainData:
         ratings: Row u is the same person in all the domains of a fit, and is empty where they rated nothing.
         width: Every item's code is below this.
         scale: The lowest and the highest rating, or None for implicit feedback.
+        feedback: What its ratings and events mean.
+        log: In a domain with events, the entries that `ratings` were collapsed from. Only the whole domain
+            has it, and not one that is made from it by leaving ratings out.
     """
 
     name: str
@@ -40,13 +44,37 @@ class DomainData:
     ratings: Blocks[Interactions]
     width: int
     scale: tuple[float, float] | None
+    feedback: Feedback
+    log: Blocks[Interactions] | None = None
+
+    @classmethod
+    def of(
+        cls,
+        name: str,
+        number: int,
+        entries: Blocks[Interactions],
+        width: int,
+        scale: tuple[float, float] | None,
+        feedback: Feedback,
+    ) -> Self:
+        """From `entries` as they are stored, with every event. The other arguments are the attributes."""
+        if feedback.event_weights is None:
+            return cls(name, number, entries, width, scale, feedback)
+        return cls(name, number, entries.map(feedback.collapse), width, scale, feedback, entries)
 
     @classmethod
     def here(
-        cls, name: str, number: int, ratings: Rows, width: int, scale: tuple[float, float] | None
+        cls,
+        name: str,
+        number: int,
+        entries: Rows,
+        width: int,
+        scale: tuple[float, float] | None,
+        feedback: Feedback | None = None,
     ) -> Self:
-        """From `ratings` in this process's memory. The other arguments are the attributes."""
-        return cls(name, number, Here(Interactions.of(ratings)), width, scale)
+        """As `of`, for `entries` in this process's memory. With no `feedback`, the scale alone decides it."""
+        blocks = Here(Interactions.of(entries))
+        return cls.of(name, number, blocks, width, scale, feedback or Feedback.of(scale))
 
     @cached_property
     def size(self) -> int:
@@ -93,10 +121,15 @@ class DomainData:
     def weighting(
         self, liking: float, user_power: float, item_power: float, weights: ArrayLike = 1
     ) -> Weighting:
-        """weights · (1 + liking · z-score) · (user's count)^−user_power · (item's count)^−item_power."""
+        """weights · (1 + liking · z-score) · (user's count)^−user_power · (item's count)^−item_power.
+
+        The entry of a dislike is negative: see `Weighting`.
+        """
         mean, spread = self._moments
         item_weights = np.multiply(weights, np.maximum(self.raters, 1) ** -item_power, dtype=np.float32)
-        return Weighting(1.0, liking / spread, mean, user_power, 0.0, item_weights)
+        return Weighting(
+            1.0, liking / spread, mean, user_power, 0.0, item_weights, self.feedback.dislike_limit
+        )
 
     def rows_of(self, users: Positions) -> Interactions:
         """Brings here the interactions of a few `users`, whose numbers are sorted."""
@@ -104,7 +137,7 @@ class DomainData:
 
     def without(self, users: Positions) -> Self:
         """The same domain with no rating by these `users`, whose numbers are sorted."""
-        return replace(self, ratings=self.ratings.map(Interactions.without, self._within(users)))
+        return replace(self, ratings=self.ratings.map(Interactions.without, self._within(users)), log=None)
 
     @cached_property
     def compact(self) -> tuple["DomainData", Codes]:
@@ -119,7 +152,7 @@ class DomainData:
         if len(kept) in (0, self.width):
             return self, np.arange(self.width, dtype=np.int32)
         codes = places_of(kept, self.width)
-        return replace(self, ratings=self.ratings.map(renumbered, codes), width=len(kept)), codes
+        return replace(self, ratings=self.ratings.map(renumbered, codes), width=len(kept), log=None), codes
 
     def _within(self, users: Positions) -> Blocks[Positions]:
         return self.ratings.spans().map(within, users)

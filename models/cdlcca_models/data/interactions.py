@@ -17,16 +17,17 @@ UNDATED = -(2**63)
 class Interactions(Rows):
     """Rows whose entries may also have a time and an event. Selecting rows or entries keeps those in step.
 
-    Code that needs neither calls the methods of `Rows`, as in `Rows.take(interactions, users)`, and so
-    pays nothing for them.
+    Code that needs neither selects with `take_untimed`, and so pays nothing for them.
 
     Attributes:
         times: Microseconds since 1970, with `UNDATED` for an entry that has none. None if no entry has one.
         events: Each entry's event code, with 0 for no event. None if no entry has one.
+        strengths: Once events are collapsed, how much each entry counts. It is negative for a dislike.
     """
 
     times: NDArray[np.int64] | None = None
     events: NDArray[np.uint8] | None = None
+    strengths: Vector | None = None
 
     @classmethod
     def of(cls, rows: Rows) -> "Interactions":
@@ -43,21 +44,26 @@ class Interactions(Rows):
     @staticmethod
     def join(parts: Sequence[Rows]) -> "Interactions":
         """The rows of all the `parts`, one part below the other."""
-        columns = [(each.items, each.times, each.events) for each in map(Interactions.of, parts)]
-        rows = Rows.join(parts)
-        return Interactions(rows.indptr, rows.items, rows.values, *_joined(*zip(*columns, strict=True)))
+        columns = ((p.items, p.times, p.events, p.strengths) for p in map(Interactions.of, parts))
+        (items, times, events, strengths), rows = zip(*columns, strict=True), Rows.join(parts)
+        extras = *_joined(items, times, events), _filled(strengths, items, np.float32(1))
+        return Interactions(rows.indptr, rows.items, rows.values, *extras)
 
     def with_values(self, values: Vector) -> "Interactions":
-        """The same entries with other `values`."""
+        """The same entries with other `values`. The strengths belong to the old values, and are dropped."""
         return Interactions(self.indptr, self.items, values, self.times, self.events)
 
     def take(self, rows: Positions) -> "Interactions":
         """These `rows`, in this order."""
         taken = Rows.take(self, rows)
-        if taken.items is self.items or (self.times is None and self.events is None):
+        if taken.items is self.items or (self.times is self.events is self.strengths is None):
             return self._select(taken, slice(None))
         shifts = np.repeat(self.indptr[rows] - taken.indptr[:-1], taken.sizes)
         return self._select(taken, shifts + np.arange(len(shifts)))
+
+    def take_untimed(self, rows: Positions) -> "Interactions":
+        """These `rows` with only what a `Weighting` reads: no times and no events."""
+        return Interactions(self.indptr, self.items, self.values, strengths=self.strengths).take(rows)
 
     def without(self, rows: Positions) -> "Interactions":
         """The same interactions with these `rows` emptied."""
@@ -71,9 +77,9 @@ class Interactions(Rows):
         return self if kept.all() else self._select(Rows.where(self, kept), kept)
 
     def _select(self, rows: Rows, entries: Any) -> "Interactions":
-        times = None if self.times is None else self.times[entries]
-        events = None if self.events is None else self.events[entries]
-        return Interactions(rows.indptr, rows.items, rows.values, times, events)
+        columns: list[Any] = [self.times, self.events, self.strengths]
+        selected: list[Any] = [None if column is None else column[entries] for column in columns]
+        return Interactions(rows.indptr, rows.items, rows.values, *selected)
 
 
 def _joined(items: Sequence[Any], times: Sequence[Any], events: Sequence[Any]) -> tuple[Any, Any]:

@@ -5,18 +5,27 @@ from typing import Self
 
 import numpy as np
 
+from cdlcca_models.data.interactions import Interactions
 from cdlcca_models.kernels.arrays import Codes, Positions, Vector, VectorOut
 from cdlcca_models.kernels.compiled import kernel
 from cdlcca_models.kernels.rows import Rows
 from cdlcca_models.kernels.threads import over_blocks
 
+LIGHTEST_DISLIKE = -0.1
+_NO_STRENGTHS = np.empty(0, np.float32)
+
 
 @dataclass(frozen=True)
 class Weighting:
-    """entry = (base + slope · (rating − mean)) · (n + padding)^−user_power · the item's weight.
+    """entry = (base + slope · (rating − mean)) · strength · (n + padding)^−user_power · the item's weight.
 
     Training gives it the whole matrix and serving one row. An item of weight 0 is not usable: it has no
     entry and does not count towards n, the user's number of ratings. "Seen, not rated" counts as the mean.
+    The strength is 1, except for collapsed events.
+
+    A dislike is a rating up to `dislike_limit`, or a negative strength. Its first factor is
+    w − (1 + w) · share², with w the `dislike_weight` and share the part of the user's n that is dislikes.
+    So a rare dislike weighs w, and a user who has told us nothing else is taken at their word.
     """
 
     base: float
@@ -25,6 +34,8 @@ class Weighting:
     user_power: float
     padding: float
     item_weights: Vector
+    dislike_limit: float | None = None
+    dislike_weight: float = LIGHTEST_DISLIKE
 
     @classmethod
     def plain(cls, width: int) -> Self:
@@ -38,10 +49,13 @@ class Weighting:
         """The entries, and each user's n."""
         entries, counts = np.empty_like(ratings.values), np.empty(len(ratings), np.float32)
         formula = self.base, self.slope, self.mean, self.user_power, self.padding, self.item_weights
+        dislikes = -np.inf if self.dislike_limit is None else self.dislike_limit, self.dislike_weight
+        strengths = ratings.strengths if isinstance(ratings, Interactions) else None
+        columns = ratings.items, ratings.values, _NO_STRENGTHS if strengths is None else strengths
 
         def block(first: int, stop: int) -> None:
             indptr = ratings.indptr[first : stop + 1]
-            _weigh(indptr, ratings.items, ratings.values, *formula, entries, counts[first:stop])
+            _weigh(indptr, *columns, *formula, *dislikes, entries, counts[first:stop])
 
         over_blocks(block, ratings.indptr, cost=4)
         return ratings.with_values(entries), counts
@@ -52,24 +66,30 @@ def _weigh(
     indptr: Positions,
     items: Codes,
     ratings: Vector,
+    strengths: Vector,
     base: float,
     slope: float,
     mean: float,
     user_power: float,
     padding: float,
     item_weights: Vector,
+    dislike_limit: float,
+    dislike_weight: float,
     entries: VectorOut,
     counts: VectorOut,
 ) -> None:
     for user in range(len(counts)):
-        first, stop, count = np.uint64(indptr[user]), np.uint64(indptr[user + 1]), 0
+        first, stop, count, dislikes = np.uint64(indptr[user]), np.uint64(indptr[user + 1]), 0, 0
         for entry in range(first, stop):
-            item = np.uint32(items[entry])
-            weight = item_weights[item] if item < len(item_weights) else np.float32(0)
-            liking = np.float32(0) if np.isnan(ratings[entry]) else ratings[entry] - mean
-            entries[entry] = (base + slope * liking) * weight
+            item, strength = np.uint32(items[entry]), strengths[entry] if len(strengths) else np.float32(1)
+            weight = abs(strength) * (item_weights[item] if item < len(item_weights) else np.float32(0))
+            entries[entry] = weight
             count += weight != 0
+            dislikes += (weight != 0) & ((ratings[entry] <= dislike_limit) | (strength < 0))
         counts[user] = count
         damping = np.float32(max(count + padding, 1) ** -user_power)
+        dislike = np.float32(dislike_weight - (1 + dislike_weight) * (dislikes / max(count, 1)) ** 2)
         for entry in range(first, stop):
-            entries[entry] *= damping
+            liking = np.float32(0) if np.isnan(ratings[entry]) else ratings[entry] - mean
+            disliked = (ratings[entry] <= dislike_limit) | (len(strengths) > 0 and strengths[entry] < 0)
+            entries[entry] = (dislike if disliked else base + slope * liking) * entries[entry] * damping

@@ -12,6 +12,7 @@ from typing import Any
 
 from cdlcca_models.cca.composite import Encoder
 from cdlcca_models.data.bias import BiasModel
+from cdlcca_models.data.feedback import Feedback
 from cdlcca_models.data.weighting import Weighting
 from cdlcca_models.domain_weights import DomainWeights
 from cdlcca_models.format.files import MANIFEST, DamagedModelError, read_tree, write_tree
@@ -26,9 +27,10 @@ from cdlcca_models.terms.term import Term
 
 # For each class: its name in the files, and the stored names of its constructor's arguments, in their order.
 _RECORDS: dict[type, tuple[str, str]] = {
-    Model: ("model", "name target domains scales encoders blend terms ranker predictor"),
+    Model: ("model", "name target domains scales encoders blend terms ranker predictor feedback"),
     Encoder: ("encoder", "weighting weights centre rows"),
-    Weighting: ("weighting", "base slope mean user_power padding item_weights"),
+    Weighting: ("weighting", "base slope mean user_power padding item_weights dislike_limit dislike_weight"),
+    Feedback: ("feedback", "dislike_limit event_weights"),
     DomainWeights: ("domain_weights", "gains crowding half_trust"),
     Ranker: ("ranker", "dense sparse index live_index"),
     ItemIndex: ("index", "order places decoder edges norms ceilings"),

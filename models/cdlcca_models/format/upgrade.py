@@ -27,6 +27,7 @@ def _from_first(model: Tree) -> Tree:
         **model,
         "@": "model",
         "scales": dict.fromkeys(model["domains"]) | {target: stars and [stars["low"], stars["high"]]},
+        "feedback": {name: {"@": "feedback"} for name in model["domains"]},
         "encoders": {name: _encoder(each) for name, each in model["encoders"].items()},
         "blend": {"@": "domain_weights", **model["blend"]},
         "terms": {

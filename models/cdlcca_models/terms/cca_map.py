@@ -10,6 +10,7 @@ from cdlcca_models.cca.composite import Encoder
 from cdlcca_models.cca.lcca import Canonical
 from cdlcca_models.cca.operand import Centred
 from cdlcca_models.data.domain import DomainData, shared_users, widely_rated
+from cdlcca_models.data.interactions import Interactions
 from cdlcca_models.data.picks import picks, tilt, walk
 from cdlcca_models.kernels.arrays import CodeTable, Matrix, Positions, Vector
 from cdlcca_models.kernels.blocks import Blocks, Here
@@ -118,7 +119,9 @@ def fit_cross(source: DomainData, own: CcaMapFit, inputs: FitInputs) -> CcaMapFi
 def _solve(source: DomainData, inputs: FitInputs) -> tuple[Encoder, Matrix, Canonical]:
     target, settings, start = inputs.target, inputs.settings, inputs.start.get(CcaMap(source.name).name)
     users = shared_users(source, target)
-    source_rows, target_rows = (each.ratings.map(Rows.take, users) for each in (source, target))
+    source_rows, target_rows = (
+        each.ratings.map(Interactions.take_untimed, users) for each in (source, target)
+    )
     usable = widely_rated(source_rows, source.width, settings.least_raters)
     of_source = settings.source_liking, settings.source_user_power, settings.source_item_power
     of_target = settings.target_liking, settings.target_user_power, settings.target_item_power

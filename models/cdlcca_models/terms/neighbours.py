@@ -1,11 +1,12 @@
 """Each target item's closest companions: the detail, such as a sequel, that k components cannot hold."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from cdlcca_models.data.domain import MOST_COUNTED, DomainData
+from cdlcca_models.data.interactions import Interactions
 from cdlcca_models.data.weighting import Weighting
 from cdlcca_models.kernels import heap
 from cdlcca_models.kernels.arrays import NO_ITEM, Codes, CodeTableOut, Doubles, MatrixOut, Positions, Vector
@@ -22,8 +23,9 @@ from cdlcca_models.users import EncodedUsers
 _LEAST_PAIRS = 100_000_000
 _PAIRS_A_RATING = 5
 _MOST_RATINGS = 50_000_000  # a top 30 is no sum over blocks, so the ratings that count meet in one process
-# A link from i to j is their weighted count of common raters over nᵢ^0.7 · nⱼ^0.3.
-_SYMMETRY = 0.3
+# A link from i to j is their weighted count of common raters over √(nᵢ · nⱼ).
+_SYMMETRY = 0.5
+_CLOSEST = 5  # Under that stress, a link fades by a factor of e over so many places.
 
 
 @dataclass(frozen=True)
@@ -35,9 +37,11 @@ class Neighbours(Term):
 
     @classmethod
     def fit(cls, inputs: FitInputs) -> Iterable[TermFit]:
-        """The links between the target's items."""
+        """The links between the target's items, as they are and with each item's closest stressed."""
         links = fit_neighbours(inputs.target, inputs.settings)
-        return [TermFit(cls(inputs.target.name), [links], np.array([0.5], np.float32))]
+        ranks = np.arange(len(links.items)) - links.indptr[links.owners]
+        closest = links.with_values(links.values * np.exp(-ranks / _CLOSEST, dtype=np.float32))
+        return [TermFit(cls(inputs.target.name), [links, closest], np.array([0.5, 0], np.float32))]
 
     def encode(self, users: EncodedUsers) -> Rows:
         """The entries of the `users` in the target."""
@@ -52,6 +56,8 @@ class Neighbours(Term):
 def fit_neighbours(target: DomainData, settings: FitSettings) -> Rows:
     """Items × items, scaled as the chance that a rater of one picks the other, which is the prior's scale."""
     weighting = target.weighting(settings.target_liking, settings.decoder_user_power, 0)
+    # Items that the same people pick are alike, whatever those people then thought of them.
+    weighting = replace(weighting, dislike_limit=None)
     chances = _chances(target.users_by_size, target.size)
     drawn = target.ratings.map(_draw, target.ratings.spans(), chances, settings.seed)
     return drawn.together(_links, weighting, settings)
@@ -67,14 +73,14 @@ def _chances(users: Positions, ratings: int) -> Doubles:
     return chances / max(float(chances * users @ sizes) / _MOST_RATINGS, 1)
 
 
-def _draw(ratings: Rows, span: range, chances: Doubles, seed: int) -> Rows:
-    return Rows.take(
-        ratings, np.flatnonzero(user_uniforms(span, seed) < chances[np.minimum(ratings.sizes, MOST_COUNTED)])
+def _draw(ratings: Interactions, span: range, chances: Doubles, seed: int) -> Rows:
+    return ratings.take_untimed(
+        np.flatnonzero(user_uniforms(span, seed) < chances[np.minimum(ratings.sizes, MOST_COUNTED)])
     )
 
 
 def _links(drawn: list[Rows], weighting: Weighting, settings: FitSettings) -> Rows:
-    entries, width = weighting.entries(Rows.join(drawn)), len(weighting.item_weights)
+    entries, width = weighting.entries(Interactions.join(drawn)), len(weighting.item_weights)
     by_item = transposed(entries, width)
     raters = np.maximum(by_item.sizes, 1).astype(np.float32)
     damping = raters ** np.float32(-_SYMMETRY)

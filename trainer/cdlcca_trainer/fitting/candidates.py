@@ -1,11 +1,12 @@
 """What every variant of every term says of each held-out user's likeliest items."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from cdlcca_models import NO_ITEM, Model
+from cdlcca_models import NO_ITEM, Model, Rows
 from cdlcca_models.fitted_terms import FittedTerms
 from cdlcca_models.kernels.arrays import Mask, Matrix
 from cdlcca_models.users import EncodedUsers
@@ -14,8 +15,11 @@ from cdlcca_trainer.measuring.splits import TestSet
 
 _LENGTH = 200
 _CATALOGUE = 8000  # Bounds skip few items for so long a list, so the rarest are left out.
-_DEPTH_POWER = 1.0  # A pick is rarer further down the list, and so is its variance: weigh by the inverse.
+_DEPTH_POWER = (
+    0.5  # A pick is rarer further down the list, and so is its variance: weigh towards the inverse.
+)
 _PICKS_POWER = 0.35  # How far a user with many liked items is kept from outweighing the rest.
+_DISLIKE_COST = 1.0  # Listing an item that the user dislikes undoes so many hits.
 
 
 class CandidateScores(NamedTuple):
@@ -23,7 +27,7 @@ class CandidateScores(NamedTuple):
 
     Attributes:
         counts: Users × domains: their numbers of usable ratings.
-        picks: What is to be explained: which candidates they liked.
+        picks: What is to be explained: which candidates they liked, less those that they disliked.
         terms: By a term's name, its variants × users × candidates, before any domain's weight.
     """
 
@@ -60,7 +64,9 @@ class CandidateGenerator:
         self._items = items = model.top(users, min(_LENGTH, model.size), commonest)[0]
         weights = (items != NO_ITEM) * (np.arange(items.shape[1], dtype=np.float32) + 10) ** _DEPTH_POWER
         self._shares, self._roots = weights / np.maximum(weights.sum(1, keepdims=True), 1), np.sqrt(weights)
-        (self._picks,) = self._centred([hits(test.liked, items) / test.liked.sizes[:, None] ** _PICKS_POWER])
+        disliked = test.truth.where(model.feedback[model.target].disliked(test.truth))
+        picks = hits(test.liked, items) - _DISLIKE_COST * hits(disliked, items)
+        (self.picks,) = self._centred([picks / test.liked.sizes[:, None] ** _PICKS_POWER])
 
     def scores(self, fitted: FittedTerms) -> CandidateScores:
         """The scores that the `fitted` terms give the candidates."""
@@ -70,7 +76,17 @@ class CandidateGenerator:
                 terms[name] = self._centred(fit.variant_scores(fit.term.encode(users), self._items))
             else:
                 terms[name] = np.zeros((len(fit.default_weights), *self._items.shape), np.float32)
-        return CandidateScores(users.counts, self._picks, terms)
+        return CandidateScores(users.counts, self.picks, terms)
+
+    def of_model(self, model: Model) -> Matrix:
+        """The whole scores that a `model` gives the candidates, centred as `picks` is."""
+        users = replace(model, predictor=None).encode(self._test.ratings, len(self._test))
+        return self._centred([np.nan_to_num(model.scores(users, self._items))])[0]  # type: ignore[no-any-return]
+
+    def users_with_dislikes(self, model: Model, domain: str) -> int:
+        """How many of the users are known to have what the `model` takes for a dislike in the `domain`."""
+        known = self._test.ratings.get(domain, Rows.empty(0))
+        return len(np.unique(known.owners[model.feedback[domain].disliked(known)]))
 
     def _centred(self, variants: Sequence[Matrix]) -> Matrix:
         stacked: Matrix = np.stack(variants, dtype=np.float32)

@@ -16,6 +16,7 @@ from cdlcca_models.kernels.threads import own_threads
 from cdlcca_models.settings import FitSettings
 from cdlcca_models.terms.term import FitInputs
 from cdlcca_trainer.fitting.candidates import CandidateGenerator, CandidateScores
+from cdlcca_trainer.fitting.dislike_weights import choose_dislike_weights
 from cdlcca_trainer.fitting.ranking_weights import Stacker
 from cdlcca_trainer.fitting.rating_weights import choose_rating_weights
 from cdlcca_trainer.fitting.signals import Signal, find_signal
@@ -79,8 +80,7 @@ def _fit(inputs: FitInputs, progress: Progress, tuned_on: Positions | None) -> F
         fitted = _fit(others, part(progress, _FOLDS_END, 1), tuned_on)
         return replace(fitted, report=with_silent_sources(fitted.report, sources, target, silent))
 
-    weights = _choose_weights(list(signals.values()), fits, models, folds) if folds else None
-    models = [each.model(weights) for each in fits if weights]
+    weights, models = _choose_weights(list(signals.values()), fits, models, folds) if folds else (None, [])
     unseen = folds if tuned_on is None else [f.of_users(np.setdiff1d(f.cold.users, tuned_on)) for f in folds]
     report = make_report(sources, target, models, unseen)
     del models
@@ -102,15 +102,15 @@ def _fit_folds(folds: Sequence[Fold], settings: FitSettings, progress: Progress)
 
 def _choose_weights(
     signals: Sequence[Signal], fits: Sequence[FittedTerms], models: Sequence[Model], folds: Sequence[Fold]
-) -> BlendWeights:
-    cases = list(zip(fits, models, folds, strict=True))
-    cold = CandidateScores.join(
-        [CandidateGenerator(model, fold.cold).scores(each) for each, model, fold in cases]
-    )
-    warm = CandidateScores.join(
-        [CandidateGenerator(model, fold.warm).scores(each) for each, model, fold in cases]
-    )
-    return choose_rating_weights(Stacker(fits[0]).choose(signals, cold, warm), models, folds)
+) -> tuple[BlendWeights, list[Model]]:
+    """From the folds' `models` under default weights, gives the chosen ones and the models under those."""
+    cold = [CandidateGenerator(model, fold.cold) for model, fold in zip(models, folds, strict=True)]
+    warm = [CandidateGenerator(model, fold.warm) for model, fold in zip(models, folds, strict=True)]
+    scores = (CandidateScores.join(list(map(CandidateGenerator.scores, each, fits))) for each in (cold, warm))
+    weights = choose_rating_weights(Stacker(fits[0]).choose(signals, *scores), models, folds)
+    models = [each.model(weights) for each in fits]
+    dislikes = choose_dislike_weights(models, cold, warm)
+    return replace(weights, dislikes=dislikes), [model.with_dislike_weights(dislikes) for model in models]
 
 
 def _fit_everyone(

@@ -7,7 +7,7 @@ from typing import Protocol, Self
 
 import numpy as np
 
-from cdlcca_models import Rows
+from cdlcca_models import Interactions, Rows
 from cdlcca_models.data.domain import DomainData
 from cdlcca_models.kernels.arrays import Positions
 
@@ -49,8 +49,10 @@ class TestSet:
 
     @cached_property
     def liked(self) -> Rows:
-        """The truth that a ranking is judged on. Seen and not rated counts as liked."""
-        liked = self.truth.where(~(self.truth.values < self.liked_from))
+        """The truth that a ranking is judged on. Seen and not rated counts as liked, and a dislike never."""
+        strengths = Interactions.of(self.truth).strengths
+        low = self.truth.values < self.liked_from
+        liked = self.truth.where(~(low if strengths is None else low | (strengths < 0)))
         return liked.with_values(np.ones_like(liked.values))
 
 
@@ -84,9 +86,18 @@ class Splitter(Protocol):
 
 
 def liked_from(target: DomainData, held: Rows) -> float:
-    """The lowest rating of the `target` that is a hit. It is lowered until half of those `held` out are."""
+    """The lowest rating of the `target` that is a hit. It is lowered until half of those `held` out are.
+
+    It is never lowered as far as a dislike.
+    """
     values = held.rated().values
     if target.scale is None or not len(values):
         return -np.inf
     low, high = target.scale
-    return min(low + _LIKED_FROM * (high - low), float(np.median(values)))
+    lowest, limit = (
+        min(low + _LIKED_FROM * (high - low), float(np.median(values))),
+        target.feedback.dislike_limit,
+    )
+    return (
+        lowest if limit is None else max(lowest, float(np.nextafter(np.float32(limit), np.float32(np.inf))))
+    )
