@@ -22,7 +22,12 @@ def weigh(view, rows):
     )
     liking = to_scipy(rows.with_values(np.nan_to_num(rows.values - view.mean)), width).toarray()
     counts = np.maximum(present.sum(1, keepdims=True) + view.padding, 1)
-    return present * (view.base + view.slope * liking) * counts**-view.user_power * view.item_weights
+    limit = -np.inf if view.dislike_limit is None else view.dislike_limit
+    disliked = present * to_scipy(rows.with_values(1.0 * (rows.values <= limit)), width).toarray()
+    share = disliked.sum(1, keepdims=True) / np.maximum(present.sum(1, keepdims=True), 1)
+    dislike = view.dislike_weight - (1 + view.dislike_weight) * share**2
+    factors = np.where(disliked, dislike, view.base + view.slope * liking)
+    return present * factors * counts**-view.user_power * view.item_weights
 
 
 def regress(rows, features, ridges):

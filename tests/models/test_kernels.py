@@ -155,7 +155,7 @@ def test_neighbours_are_the_most_alike_of_those_with_enough_common_raters():
 
     raters = np.maximum(rated.sum(0), 1)
     alike = rated.T @ (rated * np.maximum(rated.sum(1, keepdims=True), 1) ** -0.25)
-    alike *= (rated.T @ rated >= 3) * (1 - np.eye(len(alike))) / np.outer(raters**0.7, raters**0.3)
+    alike *= (rated.T @ rated >= 3) * (1 - np.eye(len(alike))) / np.sqrt(np.outer(raters, raters))
     found = to_scipy(links, len(alike)).toarray()
     found *= alike.max() / found.max()
     assert_allclose(found, alike * (found > 0), rtol=1e-4)
