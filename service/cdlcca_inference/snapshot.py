@@ -13,6 +13,7 @@ from cdlcca_inference.served import ServedRecommender
 from cdlcca_models.recommending import Catalogue
 from cdlcca_store import ConflictError, Domain, InvalidError, ModelRecord, Revision, Store, UnavailableError
 from cdlcca_store.domains import pick
+from cdlcca_store.experiments import POPULAR, Arm, Experiment
 from cdlcca_store.registry import succession
 
 _LONGEST_RETRY_SECONDS = 30
@@ -30,6 +31,11 @@ class ServingSnapshot:
     """By target, why its active model is not the one that answers."""
     lags: dict[str, str] = field(default_factory=dict)
     """By target, why an earlier revision answers in place of the latest."""
+    experiments: dict[str, Experiment] = field(default_factory=dict)
+    controls: dict[str, ServedRecommender] = field(default_factory=dict)
+    """By target, what answers the control arm of an experiment whose control is a model."""
+    control_troubles: dict[str, str] = field(default_factory=dict)
+    """By target, why the active model answers the control arm too."""
 
     def domain(self, name: str) -> Domain:
         """The domain of that `name`. It raises a NotFoundError that lists the others if there is none."""
@@ -59,6 +65,25 @@ class ServingSnapshot:
             if chosen.setdefault(target, name) != name:
                 raise InvalidError(f"Two models are named for {target}.")
         return [self.recommender(target, chosen.get(target)) for target in targets]
+
+    def for_arm(
+        self, target: str, arm: Arm | None, model: str | None = None, personal: bool = True
+    ) -> tuple[ServedRecommender, bool]:
+        """What answers a request for a list.
+
+        Args:
+            target: The list's domain.
+            arm: The user's arm in that domain's experiment, or None if there is none.
+            model: The model that the request names, which it gets in either arm.
+            personal: False if the request is for the popular list, which it also gets in either arm.
+
+        Returns:
+            The recommender, and whether its list is to be personal.
+        """
+        recommender = self.recommender(target, model)
+        if arm != "control" or model is not None or not personal:
+            return recommender, personal
+        return self.controls.get(target, recommender), self.experiments[target].control != POPULAR
 
     def recommender(self, target: str, model: str | None = None) -> ServedRecommender:
         """Answers for a `target` from its active model, or from the kept `model` of that name."""
@@ -91,21 +116,24 @@ class SnapshotReader:
         self._store, self._targets, self._files = store, targets, CatalogueFiles(shared) if shared else None
         self._loaded: dict[str, LoadedModel] = {}
         self._catalogues: dict[int, CurrentCatalogue] = {}  # by domain id
-        self._retries = 0
+        self._retries, self._is_harmed = 0, False
         self.snapshot = ServingSnapshot(KeptModels(store))
         self._read(store.revision())
 
     def refresh(self) -> None:
         """One cheap query, unless something has changed."""
         revision = self._store.revision()
+        count = len(self._loaded)
         self._loaded = {name: loaded for name, loaded in self._loaded.items() if loaded.intact()}
+        self._is_harmed |= len(self._loaded) < count
         self.snapshot.kept.drop_stale()
         retry = self._retries and time.monotonic() >= self._retry_at
-        if revision != self._revision or retry or len(self._loaded) != len(self.snapshot.recommenders):
+        if revision != self._revision or retry or self._is_harmed:
             self._read(revision)
 
     def _read(self, revision: Revision) -> None:
         # Items are read after models, so that there is a name for every code of every model.
+        experiments = self._store.experiments.all()
         records, domains = self._store.registry.all(), self._store.domains.all()
         snapshot, loaded, catalogues = ServingSnapshot(self.snapshot.kept, domains), {}, {}
         for name, domain in domains.items():
@@ -120,18 +148,42 @@ class SnapshotReader:
                 if good.trouble:
                     snapshot.lags[name] = good.trouble
                 snapshot.recommenders[name] = ServedRecommender(good, snapshot.catalogues[name], domains)
+                if name in experiments:
+                    loaded |= self._add_experiment(snapshot, experiments[name], records)
         self._store.registry.keep_copies(records)
         if self._files and self._catalogues.keys() - catalogues.keys():
             self._files.keep(catalogues)
         self.snapshot, self._loaded, self._catalogues, self._revision = snapshot, loaded, catalogues, revision
-        self._retries = self._retries + 1 if snapshot.troubles or snapshot.lags else 0
+        is_troubled = snapshot.troubles or snapshot.lags or snapshot.control_troubles
+        self._retries, self._is_harmed = self._retries + 1 if is_troubled else 0, False
         self._retry_at = time.monotonic() + min(self._retries, _LONGEST_RETRY_SECONDS)
+
+    def _add_experiment(
+        self, snapshot: ServingSnapshot, experiment: Experiment, records: list[ModelRecord]
+    ) -> dict[str, LoadedModel]:
+        """Returns the control by its name, if it is a model that loads."""
+        target = experiment.target
+        snapshot.experiments[target] = experiment
+        if record := next((each for each in records if each.name == experiment.control), None):
+            try:
+                control = self._load(record)
+            except ConflictError as error:
+                snapshot.control_troubles[target] = str(error)
+            else:
+                snapshot.controls[target] = ServedRecommender(
+                    control, snapshot.catalogues[target], snapshot.domains
+                )
+                return {record.name: control}
+        return {}
+
+    def _load(self, record: ModelRecord) -> LoadedModel:
+        held = self._loaded.get(record.name)
+        return held.revised(record) if held else LoadedModel(self._store, record)
 
     def _last_good(self, versions: list[ModelRecord], troubles: dict[str, str]) -> LoadedModel | None:
         for record in succession(versions):
             try:
-                held = self._loaded.get(record.name)
-                return held.revised(record) if held else LoadedModel(self._store, record)
+                return self._load(record)
             except ConflictError as error:
                 troubles.setdefault(record.target, str(error))
         return None

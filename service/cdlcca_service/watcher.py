@@ -57,6 +57,8 @@ class Watcher:
 def _log_changes(before: ServingSnapshot, after: ServingSnapshot) -> None:
     for target, trouble in after.troubles.items() - before.troubles.items():
         _log.error("model is damaged", target=target, reason=trouble)
+    for target, trouble in after.control_troubles.items() - before.control_troubles.items():
+        _log.error("control is damaged, and the active model answers its arm", target=target, reason=trouble)
     for target, lag in after.lags.items() - before.lags.items():
         _log.error("revision cannot be loaded", target=target, reason=lag)
     for target, model in after.models().items() - before.models().items():

@@ -38,6 +38,7 @@ class _ForUser(_FromModel):
 
 class Recommendations(_ForUser):
     items: list[Entry]
+    arm: str | None = None
 
 
 class Predictions(_ForUser):
@@ -147,6 +148,30 @@ class ModelVersion(Answer):
     as_of: datetime | None = None
     refreshed: datetime | None = None
     refresh_error: str | None = None
+
+
+class Experiment(Answer):
+    target: str
+    control: str
+    share: float
+    started: datetime
+
+
+class ArmCounts(Answer):
+    users: int
+    picks: int
+
+
+class Lift(Answer):
+    mean: float | None
+    low: float | None
+    high: float | None
+
+
+class ReadOut(Experiment):
+    arms: dict[str, ArmCounts]
+    lift: Lift
+    verdict: str
 
 
 class Health(Answer):

@@ -49,7 +49,7 @@ def recommend(
         raise typer.BadParameter("give either --user or --all.")
 
     from cdlcca.options import checked_options
-    from cdlcca_inference.batch import SCHEMA, BatchRecommender
+    from cdlcca_inference.batch import BatchRecommender, Control
     from cdlcca_inference.exclusions import read_exclusions
     from cdlcca_inference.snapshot import SnapshotReader
     from cdlcca_models.recommending import Options
@@ -64,18 +64,24 @@ def recommend(
     with Store() as store:
         snapshot = SnapshotReader(store, [target]).snapshot
         only, excluded = snapshot.sources(source or (), personal), read_exclusions(exclude_file or ())
-        batches = BatchRecommender(store, snapshot.recommender(target, model), options, only, excluded)
+        recommender, control = snapshot.recommender(target, model), None
+        if experiment := snapshot.experiments.get(target):
+            other, is_personal = snapshot.for_arm(target, "control", model, personal)
+            control = Control(experiment, other, snapshot.sources(source or (), is_personal))
+        batches = BatchRecommender(store, recommender, options, only, excluded, control)
+        for trouble in snapshot.control_troubles.values():
+            say(f"{trouble} The active model answers the control arm too.")
         for trouble in snapshot.troubles.values():
             say(f"{trouble} The last good model answers in its place.")
         for user in named:
             if not store.ratings.count_known([user]):
                 say(f"The user {quoted(user)} has no ratings, and gets the popular list.")
         if out is None:  # a bar would tangle with the rows
-            write_table(SCHEMA, batches.for_users(named) if named else batches.for_everyone(), None)
+            write_table(batches.schema, batches.for_users(named) if named else batches.for_everyone(), None)
             return
         with progress() as advance:
             rows = (
                 batches.for_users(named) if named else batches.for_everyone(partial(advance, "Recommending"))
             )
-            count = write_table(SCHEMA, rows, out)
+            count = write_table(batches.schema, rows, out)
     say(f"Wrote {count:,} recommendations to {out}.")

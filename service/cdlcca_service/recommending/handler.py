@@ -16,6 +16,7 @@ from cdlcca_service.recommending import requests, responses
 from cdlcca_service.recommending.cache import VectorCache
 from cdlcca_store import NotFoundError, Store
 from cdlcca_store.errors import quoted
+from cdlcca_store.experiments import Arm
 from cdlcca_store.words import as_written
 
 
@@ -31,12 +32,15 @@ class RequestHandler:
         self, batch: Sequence[requests.RecommendQuery | requests.RecommendBody]
     ) -> list[responses.Recommendations]:
         """Answers a `batch` of requests that differ in nothing but the user."""
-        request, users = batch[0], [each.user for each in batch]
-        recommender = self.snapshot.recommender(request.target, request.model)
-        vectors = self._vectors(recommender, batch, self.snapshot.sources(request.source, request.personal))
-        lists = _entries(recommender.catalogue, recommender.recommend(vectors, request))
-        found = zip(users, recommender.model.sources_used(vectors), lists, strict=True)
-        return [{**_envelope(recommender, user, used), "items": items} for user, used, items in found]
+        experiment = self.snapshot.experiments.get(batch[0].target)
+        if experiment is None or batch[0].user is None:
+            return self._lists(batch, None)
+        arms = [experiment.arm(each.user or "") for each in batch]
+        lists = {
+            arm: iter(self._lists([each for each, its in zip(batch, arms, strict=True) if its == arm], arm))
+            for arm in set(arms)
+        }
+        return [{**next(lists[arm]), "arm": arm} for arm in arms]
 
     def predict(self, request: requests.PredictBody) -> responses.Predictions:
         """Scores the items that the `request` names."""
@@ -103,6 +107,16 @@ class RequestHandler:
                 for reason in found.because
             ],
         }
+
+    def _lists(
+        self, batch: Sequence[requests.RecommendQuery | requests.RecommendBody], arm: Arm | None
+    ) -> list[responses.Recommendations]:
+        request, users = batch[0], [each.user for each in batch]
+        recommender, personal = self.snapshot.for_arm(request.target, arm, request.model, request.personal)
+        vectors = self._vectors(recommender, batch, self.snapshot.sources(request.source, personal))
+        lists = _entries(recommender.catalogue, recommender.recommend(vectors, request))
+        found = zip(users, recommender.model.sources_used(vectors), lists, strict=True)
+        return [{**_envelope(recommender, user, used), "items": items} for user, used, items in found]
 
     def _going_with(
         self, basket: dict[str, Codes], request: requests.SimilarQuery | requests.SimilarBody

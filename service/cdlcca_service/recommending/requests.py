@@ -69,7 +69,7 @@ AboutUser = AboutStoredUser | AboutAnyUser
 
 class _Recommending(Listing):
     personal: bool = True
-    """False gives the popular list, as the control of an A/B test."""
+    """False gives the popular list."""
 
 
 class RecommendQuery(_Recommending, AboutStoredUser):

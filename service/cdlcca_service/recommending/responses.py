@@ -1,9 +1,11 @@
 """The shapes of the responses. They are plain dictionaries, which cost nothing to build."""
 
 from datetime import datetime
-from typing import Literal
+from typing import Literal, NotRequired
 
 from typing_extensions import TypedDict  # Pydantic cannot read the standard one before Python 3.12
+
+from cdlcca_store.experiments import Arm
 
 Basis = Literal["personal", "popular"]
 
@@ -37,7 +39,10 @@ class Envelope(Origin):
 
 
 class Recommendations(Envelope):
+    """`arm` is there while the target has an experiment, if the request names a user."""
+
     items: list[Entry]
+    arm: NotRequired[Arm]
 
 
 class Predictions(Envelope):

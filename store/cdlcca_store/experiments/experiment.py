@@ -6,7 +6,6 @@ from hashlib import blake2b
 from typing import Literal
 
 Arm = Literal["control", "active"]
-ARMS: tuple[Arm, ...] = ("control", "active")
 POPULAR = "popular"
 """The control that is the active model's popular list."""
 
