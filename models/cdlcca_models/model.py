@@ -1,7 +1,7 @@
 """The scorer. Whatever ranks, predicts or explains gets its numbers here."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, NamedTuple, Self
@@ -12,13 +12,17 @@ from cdlcca_models.cca.composite import CompositeMap, Encoder
 from cdlcca_models.data.events import Tally
 from cdlcca_models.data.feedback import Feedback
 from cdlcca_models.data.interactions import Interactions
+from cdlcca_models.data.trend_plan import TrendPlan
 from cdlcca_models.domain_weights import DomainWeights
-from cdlcca_models.kernels.arrays import NO_ITEM, Codes, CodeTable, Mask, Matrix
+from cdlcca_models.kernels.arrays import NO_ITEM, Codes, CodeTable, Mask, Matrix, Vector
+from cdlcca_models.kernels.products import expand
 from cdlcca_models.kernels.rows import Rows
+from cdlcca_models.ranking.index import DenseDecoder
 from cdlcca_models.ranking.ranker import Decoder, Ranker
 from cdlcca_models.ratings.predictor import RatingPredictor
 from cdlcca_models.terms.cca_map import CcaMap
 from cdlcca_models.terms.term import Term
+from cdlcca_models.terms.trending import Trending
 from cdlcca_models.users import EncodedUsers, UserVectors
 
 MOST_ITEMS = 10_000  # Of a user's items in a domain with events, only so many of the latest move scores.
@@ -60,6 +64,7 @@ class Model:
         ranker: Their decoders.
         predictor: What predicts ratings. None for a target with no scale.
         feedback: What each domain's ratings and events meant at training.
+        trends: What a refresh needs. None for a model of format 1, which cannot be refreshed.
     """
 
     name: str
@@ -72,6 +77,7 @@ class Model:
     ranker: Ranker
     predictor: RatingPredictor | None
     feedback: dict[str, Feedback]
+    trends: TrendPlan | None = None
 
     @staticmethod
     def load(folder: Path) -> "Model":
@@ -90,6 +96,17 @@ class Model:
         """The length of `known`. The model lacks every item from this code on."""
         return len(self.known)
 
+    @property
+    def follows_time(self) -> bool:
+        """Whether it has terms that know the time, so that `encode` should be given the ratings' times."""
+        return Trending.kind in self.terms
+
+    @property
+    def as_of(self) -> int | None:
+        """The time of the latest rating that its trends include, in microseconds, if it has any."""
+        term = self.terms.get(Trending.kind)
+        return term.as_of if isinstance(term, Trending) else None
+
     def is_finite(self) -> bool:
         """Whether all its numbers are finite."""
         arrays = [self.blend.gains, self.blend.crowding, *(each.weights for each in self.encoders.values())]
@@ -104,10 +121,13 @@ class Model:
         decoder[items] = rows
         return CompositeMap(self.encoders[domain], decoder)
 
-    def with_terms(self, added: Iterable[tuple[Term, Decoder]]) -> Self:
+    def with_terms(
+        self, added: Iterable[tuple[Term, Decoder]], new_items: DenseDecoder | None = None
+    ) -> Self:
         """The model with these terms and their decoders, in place of any of the same names.
 
-        If all of them are live, the cost follows their size and not the model's.
+        If all of them are live, the cost follows their size and not the model's. `new_items` has
+        rows of the fitted dense terms for items that the fit lacked, in place of any earlier such rows.
         """
         given = {term.name: (term, decoder) for term, decoder in added}
         terms, ranker = self.terms | {name: term for name, (term, _) in given.items()}, self.ranker
@@ -118,7 +138,7 @@ class Model:
 
         if not all(terms[name].live for name in given):
             ranker = Ranker.build(decoders(live=False), len(ranker.index.places))
-        return replace(self, terms=terms, ranker=ranker.with_live(decoders(live=True)))
+        return replace(self, terms=terms, ranker=ranker.with_live(decoders(live=True), new_items))
 
     def with_dislike_weights(self, weights: Mapping[str, float]) -> Self:
         """The model in which a dislike has these `weights`, by domain. Other domains keep theirs."""
@@ -171,7 +191,11 @@ class Model:
             own = users.ratings[self.target] if self.target in users.ratings else Rows.empty(count)
             features = self.predictor.user_features(self.predictor.source_features(users), own)
             averages = self.predictor.averages(features, own)
-        return UserVectors(*self._features(users), users.weights, seen, features, averages)
+        return UserVectors(*self._features(users), users.weights, seen, features, averages, users.latest)
+
+    def fitted_features(self, users: EncodedUsers) -> Matrix:
+        """The features of the `users` for the dense terms that are not live, side by side."""
+        return self._features(users, timeless=True)[0][:, : self.ranker.index.decoder.shape[1]]
 
     def sources_used(self, users: UserVectors) -> list[list[str]]:
         """For each of the `users`, the domains whose ratings moved the scores."""
@@ -183,11 +207,13 @@ class Model:
     def top(self, users: UserVectors, k: int, allowed: Mask | None = None) -> tuple[CodeTable, Matrix]:
         """The exact best `k` of the `allowed` items that each user has not seen. See `Ranker.top`."""
         mask = self.known if allowed is None else allowed
-        return self.ranker.top(users.vectors, users.sparse, users.seen, k, mask)
+        return self.ranker.top(
+            users.vectors, self._at_present(users.sparse, users.latest), users.seen, k, mask
+        )
 
     def scores(self, users: UserVectors, items: CodeTable) -> Matrix:
         """Each user's scores of their row of `items`, with NaN for an item that the model lacks."""
-        return self.ranker.scores(users.vectors, users.sparse, items)
+        return self.ranker.scores(users.vectors, self._at_present(users.sparse, users.latest), items)
 
     def ratings(self, users: UserVectors, items: CodeTable) -> Matrix:
         """Each user's predicted ratings of their row of `items`.
@@ -213,8 +239,14 @@ class Model:
             name: Rows.single(items, np.full(len(items), np.nan, np.float32)) for name, items in known.items()
         }
         user = self.encode(ratings)
-        vectors = user.vectors - self._features(self.encoded(ratings).blank())[0]
-        moves = vectors.any() or any(each.values.any() for each in user.sparse)
+        encoded = self.encoded(ratings)
+        vectors, sparse = self._features(encoded, timeless=True)
+        vectors -= self._features(encoded.blank(), timeless=True)[0]
+        if vectors.any() or any(each.values.any() for each in sparse):
+            return replace(user, vectors=vectors, sparse=sparse)
+        # What is picked now says less of an item than the fit does, but it is all there is for a new one.
+        decoders = zip(user.sparse, self.ranker.sparse.values(), strict=True)
+        moves = any(len(expand(features, decoder).items) for features, decoder in decoders)
         return replace(user, vectors=vectors) if moves else None
 
     def item_vectors(self, items: Codes) -> Matrix:
@@ -231,7 +263,9 @@ class Model:
         contributions: dict[str, Any] = defaultdict(float)
         for name, term in self.terms.items():
             if weight := 1 if term.domain is None else user.weight(term.domain)[0]:
-                share = term.explain(user, weight * self.ranker.row(name, item))
+                share = term.explain(
+                    user, weight * term.presence(user.latest)[0] * self.ranker.row(name, item)
+                )
                 baseline += share.baseline
                 for domain, parts in share.contributions.items():
                     contributions[domain] += parts
@@ -243,7 +277,10 @@ class Model:
             columns = (each[counted].tolist() for each in (rows.items, rows.values, parts, disliked, events))
             because += [Reason(domain, *reason) for reason in zip(*columns, strict=True)]
         because.sort(key=lambda reason: -reason.contribution)
-        score = self.ranker.scores(*self._features(user), np.array([[item]], np.int32))
+        vectors, sparse = self._features(user)
+        score = self.ranker.scores(
+            vectors, self._at_present(sparse, user.latest), np.array([[item]], np.int32)
+        )
         return Explanation(float(score[0, 0]), baseline, because)
 
     def _tallies(self, ratings: Mapping[str, Rows]) -> dict[str, Tally]:
@@ -263,14 +300,25 @@ class Model:
             counted[name] = tallies[name].counted(MOST_ITEMS if has_events else None)
             used[name] = counted[name].pairs
         users = EncodedUsers.of(used, count, self.encoders, self.blend)
-        return replace(users, tallies=counted) if counted else users
+        history = self.trends.reader.read(used, count) if self.trends and self.follows_time else None
+        return replace(users, tallies=counted, history=history) if counted or history else users
 
-    def _features(self, users: EncodedUsers) -> tuple[Matrix, list[Rows]]:
+    def _at_present(self, sparse: Sequence[Rows], latest: Vector) -> Sequence[Rows]:
+        """The `sparse` features, each under its term's `presence` for users last seen at `latest`."""
+        if not self.follows_time:
+            return sparse
+        terms = (self.terms[name] for name in self.ranker.sparse)
+        return [
+            rows.with_values(rows.values * term.presence(latest).repeat(rows.sizes)) if term.timed else rows
+            for term, rows in zip(terms, sparse, strict=True)
+        ]
+
+    def _features(self, users: EncodedUsers, *, timeless: bool = False) -> tuple[Matrix, list[Rows]]:
         """Every term's features under its domain's weight: the dense ones side by side, and the sparse."""
         columns = self.ranker.columns
         vectors, sparse = np.zeros((len(users), self.ranker.width), np.float32), {}
         for name, term in self.terms.items():
-            if term.domain is not None and term.domain not in users.entries:
+            if (term.domain is not None and term.domain not in users.entries) or (timeless and term.timed):
                 continue
             features, weights = term.encode(users), None if term.domain is None else users.weight(term.domain)
             if isinstance(features, Rows):

@@ -48,6 +48,9 @@ class FitSettings:
     factors: int = _within(12, 0, 128)
     factor_ridge: float = _within(10.0, 0.1, 1e4)
 
+    # 0 ranks without time, even where the ratings' times help.
+    trends: int = _within(1, 0, 1)
+
     # An item with fewer raters could show one person's other ratings to whoever rates it next.
     least_raters: int = _within(3, 1, 1_000_000)
     seed: int = _within(0, 0, 2**32)

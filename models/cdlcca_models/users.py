@@ -10,6 +10,7 @@ import numpy as np
 
 from cdlcca_models.cca.composite import Encoder
 from cdlcca_models.data.events import Tally
+from cdlcca_models.data.history import History
 from cdlcca_models.domain_weights import DomainWeights
 from cdlcca_models.kernels.arrays import Matrix, Vector
 from cdlcca_models.kernels.rows import Rows
@@ -29,6 +30,7 @@ class EncodedUsers:
         counts: Users × the encoders' domains: how many ratings have an entry.
         weights: Users × the encoders' domains: how much each domain counts for each user.
         tallies: For those of the domains that have events, what each entry of `ratings` sums up.
+        history: Their latest ratings in order of time, if the model follows time.
     """
 
     encoders: Mapping[str, Encoder]
@@ -38,6 +40,7 @@ class EncodedUsers:
     counts: Matrix
     weights: Matrix
     tallies: Mapping[str, Tally] = field(default_factory=dict)
+    history: History | None = None
 
     @classmethod
     def of(
@@ -55,6 +58,11 @@ class EncodedUsers:
 
     def __len__(self) -> int:
         return len(self.counts)
+
+    @property
+    def latest(self) -> Vector:
+        """The hour of each user's latest rating, or 0 if the model takes no notice of times."""
+        return np.zeros(len(self), np.float32) if self.history is None else self.history.latest_hours()
 
     def weight(self, domain: str) -> Vector:
         """How much the `domain` counts for each user."""
@@ -78,6 +86,7 @@ class UserVectors:
         seen: The target's items that their lists leave out. The values mean nothing.
         rating_features: What the rating predictor needs.
         averages: The rating to predict for an item that the model lacks.
+        latest: See `EncodedUsers.latest`.
     """
 
     vectors: Matrix
@@ -86,6 +95,7 @@ class UserVectors:
     seen: Rows
     rating_features: Matrix
     averages: Vector
+    latest: Vector
 
     def __len__(self) -> int:
         return len(self.vectors)
@@ -94,8 +104,13 @@ class UserVectors:
         """Only the `users` with these numbers, in this order."""
         rows = np.asarray(users, np.int64)
         return UserVectors(
-            *(self.vectors[rows], [each.take(rows) for each in self.sparse], self.weights[rows]),
-            *(self.seen.take(rows), self.rating_features[rows], self.averages[rows]),
+            self.vectors[rows],
+            [each.take(rows) for each in self.sparse],
+            self.weights[rows],
+            self.seen.take(rows),
+            self.rating_features[rows],
+            self.averages[rows],
+            self.latest[rows],
         )
 
     def pack(self) -> list[bytes]:
@@ -103,7 +118,7 @@ class UserVectors:
         tables, sparse = (self.vectors, self.weights, self.rating_features), [self.seen, *self.sparse]
         header = _HEADER.pack(*(table.shape[1] for table in tables), len(sparse))
         sizes = np.column_stack([rows.sizes for rows in sparse]).astype(np.int32).view(np.float32)
-        dense = np.concatenate([*tables, self.averages[:, None], sizes], axis=1)
+        dense = np.concatenate([*tables, self.averages[:, None], self.latest[:, None], sizes], axis=1)
         packed = [[header, row.tobytes()] for row in dense]
         for rows in sparse:
             for parts, (first, stop) in zip(packed, pairwise(rows.indptr.tolist()), strict=True):
@@ -115,14 +130,14 @@ class UserVectors:
         """From what `pack` gave for one model. The kernels trust the result, so take no other bytes."""
         edges = [0, *accumulate(_HEADER.unpack_from(packed[0]))]
         words = [np.frombuffer(each, np.float32, offset=_HEADER.size) for each in packed]
-        dense = np.array([each[: edges[-1] + 1] for each in words])
+        dense = np.array([each[: edges[-1] + 2] for each in words])
         by_user = []
-        for each, sizes in zip(words, dense[:, edges[-2] + 1 :].view(np.int32).tolist(), strict=True):
-            starts = accumulate((2 * size for size in sizes), initial=edges[-1] + 1)
+        for each, sizes in zip(words, dense[:, edges[-2] + 2 :].view(np.int32).tolist(), strict=True):
+            starts = accumulate((2 * size for size in sizes), initial=edges[-1] + 2)
             spans = (
                 (first, first + size, first + 2 * size) for first, size in zip(starts, sizes, strict=False)
             )
             by_user.append([(each[first:mid].view(np.int32), each[mid:stop]) for first, mid, stop in spans])
         seen, *sparse = map(Rows.stack, zip(*by_user, strict=True))
         vectors, weights, features = (dense[:, first:stop].copy() for first, stop in pairwise(edges[:-1]))
-        return cls(vectors, sparse, weights, seen, features, dense[:, edges[-2]])
+        return cls(vectors, sparse, weights, seen, features, dense[:, edges[-2]], dense[:, edges[-2] + 1])

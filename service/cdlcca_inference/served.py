@@ -45,7 +45,7 @@ class ServedRecommender(Recommender):
         # New trends change no user's vector, so the cache outlasts them.
         parts = [name for kind, name in state.parts.items() if kind != "live"] if state else []
         self.encoding = f"{self.model.name} {parts} {list(self.model.terms)} {self._new_scales}"
-        self.needs_times = False
+        self.needs_times = self.model.follows_time
 
     @property
     def predicts_ratings(self) -> bool:

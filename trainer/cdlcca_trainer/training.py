@@ -11,9 +11,11 @@ from cdlcca_models.format.layout import write_model
 from cdlcca_models.kernels.arrays import Positions
 from cdlcca_store import ModelRecord, Store, UnavailableError
 from cdlcca_trainer.fitting.fit import Fitted, fit
+from cdlcca_trainer.fitting.trends import helpful_timeline
 from cdlcca_trainer.loading import Loaded, load
 from cdlcca_trainer.measuring.holdout import UserHoldout
 from cdlcca_trainer.measuring.report import Report
+from cdlcca_trainer.measuring.timeline import TimeHoldout
 from cdlcca_trainer.progress import Progress, part, silently
 from cdlcca_trainer.request import Plan, Request
 from cdlcca_trainer.tuning.search import tune, users_to_tune_on
@@ -62,7 +64,9 @@ def _train(store: Store, loaded: Loaded, request: Request, progress: Progress) -
 def _tuned(
     plan: Plan, sources: Sequence[DomainData], target: DomainData, progress: Progress
 ) -> tuple[Plan, Positions]:
-    folds = UserHoldout(plan.settings.seed).split([each.compact[0] for each in sources], target.compact[0])
+    timeline, seed = helpful_timeline(sources, target, plan.settings), plan.settings.seed
+    splitter = TimeHoldout(timeline, seed) if timeline else UserHoldout(seed)
+    folds = splitter.split([each.compact[0] for each in sources], target.compact[0])
     users = users_to_tune_on(folds)
     tuned = tune([fold.of_users(users) for fold in folds], plan.settings, plan.overrides, progress)
     return replace(plan, tuned=tuned), users
@@ -92,6 +96,8 @@ def _fault(fitted: Fitted, ratings_before: Mapping[str, int]) -> str | None:
     for domain, count in fitted.report["ratings"].items():
         if 2 * count < (before := ratings_before.get(domain, 0)):
             return f"it has {count:,} ratings of {domain}, under half of the active model's {before:,}"
+    if fitted.report["split"] == "time":
+        return None  # Where it lost to the trending list, it has fallen back to that list.
     for figures in (fitted.report["cold"], fitted.report["warm"]):
         if figures["gain"] and figures["verdict"] == "worse than popularity":
             return f"on held-out users it ranks {-figures['gain']['mean']:.0%} worse than the popular list"

@@ -13,6 +13,8 @@ from typing import Any
 from cdlcca_models.cca.composite import Encoder
 from cdlcca_models.data.bias import BiasModel
 from cdlcca_models.data.feedback import Feedback
+from cdlcca_models.data.history import HistoryReader
+from cdlcca_models.data.trend_plan import TrendPlan, TrendWeights
 from cdlcca_models.data.weighting import Weighting
 from cdlcca_models.domain_weights import DomainWeights
 from cdlcca_models.format.files import MANIFEST, DamagedModelError, read_tree, write_tree
@@ -27,7 +29,7 @@ from cdlcca_models.terms.term import Term
 
 # For each class: its name in the files, and the stored names of its constructor's arguments, in their order.
 _RECORDS: dict[type, tuple[str, str]] = {
-    Model: ("model", "name target domains scales encoders blend terms ranker predictor feedback"),
+    Model: ("model", "name target domains scales encoders blend terms ranker predictor feedback trends"),
     Encoder: ("encoder", "weighting weights centre rows"),
     Weighting: ("weighting", "base slope mean user_power padding item_weights dislike_limit dislike_weight"),
     Feedback: ("feedback", "dislike_limit event_weights"),
@@ -37,6 +39,9 @@ _RECORDS: dict[type, tuple[str, str]] = {
     Rows: ("rows", "indptr items values"),
     RatingPredictor: ("predictor", "low high biases maps blend loadings own_loadings own_ridges typical"),
     TasteMap: ("taste_map", "biases encoder interests"),
+    TrendPlan: ("trend_plan", "reader least_raters fold_in weights"),
+    TrendWeights: ("trend_weights", "half_life forecasts copicks next_picks idle"),
+    HistoryReader: ("history_reader", "weightings stamps"),
     BiasModel: ("biases", "mean spread items user_ridge"),
 }
 _TYPE = "@"  # No domain can have this name.

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, reduce
+from itertools import pairwise
 from typing import Self, TypeAlias
 
 import numpy as np
@@ -46,14 +47,26 @@ class Ranker:
         dense, sparse = _by_form(decoders)
         return cls(list(dense), sparse, ItemIndex.build(list(dense.values()), _size(dense, size)))
 
-    def with_live(self, decoders: Mapping[str, Decoder]) -> Self:
-        """The same ranker with these `decoders` of all its live terms."""
+    def with_live(self, decoders: Mapping[str, Decoder], new_items: DenseDecoder | None = None) -> Self:
+        """The same ranker with other live terms.
+
+        Args:
+            decoders: Those of all its live terms.
+            new_items: Rows of the other dense terms, side by side, for items that `index` lacks. None keeps
+                those that it has.
+        """
         dense, sparse = _by_form(decoders)
-        fixed, index = self.dense[: len(self.index.edges) - 1], None
-        if dense:
-            items = np.unique(np.concatenate([decoder.items for decoder in dense.values()]))
-            segments = [self.index.segment(number, items) for number in range(len(fixed))]
-            index = ItemIndex.build([*segments, *dense.values()], _size(dense, len(self.index.places)))
+        fixed, index, new = self.dense[: len(self.index.edges) - 1], None, new_items or self._new_items()
+        if dense or len(new.items):
+            items = np.unique(np.concatenate([decoder.items for decoder in (new, *dense.values())]))
+            segments = []
+            for number, columns in enumerate(pairwise(self.index.edges)):
+                known, rows = self.index.segment(number, items)
+                segments.append(
+                    DenseDecoder(np.r_[known, new.items], np.vstack([rows, new.rows[:, slice(*columns)]]))
+                )
+            size = max(len(self.index.places), int(items.max(initial=NO_ITEM)) + 1)
+            index = ItemIndex.build([*segments, *dense.values()], size)
         return replace(self, dense=[*fixed, *dense], sparse=self.sparse | sparse, live_index=index)
 
     @cached_property
@@ -195,6 +208,12 @@ class Ranker:
         if k:
             over_rows(block, len(vectors), len(self.index.order))
         return items, scores
+
+    def _new_items(self) -> DenseDecoder:
+        index = self._indexes[0]
+        places = np.flatnonzero(recode(index.order, self.index.places) == NO_ITEM)
+        rows = index.decoder[places, : self.index.decoder.shape[1]]
+        return DenseDecoder(index.order[places][rows.any(1)], rows[rows.any(1)])
 
     @cached_property
     def _indexes(self) -> list[ItemIndex]:

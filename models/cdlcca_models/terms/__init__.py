@@ -3,7 +3,9 @@
 from cdlcca_models.terms.cca_map import CcaMap
 from cdlcca_models.terms.neighbours import Neighbours
 from cdlcca_models.terms.popularity import Popularity
+from cdlcca_models.terms.recent import Copicks, NextPicks
 from cdlcca_models.terms.term import Term
+from cdlcca_models.terms.trending import Trending
 
-TERMS: list[type[Term]] = [Popularity, CcaMap, Neighbours]
+TERMS: list[type[Term]] = [Popularity, CcaMap, Neighbours, Trending, Copicks, NextPicks]
 """Every kind of term, in the order in which they are fitted."""

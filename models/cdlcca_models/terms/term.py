@@ -56,12 +56,14 @@ class Term(ABC):
     Attributes:
         kind: Names the class in a model's files, and so never changes.
         live: Whether a refresh replaces its decoder. Its features must not change with a refresh.
+        timed: Whether it says what is picked now. Such a term has no part in which items are alike.
         domain: The one domain whose ratings it reads, whose weight then multiplies it. None for a term that
             reads no ratings, or several domains'.
     """
 
     kind: ClassVar[str]
     live: ClassVar[bool] = False
+    timed: ClassVar[bool] = False
     domain: str | None = None
 
     @property
@@ -84,6 +86,13 @@ class Term(ABC):
     @abstractmethod
     def explain(self, user: EncodedUsers, row: Vector) -> Share:
         """Splits `encode(user) · row` exactly among the ratings of one `user`."""
+
+    def presence(self, latest: Vector) -> Vector:
+        """A factor on a `timed` sparse term, for users whose `latest` ratings were at these hours.
+
+        It may change with a refresh, so it is applied when scoring and is no part of the features.
+        """
+        return np.ones_like(latest)
 
     def state(self) -> dict[str, Any]:
         """What a model's files keep of the term, as JSON's values and arrays. The keys never change."""

@@ -15,27 +15,39 @@ from cdlcca_models.kernels.arrays import Positions, Vector
 from cdlcca_models.kernels.threads import own_threads
 from cdlcca_models.settings import FitSettings
 from cdlcca_models.terms.term import FitInputs
+from cdlcca_models.trends import Window
 from cdlcca_trainer.fitting.candidates import CandidateGenerator, CandidateScores
 from cdlcca_trainer.fitting.dislike_weights import choose_dislike_weights
 from cdlcca_trainer.fitting.ranking_weights import Stacker
 from cdlcca_trainer.fitting.rating_weights import choose_rating_weights
 from cdlcca_trainer.fitting.signals import Signal, find_signal
+from cdlcca_trainer.fitting.trends import PastFit, helpful_timeline, with_plan, with_trends
 from cdlcca_trainer.measuring.holdout import UserHoldout
 from cdlcca_trainer.measuring.report import Report, make_report, with_silent_sources
 from cdlcca_trainer.measuring.splits import Fold
+from cdlcca_trainer.measuring.timeline import Timeline
 from cdlcca_trainer.progress import Progress, part, silently
 
 _NOT_WORTH_A_FIT = 0.05  # of a domain's users
-_FOLDS_END, _MEASURING_END = 0.7, 0.85  # for the progress bar
+_LEFT_TO_TRENDS = 0.005  # of the target's ratings: the latest, which the live terms hold anyway
+_FOLDS_END, _MEASURING_END, _REPLAY_START = 0.7, 0.8, 0.92  # for the progress bar
 
 
 @dataclass(frozen=True)
 class Fitted:
-    """A model, how it did on held-out users, and each domain's canonical correlations."""
+    """What a fit gives.
+
+    Attributes:
+        model: The model.
+        report: How it did on held-out users, or on the latest ratings.
+        correlations: Each domain's canonical correlations.
+        window: What its trends were worked out from, if it has any. `user_numbers` tells its raters.
+    """
 
     model: Model
     report: Report
     correlations: dict[str, Vector]
+    window: Window | None = None
 
     def notes(self, settings: FitSettings) -> dict[str, Any]:
         """What the manifest keeps beside a model that was fitted under these `settings`."""
@@ -60,15 +72,28 @@ def fit(
         tuned_on: The users who chose the settings, and so are left out of the report.
     """
     with own_threads():
-        *compact, own = (domain.compact[0] for domain in (*sources, target))
-        fitted = _fit(FitInputs(compact, own, settings), progress, tuned_on)
-        model = fitted.model.widened({domain.name: domain.compact[1] for domain in (*sources, target)})
-        return replace(fitted, model=model)
+        domains, timeline = [*sources, target], helpful_timeline(sources, target, settings)
+        *compact, own = (domain.compact[0] for domain in domains)
+        fitted, past = _fit(FitInputs(compact, own, settings), timeline, progress, tuned_on)
+        codes = {domain.name: domain.compact[1] for domain in domains}
+        model = fitted.model.widened(codes)
+        if not timeline or not past:
+            return replace(fitted, model=with_plan(model, domains, settings))
+        progress("Replaying the latest ratings", _REPLAY_START)
+        model, report = with_trends(model, past.widened(codes), timeline, settings, tuned_on)
+        if report is None:
+            return replace(fitted, model=model)
+        silent = {name: each for name, each in fitted.report["pairs"].items() if name not in model.domains}
+        report["pairs"] = dict(sorted((report["pairs"] | silent).items()))
+        return replace(fitted, model=model, report=report, window=timeline.only([*model.domains]).window)
 
 
-def _fit(inputs: FitInputs, progress: Progress, tuned_on: Positions | None) -> Fitted:
+def _fit(
+    inputs: FitInputs, timeline: Timeline | None, progress: Progress, tuned_on: Positions | None
+) -> tuple[Fitted, PastFit | None]:
+    """With a `timeline`, the folds are of the ratings before its steps, and one fold's fit is given too."""
     sources, target = inputs.sources, inputs.target
-    folds = UserHoldout(inputs.settings.seed).split(sources, target)
+    folds = UserHoldout(inputs.settings.seed).split(sources, timeline.past(target) if timeline else target)
     fits = _fit_folds(folds, inputs.settings, part(progress, 0, _FOLDS_END))
     progress("Measuring", _FOLDS_END)
     models = [each.model(each.default_weights()) for each in fits]
@@ -77,17 +102,18 @@ def _fit(inputs: FitInputs, progress: Progress, tuned_on: Positions | None) -> F
         # From the start, so that the model is exactly the one that those sources' absence would give.
         del fits, models
         others = replace(inputs, sources=[source for source in sources if source.name not in silent])
-        fitted = _fit(others, part(progress, _FOLDS_END, 1), tuned_on)
-        return replace(fitted, report=with_silent_sources(fitted.report, sources, target, silent))
+        fitted, past = _fit(others, timeline, part(progress, _FOLDS_END, 1), tuned_on)
+        return replace(fitted, report=with_silent_sources(fitted.report, sources, target, silent)), past
 
     weights, models = _choose_weights(list(signals.values()), fits, models, folds) if folds else (None, [])
     unseen = folds if tuned_on is None else [f.of_users(np.setdiff1d(f.cold.users, tuned_on)) for f in folds]
     report = make_report(sources, target, models, unseen)
+    past = PastFit(models[0], folds[0].cold.users, folds[0].target.raters) if timeline and folds else None
     del models
 
-    final = _fit_everyone(inputs, fits, folds, part(progress, _MEASURING_END, 1))
+    final = _fit_everyone(inputs, fits, folds, part(progress, _MEASURING_END, _REPLAY_START))
     correlations = {domain: each.canonical.correlations for domain, each in final.maps.items()}
-    return Fitted(final.model(weights or final.default_weights()), report, correlations)
+    return Fitted(final.model(weights or final.default_weights()), report, correlations), past
 
 
 def _fit_folds(folds: Sequence[Fold], settings: FitSettings, progress: Progress) -> list[FittedTerms]:
@@ -120,5 +146,7 @@ def _fit_everyone(
     done(0)
     fewest_users = min(each.users for each in [*inputs.sources, inputs.target])
     if folds and len(folds[0].cold) < _NOT_WORTH_A_FIT * fewest_users:
-        return fits[0].with_users(inputs, folds[0].cold.users)
+        held = len(inputs.target.rows_of(folds[0].cold.users).items)
+        if folds[0].target.size + held >= (1 - _LEFT_TO_TRENDS) * inputs.target.size:
+            return fits[0].with_users(inputs, folds[0].cold.users)
     return FittedTerms.fit(replace(inputs, start=fits[0].terms if fits else {}), done)

@@ -1,7 +1,7 @@
 """How a model did on held-out users, beside its own popular list and the items' means."""
 
-from collections.abc import Mapping, Sequence
-from typing import TypedDict
+from collections.abc import Callable, Mapping, Sequence
+from typing import Literal, TypeAlias, TypedDict
 
 import numpy as np
 
@@ -12,6 +12,9 @@ from cdlcca_trainer.measuring.metrics import Interval, relative_lift
 from cdlcca_trainer.measuring.scoring import ModelPredictions, UserMetrics, score
 from cdlcca_trainer.measuring.splits import Fold, TestSet
 from cdlcca_trainer.measuring.verdicts import Verdict, verdict
+
+Baseline: TypeAlias = Callable[[Sequence[TestSet]], Doubles]
+"""Gives the NDCG to beat, for each user of a test from each fold."""
 
 
 class Figures(TypedDict):
@@ -32,6 +35,8 @@ class PairFigures(Figures):
 
 
 class Report(TypedDict):
+    split: Literal["users", "time"]  # what was held out: some users, or the latest ratings
+    fallback: list[str]  # "cold" and "warm", if such users get the trending list, to which the model lost
     ratings: dict[str, int]  # by domain
     pairs: dict[str, PairFigures]  # each source alone, for users with no target rating
     cold: Figures  # all the sources
@@ -40,19 +45,28 @@ class Report(TypedDict):
 
 
 def make_report(
-    sources: Sequence[DomainData], target: DomainData, models: Sequence[Model], folds: Sequence[Fold]
+    sources: Sequence[DomainData],
+    target: DomainData,
+    models: Sequence[Model],
+    folds: Sequence[Fold],
+    baseline: Baseline | None = None,
 ) -> Report:
-    """Measures the `models` of the `folds`, which were split from these `sources` and this `target`."""
+    """Measures the `models` of the `folds`, which were split from these `sources` and this `target`.
+
+    Their lists are held against the `baseline`, which by default is their own popular list.
+    """
     cold, names = [fold.cold for fold in folds], [source.name for source in sources]
-    alone = {name: _measure(models, cold, [name]) for name in names}
+    alone = {name: _measure(models, cold, [name], baseline) for name in names}
     warm = [fold.warm.with_ratings_in([target.name]) for fold in folds]
-    own = _measure(models, warm, [target.name])
+    own = _measure(models, warm, [target.name], baseline)
     return Report(
+        split="users",
+        fallback=[],
         ratings={domain.name: domain.limited_size for domain in [*sources, target]},
         pairs={source.name: _pair(source, target, alone[source.name]) for source in sources},
-        cold=alone[names[0]] if len(names) == 1 else _measure(models, cold, names),
+        cold=alone[names[0]] if len(names) == 1 else _measure(models, cold, names, baseline),
         own=own,
-        warm=_measure(models, warm, [*names, target.name]) if names else own,
+        warm=_measure(models, warm, [*names, target.name], baseline) if names else own,
     )
 
 
@@ -72,13 +86,20 @@ def _pair(source: DomainData, target: DomainData, figures: Figures) -> PairFigur
     return PairFigures(shared_users=count_shared(source, target), **figures)
 
 
-def _measure(models: Sequence[Model], tests: Sequence[TestSet], domains: Sequence[str]) -> Figures:
+def _measure(
+    models: Sequence[Model],
+    tests: Sequence[TestSet],
+    domains: Sequence[str],
+    baseline: Baseline | None = None,
+) -> Figures:
     """On the users of each fold's test who have ratings in `domains`, and from those ratings alone."""
     cases = [(model, test.with_ratings_in(domains)) for model, test in zip(models, tests, strict=True)]
     ours, popular = (
         UserMetrics.join([score(ModelPredictions(model, test.ratings, only), test) for model, test in cases])
         for only in (domains, ())
     )
+    if baseline:
+        popular = popular._replace(ndcg=baseline([test for _, test in cases]))
     judged, rated = ~np.isnan(ours.ndcg), ours.rated > 0
     lift = relative_lift(ours.ndcg[judged], popular.ndcg[judged])
     error_change = relative_lift(ours.squared_error[rated], popular.squared_error[rated])

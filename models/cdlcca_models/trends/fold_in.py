@@ -1,0 +1,69 @@
+"""Rows for items that were first rated after the fit.
+
+A dense term's row is a sum of its raters' features, but for a factor in each column. A training measures
+those factors on the items that it knows, and a refresh needs only the sum.
+"""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from cdlcca_models.data.history import strengths_of
+from cdlcca_models.data.weighting import Weighting
+from cdlcca_models.kernels.arrays import NO_ITEM, Matrix, Vector
+from cdlcca_models.kernels.rows import Rows, places_of, recode
+from cdlcca_models.model import Model
+from cdlcca_models.ranking.index import DenseDecoder
+
+_MOST_ITEMS = 50_000
+_USER_POWER = 0.25
+
+
+def fold_in_factors(model: Model, weighting: Weighting, ratings: Mapping[str, Rows], share: float) -> Vector:
+    """The factor of each column of the fitted dense terms.
+
+    Args:
+        model: The fitted model.
+        weighting: What gives the strength of a rating in its target.
+        ratings: By domain, the ratings of a sample of the users that it was fitted on.
+        share: The share of those users that the sample holds.
+    """
+    index, picks = model.ranker.index, _picks(ratings[model.target], weighting)
+    known = picks.where(recode(picks.items, index.places) != NO_ITEM)
+    summed_rows = Rows(known.indptr, index.places[known.items], known.values).matmul(index.decoder)
+    # Σ row² / Σ row · sum. The reverse regression would be shrunk by the noise of the sample.
+    products = np.einsum("uk,uk->k", _features(model, ratings), summed_rows) / share
+    squares = np.einsum("ik,ik->k", index.decoder, index.decoder)
+    factors: Vector = np.divide(squares, products, np.zeros_like(squares), where=products > 0)
+    for first, stop in zip(index.edges, index.edges[1:], strict=False):
+        if stop > first:  # A weak column's product may be near 0 by chance.
+            mean = squares[first:stop].sum() / max(products[first:stop].sum(), 1e-30)
+            np.minimum(factors[first:stop], 3 * mean, out=factors[first:stop])
+    return factors
+
+
+def fold_in(model: Model, ratings: Mapping[str, Rows]) -> DenseDecoder:
+    """Rows of the fitted dense terms for the items that the `model` lacks, from their raters' `ratings`."""
+    plan = model.trends
+    assert plan is not None
+    picks = _picks(ratings[model.target], plan.reader.weightings[model.target])
+    picks = picks.where(recode(picks.items, model.ranker.index.places) == NO_ITEM)
+    items, counts = np.unique(picks.items, return_counts=True)
+    items = np.sort(items[np.argsort(-counts, kind="stable")[:_MOST_ITEMS]])
+    places = recode(picks.items, places_of(items, int(items.max(initial=0)) + 1))
+    picks = Rows(picks.indptr, places, picks.values).where(places != NO_ITEM)
+    raters = np.flatnonzero(picks.sizes)
+    if not len(raters):
+        return DenseDecoder(items, np.zeros((0, len(plan.fold_in)), np.float32))
+    features = _features(model, {domain: rows.take(raters) for domain, rows in ratings.items()})
+    return DenseDecoder(items, picks.take(raters).transpose_matmul(features, len(items)) * plan.fold_in)
+
+
+def _picks(rows: Rows, weighting: Weighting) -> Rows:
+    strengths = strengths_of(rows, weighting)
+    damping = np.maximum(rows.sizes, 1).astype(np.float32) ** -_USER_POWER
+    return Rows(rows.indptr, rows.items, np.maximum(strengths, 0) * damping.repeat(rows.sizes))
+
+
+def _features(model: Model, ratings: Mapping[str, Rows]) -> Matrix:
+    return model.fitted_features(model.encoded(ratings, len(ratings[model.target])))

@@ -1,0 +1,119 @@
+"""Scores every variant of the live terms, on a few candidates for each user of each step of a timeline."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from cdlcca_models import NO_ITEM, Model, Rows
+from cdlcca_models.data.history import HOUR, dates
+from cdlcca_models.kernels.arrays import CodeTable, Doubles, Mask, Matrix, Positions
+from cdlcca_models.kernels.products import sparse_at
+from cdlcca_models.ranking.index import DenseDecoder
+from cdlcca_models.ranking.ranker import Decoder, Ranker
+from cdlcca_models.terms.recent import Copicks, NextPicks
+from cdlcca_models.trends.links import ANYWHERE, NEARBY, Linker
+from cdlcca_models.trends.picks import VISIT_HOURS
+from cdlcca_trainer.measuring.metrics import hits
+from cdlcca_trainer.measuring.splits import TestSet
+from cdlcca_trainer.measuring.timeline import Step
+
+# A user's candidates are the best by forecast and co-picks, by next picks, and by the fitted terms.
+_BY_TRENDS, _BY_NEXT, _BY_FIT = 32, 10, 10
+
+
+class Replayed(NamedTuple):
+    """A row for each time that a user was tested.
+
+    Attributes:
+        users: The user's number.
+        warm: Whether they had a rating in the target.
+        weights: How much one of their hits counts.
+        listed: Rows × candidates: false where there is no candidate, or one that is there twice.
+        picked: Rows × candidates: whether the user went on to like it.
+        scores: Rows × candidates × variants: the forecasts, each domain's co-picks, the next picks at
+            any time, the same during a visit, and the sum of the fitted terms.
+    """
+
+    users: Positions
+    warm: Mask
+    weights: Doubles
+    listed: Mask
+    picked: Mask
+    scores: Matrix
+
+    @classmethod
+    def join(cls, parts: Sequence["Replayed"]) -> "Replayed":
+        """The rows of all the `parts`."""
+        return cls(*map(np.concatenate, zip(*parts, strict=True)))
+
+    def of(self, rows: Mask) -> "Replayed":
+        """Only these `rows`."""
+        columns: list[Any] = [column[rows] for column in self]
+        return Replayed(*columns)
+
+
+def replay(model: Model, step: Step, half_life: float, least_raters: int) -> Replayed:
+    """Scores the variants for the users of a `step`.
+
+    Args:
+        model: A fit on ratings from before the step, with no live terms.
+        step: The step.
+        half_life: The half-life, in picks, that the live terms would have.
+        least_raters: The privacy floor.
+    """
+    picks = step.picks.damped(half_life)
+    forecasts = picks.forecasts(half_life)
+    anywhere, nearby = (Linker(step.history, picks, reach, least_raters) for reach in (ANYWHERE, NEARBY))
+    copicks = [anywhere.links(weights) for weights in picks.copick_weights(half_life, forecasts)]
+    variants = _Variants(model, step, forecasts, copicks, nearby.links(picks.next_pick_weights(half_life)))
+    tests = (test.of(np.flatnonzero(test.liked.sizes)) for test in (step.cold, step.warm, step.midway))
+    return Replayed.join([variants.score(test, midway=number == 2) for number, test in enumerate(tests)])
+
+
+@dataclass(frozen=True)
+class _Variants:
+    model: Model
+    step: Step
+    forecasts: Matrix
+    copicks: list[Rows]
+    next_picks: Rows
+
+    def score(self, test: TestSet, *, midway: bool) -> Replayed:
+        reader, seen = self.step.reader, test.ratings[self.model.target]
+        history, cold = reader.read(test.ratings, len(test)), np.zeros(len(test), np.int64)
+        recent = history.rows.with_values(Copicks().features(history, cold).values)
+        last = NextPicks().features(history, cold)
+        users = self.model.encode(test.ratings, len(test))
+        items = np.hstack(
+            [
+                self._best(recent, self.copicks[1], seen, _BY_TRENDS, 2),
+                self._best(last, self.next_picks, seen, _BY_NEXT, 10),
+                self.model.top(users, _BY_FIT)[0],
+            ]
+        )
+        items.sort(1)
+        listed = np.diff(items, prepend=NO_ITEM) > 0
+        scores = [*np.pad(self.forecasts, ((0, 0), (0, 1)))[:, np.minimum(items, self.forecasts.shape[1])]]
+        for domain in range(history.domains):
+            features = recent.where(recent.items % history.domains == domain)
+            scores += [sparse_at(features, links, items) for links in self.copicks]
+        since = self.step.picks.visits_since(self.step.history)
+        visiting = history.latest_hours() >= (dates(test.truth, ()) / HOUR - VISIT_HOURS if midway else since)
+        following = sparse_at(last, self.next_picks, items)
+        scores += [following, following * visiting[:, None], np.nan_to_num(self.model.scores(users, items))]
+        weights, picked = 1 / np.sqrt(test.liked.sizes), hits(test.liked, items) & listed
+        return Replayed(test.users, seen.sizes > 0, weights, listed, picked, np.stack(scores, -1))
+
+    def _best(self, features: Rows, links: Rows, seen: Rows, count: int, ratio: float) -> CodeTable:
+        """By the forecast plus the links, which add `ratio` times as much to the leading items."""
+        forecast = self.forecasts[1] + self.forecasts[2] / 4
+        leading = np.argsort(-forecast, kind="stable")[:20].astype(np.int32)
+        added = np.abs(sparse_at(features, links, np.tile(leading, (len(seen), 1)))).sum()
+        prior = (added or 1) / (ratio * max(len(seen) * forecast[leading].sum(), 1e-20))
+        decoders: dict[str, Decoder] = {"prior": DenseDecoder.whole(forecast[:, None]), "links": links}
+        ranker = Ranker.build(decoders, 0)
+        return ranker.top(np.full((len(seen), 1), prior, np.float32), [features], seen, count, forecast > 0)[
+            0
+        ]
