@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import json
 import subprocess
 import sys
 import zipfile
@@ -9,10 +10,15 @@ import zipfile
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
+import pytest
 import xlsxwriter
 
+from cdlcca_store import InvalidError
+from cdlcca_store.files.catalogue import read_catalogue
+from cdlcca_store.files.options import ReadOptions
 from tests.support.workbooks import workbook
 
+NAMES = [f"c{number}" for number in range(999)]
 LONG = "x" * 30_000
 UNDER_A_CAP = """
 import resource, sys
@@ -77,3 +83,16 @@ def test_files_that_swell_are_refused_in_little_memory(put):
     ).splitlines()
     assert ["times its size, which is the limit" in message for message in messages] == [True] * len(files)
     assert int(kilobytes) < 600_000
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        ",".join(["item", *NAMES]) + "\n" + "a\n" * 50_000,
+        json.dumps(dict.fromkeys(["item", *NAMES], "x")) + '\n{"item":1}' * 50_000,
+    ],
+    ids=["csv", "json"],
+)
+def test_short_rows_under_a_thousand_columns_are_not_filled_out(put, content):
+    with pytest.raises(InvalidError, match="100 times its size"):
+        read_catalogue(put(content), "shop", ReadOptions())

@@ -17,8 +17,10 @@ from cdlcca_store.files.columns import Columns
 from cdlcca_store.files.layout import HEAD_ROWS, Layout
 from cdlcca_store.files.quoting import Quoting, Settled
 from cdlcca_store.files.records import Records
+from cdlcca_store.files.roles import ITEM_ROLES
 from cdlcca_store.files.table import Chunk, Part, Table, check_column_count
 from cdlcca_store.files.text import Block, count_lines
+from cdlcca_store.files.unpacking import check_sparse_rows
 
 # In the order that settles a tie: a comma may be a decimal mark, and `|` part of an id.
 _SEPARATORS = {"::": "::", "\t": "tabs", ";": "semicolons", ",": "commas", "|": "|"}
@@ -135,6 +137,8 @@ def _parse(
     data, faults = settled.data, settled.faults
     if header and header.strip():  # files that were joined end to end repeat it
         data = data.replace(b"\n" + header, b"\n\n")
+    if len(layout.positions) > len(ITEM_ROLES):
+        check_sparse_rows(len(data), count_lines(data), len(layout.positions))
     records = Records(data, first_line, dialect.quoting)
     try:
         table = _read(data, dialect, layout)

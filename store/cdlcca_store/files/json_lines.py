@@ -16,6 +16,7 @@ from cdlcca_store.files.layout import HEAD_ROWS, MAX_COLUMNS
 from cdlcca_store.files.roles import Role
 from cdlcca_store.files.table import Chunk, Fault, Part, Table, chunk_of_rows
 from cdlcca_store.files.text import Block, count_lines
+from cdlcca_store.files.unpacking import check_sparse_rows
 
 _ARROW_TYPES = {str: pa.string(), int: pa.int64(), float: pa.float64()}
 
@@ -73,11 +74,11 @@ def _schema(key_of: dict[Role, str], head: list[dict[str, Any]]) -> pa.Schema | 
 def _parse(block: Block, key_of: dict[Role, str], schema: pa.Schema | None, columns: Columns) -> Chunk:
     # While a role has no key, one that Arrow was not told of may be the missing one.
     other_keys = "ignore" if len(key_of) == len(columns.roles) and not columns.attributes else "error"
+    check_sparse_rows(len(block.data), count_lines(block.data), len(key_of))
     if schema and (table := _read_alike(block.data, schema, other_keys)):
         arrays = {role: table[key].combine_chunks() for role, key in key_of.items()}
         return Chunk(arrays, lambda row: block.first_line + row)
 
-    roles = list(columns.roles)
     others = {role: key for role, key in key_of.items() if role.is_attribute}
     faults: list[Fault] = []
     records: Iterable[tuple[int, dict[str, Any]]] = _records(block, faults)
@@ -87,6 +88,7 @@ def _parse(block: Block, key_of: dict[Role, str], schema: pa.Schema | None, colu
         taken = [place for place, key in enumerate(keys) if key in key_of.values()]
         claimed = [place for role, place in columns.matches(keys).items() if role not in key_of]
         others |= {role: keys[at] for role, at in columns.attributes.find(keys, taken + claimed).items()}
+        check_sparse_rows(len(block.data), len(records), len(others))
 
     @lru_cache(maxsize=1000)
     def keys_in(record_keys: tuple[str, ...]) -> list[str | None]:
@@ -97,12 +99,12 @@ def _parse(block: Block, key_of: dict[Role, str], schema: pa.Schema | None, colu
             if columns.is_ordered
             else {role: key for role, key in found.items() if key not in key_of.values()}
         )
-        return [(late | key_of).get(role) for role in roles] + list(others.values())
+        return [(late | key_of).get(role) for role in columns.roles] + list(others.values())
 
     rows = (
         (number, [key and record.get(key) for key in keys_in(tuple(record))]) for number, record in records
     )
-    chunk = chunk_of_rows([*roles, *others], rows)
+    chunk = chunk_of_rows([*columns.roles, *others], rows)
     chunk.faults += faults
     return chunk
 

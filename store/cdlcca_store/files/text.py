@@ -70,9 +70,8 @@ def _pieces(meter: _Metered, is_gzip: bool, encoding: str | None) -> Iterator[tu
             stream, encoding or json.detect_encoding(stream.peek(4)), "surrogateescape"
         ) as text:
             while piece := text.read(MAX_LINE_BYTES) + text.readline(MAX_LINE_BYTES + 1):
-                data = (piece if unpacked else piece.removeprefix("\ufeff")).removesuffix(
-                    "\n"
-                ).encode() + b"\n"
+                data = (piece if unpacked else piece.removeprefix("\ufeff")).encode()
+                data += b"" if data.endswith(b"\n") else b"\n"
                 check_unpacking(
                     meter.count, unpacked := unpacked + len(data), MAX_TEXT_RATIO, "unpack it first"
                 )

@@ -31,3 +31,8 @@ def check_unpacking(packed: int, unpacked: int, ratio: int, advice: str) -> None
             f"The file unpacks to over {ratio:,} times its size, which is the limit. "
             f"If it is sound, {advice}."
         )
+
+
+def check_sparse_rows(size: int, rows: int, columns: int) -> None:
+    """Refuses `size` bytes of text if its `rows` would swell when filled out to all the `columns`."""
+    check_unpacking(size, rows * columns * CELL_BYTES, MAX_TEXT_RATIO, "read fewer columns with --attributes")
