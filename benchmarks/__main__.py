@@ -24,6 +24,7 @@ PARTS = {
     "retrain": serving.while_retraining,
     "calls": calls.every_call,
     "import": importing.beside_pandas,
+    "import-events": importing.events_beside_pandas,
 }
 
 

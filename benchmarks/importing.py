@@ -1,4 +1,4 @@
-"""`cdlcca import` of a CSV beside pandas. The rows are shuffled, which is the hard order for both."""
+"""Imports of a CSV beside pandas. The rows are shuffled, which is the hard order for both."""
 
 import os
 import sys
@@ -19,6 +19,7 @@ from cdlcca_trainer.demo.synthetic import SCALE, Population
 from tests.support.service import keyed, open_store
 
 ROWS = 30_000_000
+EVENTS = {"view": 1, "cart": 3, "purchase": 5, "dislike": -5}
 PANDAS = """
 import sqlite3, sys, pandas
 database = sqlite3.connect(sys.argv[2])
@@ -29,31 +30,63 @@ database.commit()
 
 
 def beside_pandas(bench):
-    ratings = bench.root / f"ratings-{bench.size:g}.csv"
-    if not ratings.exists():
-        apart(_write, ratings, int(ROWS * bench.size))
-        os.sync()
+    ratings = _file(bench, "ratings", _write_ratings)
     with tempfile.TemporaryDirectory(dir=bench.root) as folder:
         cdlcca = keyed(Path(folder))
-        ours = run(cdlcca, "import", "book", ratings)
-        theirs = timed([sys.executable, "-c", PANDAS, ratings, Path(folder, "pandas.db")])
-        show(f"cdlcca import, {ratings.stat().st_size / 1e6:,.0f} MB", ours)
-        show("pandas", theirs, f"  {theirs.seconds / ours.seconds:.1f} times as long")
+        _race(cdlcca, ratings, "import", "book")
         show("cdlcca import of the same file again", run(cdlcca, "import", "book", ratings))
         with _live_writes(cdlcca) as waits:
             beside = run(cdlcca, "import", "film", ratings)
         show("cdlcca import beside live writes", beside, f"  the slowest write took {max(waits):.2f} s")
 
 
-def _write(path, rows):
+def events_beside_pandas(bench):
+    log = _file(bench, "events", _write_events)
+    words = ("import-events", "--events", ",".join(f"{name}={weight}" for name, weight in EVENTS.items()))
+    with tempfile.TemporaryDirectory(dir=bench.root) as folder:
+        cdlcca = keyed(Path(folder))
+        _race(cdlcca, log, *words)
+        show("cdlcca import-events of the same file again", run(cdlcca, *words, log))
+
+
+def _file(bench, name, write):
+    path = bench.root / f"{name}-{bench.size:g}.csv"
+    if not path.exists():
+        apart(write, path, int(ROWS * bench.size))
+        os.sync()
+    return path
+
+
+def _race(cdlcca, path, *words):
+    ours = run(cdlcca, *words, path)
+    theirs = timed([sys.executable, "-c", PANDAS, path, cdlcca.folder / "pandas.db"])
+    show(f"cdlcca {words[0]}, {path.stat().st_size / 1e6:,.0f} MB", ours)
+    show("pandas", theirs, f"  {theirs.seconds / ours.seconds:.1f} times as long")
+
+
+def _write_ratings(path, rows):
     sample = Population(rows // 160).rate("book", max(rows // 200, 1000), rows)
     random = np.random.default_rng(0)
     order = random.permutation(len(sample.users))
+    _write(path, sample.users[order], sample.items[order], random, rating=sample.ratings[order])
+
+
+def _write_events(path, rows):
+    """Three departments, and a user meets each of their items about twice."""
+    sample = Population(rows // 160).rate("shop", max(rows // 200, 1000), rows // 2)
+    random = np.random.default_rng(0)
+    picked = random.integers(len(sample.users), size=rows)
+    domains = pa.array(["book", "music", "film"]).take(sample.items[picked] % 3)
+    events = pa.array(list(EVENTS)).take(random.choice(len(EVENTS), rows, p=[0.85, 0.09, 0.05, 0.01]))
+    _write(path, sample.users[picked], sample.items[picked], random, domain=domains, event=events)
+
+
+def _write(path, users, items, random, **columns):
     table = {
-        "user": pc.binary_join_element_wise("u", pa.array(sample.users[order]).cast(pa.string()), ""),
-        "item": pc.binary_join_element_wise("b", pa.array(sample.items[order]).cast(pa.string()), ""),
-        "rating": sample.ratings[order],
-        "timestamp": random.integers(1_200_000_000, 1_700_000_000, len(order)),
+        "user": pc.binary_join_element_wise("u", pa.array(users).cast(pa.string()), ""),
+        "item": pc.binary_join_element_wise("b", pa.array(items).cast(pa.string()), ""),
+        **columns,
+        "timestamp": random.integers(1_200_000_000, 1_700_000_000, len(users)),
     }
     pyarrow.csv.write_csv(pa.table(table), path, pyarrow.csv.WriteOptions(quoting_style="none"))
 

@@ -15,6 +15,7 @@ from cdlcca_store.errors import InvalidError
 from cdlcca_store.files.checking import ScaleChoice
 from cdlcca_store.files.opening import ReadOptions, Understanding
 from cdlcca_store.files.ratings import RatingsRead, read_ratings
+from cdlcca_store.files.roles import EVENT, RATING, TIMESTAMP
 from cdlcca_store.known_ids import known_ids
 from cdlcca_store.ratings.merge import Tally
 from cdlcca_store.ratings.storing import Load, origin_of, store_loads
@@ -26,6 +27,18 @@ _USERS_PER_QUERY = 20_000
 
 @dataclass(frozen=True)
 class ImportReport:
+    """What an import did to one domain.
+
+    Attributes:
+        domain: The domain as it now stands.
+        is_new: Whether the import made it.
+        files: How each file was read.
+        users: How many users were read.
+        items: How many items were read.
+        tally: What became of the rows.
+        shared_users: How many of these users each other domain has.
+    """
+
     domain: Domain
     is_new: bool
     files: list[Understanding]
@@ -33,7 +46,6 @@ class ImportReport:
     items: int
     tally: Tally
     shared_users: dict[str, int]
-    """How many of these users each other domain has."""
 
 
 def import_ratings(
@@ -74,6 +86,8 @@ def import_ratings(
         check_widens(before, scale)
     read = read_ratings(sources, scale, options, known_ids(store, before), on_progress)
     _check_fit(read, before, scale, replace)
+    for file in () if options and options.columns else read.files:
+        _check_no_events(file, name, before)
 
     changes: DomainChanges = (
         {"scale": read.scale} if counts is None else {"scale": read.scale, "counts": counts}
@@ -100,13 +114,30 @@ def import_columns(store: Store, name: str, columns: Any, scale: Scale | None) -
     ).tally
 
 
+def check_some_rows(files: Sequence[Understanding], *, may_be_empty: bool) -> None:
+    """Refuses `files` with no good row, unless they have no bad one either and the import `may_be_empty`."""
+    if spoilt := [file for file in files if file.skipped.count]:
+        raise InvalidError(f"Every row is bad, so nothing was stored.\n{spoilt[0]}")
+    if not may_be_empty:
+        raise InvalidError("There are no ratings under the header, so nothing was stored.")
+
+
+def _check_no_events(file: Understanding, name: str, before: Domain | None) -> None:
+    """Taken as ratings, events would lose their names and their repeats."""
+    layout = file.table.layout
+    is_export = tuple(layout.header[2:]) == (RATING.name, TIMESTAMP.name, EVENT.name)
+    has_events = any(layout.header[at].casefold() == EVENT.name for at in layout.unused() if layout.header)
+    if is_export or (has_events and before and before.events):
+        raise InvalidError(
+            f"{file.name} has a column of events. Read it with `cdlcca import-events --domain {name}`, "
+            "or name the other columns with --columns to leave the events out."
+        )
+
+
 def _check_fit(read: RatingsRead, before: Domain | None, scale: ScaleChoice, replace: bool) -> None:
     if not len(read.table.entries):
         # A night with no new ratings is fine, but an empty export must not wipe a domain or set its scale.
-        if spoilt := [file for file in read.files if file.skipped.count]:
-            raise InvalidError(f"Every row is bad, so nothing was stored.\n{spoilt[0]}")
-        if replace or not before:
-            raise InvalidError("There are no ratings under the header, so nothing was stored.")
+        check_some_rows(read.files, may_be_empty=bool(before) and not replace)
     if before and not before.scale and read.scale and scale == "auto" and not replace:
         raise InvalidError(
             f"The domain {before.name} has no scale, and these rows have ratings. "

@@ -8,9 +8,20 @@ import typer
 from cdlcca.terminal import progress, say
 
 if TYPE_CHECKING:
+    from cdlcca_store.files.opening import ReadOptions
     from cdlcca_store.importing import ImportReport
 
 Domain = Annotated[str, typer.Argument(help="The catalogue's name, such as book.")]
+Files = Annotated[
+    list[Path],
+    typer.Argument(help="CSV or other delimited text, JSON Lines, Parquet or xlsx; or folders of them."),
+]
+Counts = Annotated[
+    bool | None,
+    typer.Option(
+        "--counts/--no-counts", help="Whether the values are counts, such as plays, with no dislikes."
+    ),
+]
 Encoding = Annotated[
     str | None, typer.Option(metavar="NAME", help="For text that is not UTF-8, such as cp1252.")
 ]
@@ -33,10 +44,7 @@ DryRun = Annotated[bool, typer.Option("--dry-run", help="Say what would happen, 
 
 def import_ratings(
     domain: Domain,
-    files: Annotated[
-        list[Path],
-        typer.Argument(help="CSV or other delimited text, JSON Lines, Parquet or xlsx; or folders of them."),
-    ],
+    files: Files,
     columns: Annotated[
         str | None,
         typer.Option(
@@ -48,6 +56,7 @@ def import_ratings(
         str | None,
         typer.Option(metavar="LOW:HIGH", help="The ratings' range, or none for implicit feedback."),
     ] = None,
+    counts: Counts = None,
     unrated: Unrated = None,
     user: User = None,
     dates: Dates = None,
@@ -60,13 +69,9 @@ def import_ratings(
     ] = False,
 ) -> None:
     """Add ratings to a domain, and make the domain if it is new."""
-    from cdlcca_store import Scale, Store, importing
-    from cdlcca_store.files.dates import DateOrder
-    from cdlcca_store.files.opening import ReadOptions
+    from cdlcca_store import Scale, Store, importing, times
 
-    options = ReadOptions(
-        columns, encoding, sheet, dates and DateOrder(dates), skip_bad_rows, unrated=unrated or (), user=user
-    )
+    options, began = read_options(columns, encoding, sheet, dates, skip_bad_rows, unrated, user), times.now()
     with Store() as store, progress() as advance:
         report = importing.import_ratings(
             store,
@@ -76,23 +81,55 @@ def import_ratings(
             options,
             replace=replace,
             dry_run=dry_run,
+            counts=counts,
+            began=began,
             on_progress=advance,
         )
-    _describe(report, replace)
+    describe(report, replace, "Ratings")
     if dry_run:
         say("This was a dry run: nothing was stored.")
 
 
-def _describe(report: "ImportReport", replace: bool) -> None:
+def read_options(
+    columns: str | None,
+    encoding: str | None,
+    sheet: str | None,
+    dates: str | None,
+    skip_bad_rows: bool,
+    unrated: list[str] | None,
+    user: str | None,
+) -> "ReadOptions":
+    """The flags of these names, as the reader takes them."""
+    from cdlcca_store.files.dates import DateOrder
+    from cdlcca_store.files.opening import ReadOptions
+
+    order = DateOrder(dates) if dates else None
+    return ReadOptions(columns, encoding, sheet, order, skip_bad_rows, unrated=unrated or (), user=user)
+
+
+def describe(report: "ImportReport", replace: bool, rows: str) -> None:
+    """Prints a `report` on these `rows`, with what was removed if the import was to `replace`."""
     from cdlcca_store.errors import counted
 
     for file in report.files:
         say(str(file))
-    tally, scale = report.tally, report.domain.scale or "none (implicit feedback)"
-    name = f"{report.domain.name} (a new domain)" if report.is_new else report.domain.name
-    say(f"{name}: scale {scale}; {counted(report.users, 'user')} and {counted(report.items, 'item')} read.")
+    tally, domain = report.tally, report.domain
+    name = f"{domain.name} (a new domain)" if report.is_new else domain.name
+    kinds = (
+        [f"scale {domain.scale or 'none (implicit feedback)'}"] if domain.scale or not domain.events else []
+    )
+    if domain.events:
+        kinds.append("events " + ",".join(f"{event}={weight:g}" for event, weight in domain.events.items()))
+    say(
+        f"{name}: {'; '.join(kinds)}; {counted(report.users, 'user')} and {counted(report.items, 'item')} read."
+    )
+    if domain.counts and not domain.counts_given:
+        say(
+            "Most values are near the bottom of a wide scale, so they are taken for counts, which hold no "
+            "dislikes. Give --no-counts if they are ratings."
+        )
     removed = f", {tally.removed:,} removed" if replace else ""
-    say(f"Ratings: {tally.added:,} added, {tally.changed:,} changed, {tally.ignored:,} ignored{removed}.")
+    say(f"{rows}: {tally.added:,} added, {tally.changed:,} changed, {tally.ignored:,} ignored{removed}.")
     for other, count in report.shared_users.items():
         hint = "" if count else " The same person needs the same id in both."
         say(f"Users shared with {other}: {count:,}.{hint}")

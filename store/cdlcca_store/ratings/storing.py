@@ -6,6 +6,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from cdlcca_store import times
 from cdlcca_store.counts import look_like_counts
 from cdlcca_store.database import Database
@@ -27,11 +29,28 @@ _NO_ID = 0  # of a domain that a dry run only pretends to make
 
 @dataclass(frozen=True)
 class Load:
-    """A `table` for the domain `name`, with the `changes` that the domain needs to take it."""
+    """Rows for one domain.
+
+    Attributes:
+        name: The domain's name.
+        table: The rows.
+        changes: What the domain needs to take them.
+        event_names: The names of the table's events, whose codes there count from 1.
+    """
 
     name: str
     table: RatingTable
     changes: DomainChanges
+    event_names: tuple[str, ...] = ()
+
+    def table_for(self, domain: Domain) -> RatingTable:
+        """The table, with the codes that the `domain` has for its events."""
+        entries = self.table.entries
+        if entries.events is None:
+            return self.table
+        code_of = {name: code for code, name in enumerate(domain.event_names, 1)}
+        codes = np.array([0, *(code_of.get(name, 0) for name in self.event_names)], np.uint8)
+        return replace(self.table, entries=replace(entries, events=codes[entries.events]))
 
 
 def origin_of(sources: Sequence[Path | Any], tables: Sequence[RatingTable], began: int) -> clocks.Origin:
@@ -79,7 +98,12 @@ def _add(
     with database.write("domains") as connection:
         domains = [change_domain(connection, load.name, load.changes) for load in loads]
     return [
-        (domain, _run(Admission(database, domain, origin), load.table, partial(on_progress, "Storing")))
+        (
+            domain,
+            _run(
+                Admission(database, domain, origin), load.table_for(domain), partial(on_progress, "Storing")
+            ),
+        )
         for domain, load in zip(domains, loads, strict=True)
     ]
 
@@ -93,7 +117,7 @@ def _replace(
             known = read_domains(connection).get(load.name)
             events = {**load.changes.get("events", {}), **(known.events if known else {})}
             domain = change_domain(connection, load.name, {"events": events} if known else load.changes)
-        steps = Loader(Admission(database, domain, origin)).steps(load.table)
+        steps = Loader(Admission(database, domain, origin)).steps(load.table_for(domain))
         staging.stage(database, domain, steps, partial(on_progress, "Preparing"))
     with database.write("domains") as connection:
         domains = [change_domain(connection, load.name, load.changes, afresh=True) for load in loads]
@@ -115,7 +139,9 @@ def _foresee(
         )
     if not domain.counts_given:
         domain = replace(domain, counts=look_like_counts(load.table.entries.values, domain.scale))
-    return domain, _run(Admission(database, domain, origin, replacing, dry_run=True), load.table, on_progress)
+    return domain, _run(
+        Admission(database, domain, origin, replacing, dry_run=True), load.table_for(domain), on_progress
+    )
 
 
 def _run(admission: Admission, table: RatingTable, on_progress: Callable[[float], None]) -> Tally:
