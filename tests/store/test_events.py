@@ -110,11 +110,37 @@ def test_a_visitors_history_moves_to_their_account_once(store, clock):
     post(shop, ("a", "view", then), ("b", None, then, 5), ("c", None, None, 5))
     assert shop.ratings.merge_users("a-visitor", "ann") == 4
     assert shop.ratings.merge_users("a-visitor", "ann") == 0
-    assert post(shop, *visits, user="a-visitor").ignored == {"deleted": 3}
+    assert post(shop, *visits, user="a-visitor").ignored == {"duplicate": 2, "superseded": 1}
     shop.upkeep.run()
     assert history(shop) == [("a", "view"), ("a", "view"), ("b", 2), ("c", 5)]
     assert [each.item for each in shop.ratings.of_user("ann", "book")] == ["x"]
     assert shop.ratings.users_starting("", 9) == ["ann"]
+
+
+def test_a_visitors_late_rows_follow_them_until_the_account_is_deleted(store, clock):
+    shop, then = shop_of(store), clock.moment(-9)
+    shop.ratings.delete("visitor", "shop", "refunded")
+    shop.ratings.merge_users("visitor", "guest")
+    shop.ratings.merge_users("guest", "a-private-account")
+    written = post(
+        shop, ("a", "view", then), ("refunded", "view", then), ("next", "view", None), user="visitor"
+    )
+    assert (written.stored, written.ignored) == (2, {"deleted": 1})
+    assert (history(shop, "a-private-account"), history(shop, "visitor")) == (
+        [("a", "view")],
+        [("next", "view")],
+    )
+    shop.ratings.delete_user("a-private-account")
+    assert post(shop, ("a", "view", then), user="visitor").ignored == {"deleted": 1}
+    assert shop.database.fetch("SELECT 1 FROM deleted_users WHERE merged_into IS NOT NULL") == []
+
+
+def test_a_merge_brings_back_nothing_that_was_deleted(embedded, clock):
+    shop, rows = shop_of(embedded), [("a", "view", clock.moment(-9))]
+    post(shop, *rows, user="visitor")
+    shop.ratings.delete_user("visitor")
+    shop.ratings.merge_users("visitor", "ann")
+    assert post(shop, *rows, user="visitor").ignored == {"deleted": 1}
 
 
 def test_a_backup_holds_events_their_settings_and_their_deletions(embedded, postgres, tmp_path, clock):

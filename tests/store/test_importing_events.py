@@ -52,6 +52,17 @@ def test_logs_that_overlap_are_stored_once_with_their_repeats(store):
     assert stored(store) == Counter(second)
 
 
+@pytest.mark.parametrize("account", ["aaa", "zzz"])
+@pytest.mark.parametrize("replace", [False, True])
+def test_a_merged_visitors_rows_go_to_the_account(embedded, account, replace):
+    log = [*log_of(300), (account, "tea", "own", "view", 1_700_000_000)]
+    load(embedded, log[100:])
+    embedded.ratings.merge_users("bob", account)
+    tally = load(embedded, log, replace=replace)
+    assert stored(embedded) == Counter((account if user == "bob" else user, *rest) for user, *rest in log)
+    assert tally.added + tally.ignored == len(log)
+
+
 def test_a_replacement_that_is_killed_is_finished_in_every_domain(embedded):
     def die(stage, _):
         if stage == "Storing":

@@ -20,7 +20,7 @@ from cdlcca_service.fields import (
 )
 from cdlcca_service.service import TheService
 from cdlcca_store import Rating
-from cdlcca_store.ratings.admission import Reason
+from cdlcca_store.ratings.batch import Reason
 
 router = APIRouter(tags=["Ratings"])
 

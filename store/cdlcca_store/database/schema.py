@@ -99,7 +99,9 @@ deleted_users = Table(
     Column("time", BigInteger, nullable=False),
     Column("arrived", BigInteger, nullable=False, server_default="0"),
     Column("changed", BigInteger, nullable=False, server_default="0"),
+    Column("merged_into", _Id),  # the account that a visitor's late rows belong to
     Index("deleted_users_by_change", "changed"),
+    _partial_index("deleted_users_by_account", "merged_into", where="merged_into IS NOT NULL"),
 )
 
 # A deletion covers rows up to its `time`, and was made when it `arrived`. Its item need not exist.

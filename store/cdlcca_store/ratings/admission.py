@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from enum import StrEnum
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,42 +12,8 @@ from cdlcca_store import codes, times
 from cdlcca_store.database import Database
 from cdlcca_store.domain import Domain
 from cdlcca_store.ratings import clocks, deletions, merge, rows
+from cdlcca_store.ratings.batch import Batch, Outcome, Reason
 from cdlcca_store.ratings.entries import Entries, locate
-from cdlcca_store.ratings.merge import Tally
-
-
-class Reason(StrEnum):
-    """Why a row was ignored."""
-
-    DUPLICATE = "duplicate"
-    SUPERSEDED = "superseded"
-    ALREADY_RATED = "already_rated"
-    DELETED = "deleted"
-    ITEM_REMOVED = "item_removed"
-    ZERO_WEIGHT = "zero_weight"
-    EXPIRED = "expired"
-
-
-@dataclass(frozen=True)
-class Batch:
-    """Some users' new entries.
-
-    Attributes:
-        users: The ids that the entries index.
-        arrivals: The entries, in order of arrival. None has both a value and an event.
-        best: What `merge.merged` makes of them alone, worked out before the database is locked.
-    """
-
-    users: Sequence[str]
-    arrivals: Entries
-    best: Entries
-
-    @classmethod
-    def of(cls, users: Sequence[str], arrivals: Entries) -> "Batch":
-        """A batch of the `arrivals`, with a row that has a value and an event parted in two."""
-        if arrivals.events is not None and not np.isnan(arrivals.values).all():
-            arrivals = arrivals.ratings() + arrivals.only_events()
-        return cls(users, arrivals, merge.merged(arrivals[:0], arrivals))
 
 
 @dataclass(frozen=True)
@@ -69,45 +34,62 @@ class Admission:
     replacing: bool = False
     dry_run: bool = False
 
-    def admit(self, connection: Connection, batch: Batch) -> tuple[Tally, Counter[Reason]]:
+    def admit(self, connection: Connection, batch: Batch, *, is_late: bool = False) -> Outcome:
         """Merges a batch with what is stored.
 
         Args:
             connection: A write that holds the locks of the batch's users.
             batch: The new entries.
+            is_late: Whether they have been passed on from a visitor, and so are passed on no further.
 
         Returns:
-            What became of the entries; and for a request, how many were ignored for each reason.
+            What became of them.
         """
         now = self.origin.began if self.origin.is_request else times.now()
         stored = rows.read_rows(self.database, connection, self.domain.id, batch.users)
-        allowed, reasons = self._sift(connection, batch, stored, now)
+        gone = deletions.read_deletions(self.database, connection, self.domain.id, batch.users)
+        deleted = gone.keep_out(batch.arrivals, self.origin, now)
+        if self.origin.is_request:
+            deleted &= batch.arrivals.times != now  # "now" is after every deletion, whichever clock dated it
+        deleted[deleted] = ~_among(batch.arrivals[deleted], stored)
+        late = None if is_late else _passed_on(batch.arrivals[deleted], gone.accounts)
+        allowed, reasons = self._sift(connection, batch.arrivals, deleted, now)
         arrivals = batch.arrivals if allowed.all() else batch.arrivals[allowed]
         best = batch.best if allowed.all() else merge.merged(arrivals[:0], arrivals)
-        kept = self._arrived_meanwhile(stored) if self.replacing else stored
-        if kept.times.max(initial=now) > now:
-            kept = self._without_overtaken(connection, batch.users, kept, best.ratings(), now)
-        after = merge.merged(kept, best) if len(kept) else best
+        after = self._merged(connection, batch.users, stored, best, now)
         tally, touched = merge.difference(stored, after, len(batch.users))
-        tally.ignored = len(batch.arrivals) - tally.added - tally.changed
+        passed_on = len(late.arrivals) if late else 0
+        tally.ignored = len(batch.arrivals) - passed_on - tally.added - tally.changed
         if self.origin.is_request:
+            reasons[Reason.DELETED] -= passed_on
             reasons += _why_they_lost(arrivals.ratings(), after.ratings())
             reasons[Reason.DUPLICATE] = tally.ignored - reasons.total()
+        if arrivals.arrivals is not None and arrivals.arrivals.max(initial=0) >= self.origin.began:
             touched = np.unique(arrivals.users).astype(np.intp)  # even a duplicate's arrival goes on record
         if not self.dry_run:
             rows.write_rows(self.database, connection, self.domain.id, batch.users, after, touched)
-        return tally, +reasons
+        return Outcome(tally, +reasons, late)
+
+    def admit_late(self, connection: Connection, late: Batch) -> Outcome:
+        """As `admit`, for an outcome's `late` entries. A replacement keeps them whenever it reaches their users."""
+        if self.replacing:
+            arrived = np.full(len(late.arrivals), self.origin.began)
+            late = Batch.of(late.users, replace(late.arrivals, arrivals=arrived))
+        return replace(self, replacing=False).admit(connection, late, is_late=True)
+
+    def _merged(
+        self, connection: Connection, users: Sequence[str], stored: Entries, best: Entries, now: int
+    ) -> Entries:
+        kept = self._arrived_meanwhile(stored) if self.replacing else stored
+        if kept.times.max(initial=now) > now:
+            kept = self._without_overtaken(connection, users, kept, best.ratings(), now)
+        return merge.merged(kept, best) if len(kept) and not kept.is_same(best) else best
 
     def _sift(
-        self, connection: Connection, batch: Batch, stored: Entries, now: int
+        self, connection: Connection, arrivals: Entries, deleted: NDArray[np.bool_], now: int
     ) -> tuple[NDArray[np.bool_], Counter[Reason]]:
         """Which arrivals may be merged at all, and why the others may not."""
-        arrivals, domain = batch.arrivals, self.domain
-        gone = deletions.read_deletions(self.database, connection, domain.id, batch.users)
-        deleted = gone.keep_out(arrivals, self.origin, now)
-        if self.origin.is_request:
-            deleted &= arrivals.times != now  # "now" is after every deletion, whichever clock dated it
-        deleted[deleted] = ~_among(arrivals[deleted], stored)
+        domain = self.domain
         removed = codes.find_removed(self.database, connection, domain.id, arrivals.items)
         faults = {Reason.DELETED: deleted, Reason.ITEM_REMOVED: np.isin(arrivals.items, removed)}
         if arrivals.events is not None:
@@ -151,6 +133,17 @@ def expired(entries: Entries, domain: Domain, now: int) -> NDArray[np.bool_]:
         return np.zeros(len(entries), bool)
     is_old = (entries.times < now - int(domain.keep_days * times.DAY)) & (entries.times > times.UNDATED)
     return is_old & (entries.event_codes() > 0)
+
+
+def _passed_on(deleted: Entries, accounts: dict[int, str]) -> Batch | None:
+    """Those of the `deleted` entries whose users were merged into `accounts`, as the accounts' own."""
+    late = deleted[np.isin(deleted.users, list(accounts))]
+    if not len(late):
+        return None
+    place_of = {account: place for place, account in enumerate(sorted(set(accounts.values())))}
+    owners = np.zeros(max(accounts) + 1, np.int32)
+    owners[list(accounts)] = [place_of[account] for account in accounts.values()]
+    return Batch.of(list(place_of), replace(late, users=owners[late.users]))
 
 
 def _among(wanted: Entries, stored: Entries) -> NDArray[np.bool_]:

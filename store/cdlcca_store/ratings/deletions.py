@@ -6,16 +6,18 @@ from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
-from sqlalchemy import Connection
+from sqlalchemy import Connection, delete, select, update
 
-from cdlcca_store.database import Database
+from cdlcca_store.database import Database, schema
 from cdlcca_store.ratings import clocks
+from cdlcca_store.ratings.changes import stamp_changes
 from cdlcca_store.ratings.entries import Entries, locate
 from cdlcca_store.times import UNDATED
 
 ANY_EVENT = -1
 """In place of an event's code, it deletes all that a user has of an item."""
 
+_users, _ratings = schema.deleted_users, schema.deleted_ratings
 _OF_RATINGS = """
     SELECT gone.digest, items.code, gone.event, gone.time, gone.arrived FROM deleted_ratings AS gone
     JOIN items ON items.domain_id = gone.domain_id AND items.name = gone.item
@@ -36,11 +38,13 @@ class Deletions:
         user_times: For each user, the latest time that their own deletion covers; `UNDATED` for none.
         user_arrivals: When each was deleted.
         by_event: Deleted ratings and events, as sorted entries, by event code or `ANY_EVENT`.
+        accounts: For the index of each user who was merged into another, that other's id.
     """
 
     user_times: NDArray[np.int64]
     user_arrivals: NDArray[np.int64]
     by_event: dict[int, Entries]
+    accounts: dict[int, str]
 
     def keep_out(self, arrivals: Entries, origin: clocks.Origin, now: int) -> NDArray[np.bool_]:
         """Which of the `arrivals`, undated ones included, are not newer than a deletion."""
@@ -57,6 +61,7 @@ class Deletions:
             users, times = arrivals.users[rows], arrivals.times[rows]
             until, made = self.user_times[users], self.user_arrivals[users]
             is_new = origin.is_request & clocks.follows_at_once(times, made, now) & (times != until)
+            is_new &= ~np.isin(users, list(self.accounts))
             out[rows] = covered(times, until, made, origin.lead) & ~is_new
         for event, gone in self.by_event.items():
             rows = np.flatnonzero((event == ANY_EVENT) | (arrivals.event_codes() == max(event, 0)))
@@ -74,7 +79,7 @@ def read_deletions(
     database: Database, connection: Connection, domain_id: int, users: Sequence[str]
 ) -> Deletions:
     """The deletions of these `users`, and of their ratings in a domain, indexed as the users are."""
-    found = Deletions(np.full(len(users), UNDATED), np.full(len(users), UNDATED), {})
+    found = Deletions(np.full(len(users), UNDATED), np.full(len(users), UNDATED), {}, {})
     any_users, any_ratings = connection.exec_driver_sql(
         "SELECT EXISTS (SELECT 1 FROM deleted_users), EXISTS (SELECT 1 FROM deleted_ratings)"
     ).one()
@@ -82,9 +87,11 @@ def read_deletions(
         user_digest(user): index for index, user in enumerate(users if any_users or any_ratings else ())
     }
     if any_users:
-        sql = "SELECT digest, time, arrived FROM deleted_users WHERE digest"
-        for digest, time, arrived in database.fetch_in(connection, sql, list(index_of)):
+        sql = "SELECT digest, time, arrived, merged_into FROM deleted_users WHERE digest"
+        for digest, time, arrived, account in database.fetch_in(connection, sql, list(index_of)):
             found.user_times[index_of[digest]], found.user_arrivals[index_of[digest]] = time, arrived
+            if account is not None:
+                found.accounts[index_of[digest]] = account
     if any_ratings:
         rows = database.fetch_in(connection, _OF_RATINGS.format(domain_id), list(index_of))
         table = np.array(sorted((index_of[digest], *rest) for digest, *rest in rows), np.int64).reshape(-1, 5)
@@ -107,12 +114,35 @@ def remember_ratings(
 
 
 def remember_user(
-    database: Database, connection: Connection, user: str, until: int, now: int, stamp: int
+    database: Database, connection: Connection, user: str, had: clocks.Times, now: int, account: str | None
 ) -> None:
-    """Records that `user` was deleted `now`, with all up to `until`, at `stamp` in the change feed."""
-    rule = _or_extend("deleted_users", "digest") + ", changed = excluded.changed"
-    row = (user_digest(user), until, now, stamp)
-    database.insert(connection, "deleted_users (digest, time, arrived, changed)", [row], rule)
+    """Records that a user is gone, and forgets their deletions of single ratings, which that covers.
+
+    Args:
+        database: The database.
+        connection: A write that holds the locks of the user and of any account.
+        user: The user's id, of which only a hash is kept.
+        had: The times of all that they had.
+        now: The present.
+        account: The user that they were merged into, who takes over their deletions and their late rows.
+    """
+    digest = user_digest(user)
+    columns = _ratings.c["domain_id", "item", "event", "time", "arrived"]
+    earlier = connection.execute(delete(_ratings).filter_by(digest=digest).returning(*columns)).all()
+    if account is not None:
+        for domain_id, item, event, time, arrived in earlier:
+            remember_ratings(database, connection, domain_id, [(account, item, event, time, arrived)])
+    connection.execute(update(_users).filter_by(merged_into=user).values(merged_into=account))
+    # If the id has gone before in another way, nobody can tell whose a late row is.
+    before = connection.execute(select(_users.c.merged_into).filter_by(digest=digest)).first()
+    heir = account if before is None or before.merged_into == account else None
+    until = clocks.deletion_time(np.append(had, np.array([row.time for row in earlier], np.int64)), now)
+    row = (digest, until, now, *stamp_changes(connection, [user]), heir)
+    rule = (
+        _or_extend("deleted_users", "digest")
+        + ", changed = excluded.changed, merged_into = excluded.merged_into"
+    )
+    database.insert(connection, "deleted_users (digest, time, arrived, changed, merged_into)", [row], rule)
 
 
 def _or_extend(table: str, key: str) -> str:

@@ -78,6 +78,10 @@ class Entries:
         same_event = self.event_codes() == other.event_codes()
         return np.asarray((self.items == other.items) & (self.times == other.times) & same_value & same_event)
 
+    def is_same(self, other: Self) -> bool:
+        """Whether `other` holds the very same entries, whenever they arrived."""
+        return np.array_equal(self.users, other.users) and bool(self.equals(other).all())
+
     def _filled(self, name: str) -> NDArray[Any]:
         column: NDArray[Any] | None = getattr(self, name)
         return np.full(len(self), _FILLS[name]) if column is None else column

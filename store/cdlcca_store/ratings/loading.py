@@ -15,7 +15,8 @@ from sqlalchemy import Connection, select
 from cdlcca_store import codes
 from cdlcca_store.database import schema
 from cdlcca_store.ratings import rows
-from cdlcca_store.ratings.admission import Admission, Batch
+from cdlcca_store.ratings.admission import Admission
+from cdlcca_store.ratings.batch import Batch
 from cdlcca_store.ratings.changes import user_locks
 from cdlcca_store.ratings.entries import Entries
 from cdlcca_store.ratings.merge import Tally
@@ -101,7 +102,11 @@ class Loader:
         for first, last in pairwise(cuts(work, 2 * RATINGS_PER_STEP)):
             part = _part(batch, first, last)
             with self._transaction(part.users) as connection:
-                tally += self._admission.admit(connection, part)[0]
+                outcome = self._admission.admit(connection, part)
+            tally += outcome.tally
+            if outcome.late:
+                with self._transaction(outcome.late.users) as connection:
+                    tally += self._admission.admit_late(connection, outcome.late).tally
         return tally
 
 

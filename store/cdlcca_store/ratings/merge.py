@@ -113,6 +113,8 @@ def difference(before: Entries, after: Entries, user_count: int) -> tuple[Tally,
     Returns:
         The counts of entries added, changed and removed, and the users whose entries differ.
     """
+    if before.is_same(after):
+        return Tally(), np.empty(0, np.intp)
     touched = np.diff(before.bounds(user_count)) != np.diff(after.bounds(user_count))
     if not len(before):
         return Tally(added=len(after)), np.flatnonzero(touched)

@@ -13,14 +13,15 @@ from cdlcca_store.domain import Domain
 from cdlcca_store.domains import pick, read_domains
 from cdlcca_store.errors import InvalidError
 from cdlcca_store.ratings import clocks, deletions, merge, rows
-from cdlcca_store.ratings.admission import Admission, Batch, Reason
-from cdlcca_store.ratings.changes import stamp_changes, user_locks
+from cdlcca_store.ratings.admission import Admission
+from cdlcca_store.ratings.batch import Batch, Outcome, Reason
+from cdlcca_store.ratings.changes import user_locks
 from cdlcca_store.ratings.checking import checked_events, checked_times, checked_values
 from cdlcca_store.ratings.entries import Entries
 from cdlcca_store.ratings.live import LiveRatings, Rating
 from cdlcca_store.words import clean_id
 
-_ratings, _deleted_ratings = schema.ratings, schema.deleted_ratings
+_ratings = schema.ratings
 _THE_USER = np.arange(1)
 
 
@@ -53,15 +54,20 @@ class WritableRatings(LiveRatings):
             by_domain[domain].append(
                 Rating(clean_id(user, "user id"), domain, clean_id(item, "item id"), value, moment, event)
             )
-        stored, ignored = 0, Counter[Reason]()
+        outcomes: list[tuple[Admission, Outcome]] = []
         locks = user_locks(rating.user for some in by_domain.values() for rating in some)
         with self._database.write(*locks) as connection:
             domains, origin = read_domains(connection), clocks.Origin(times.now(), is_request=True)
             for each in sorted((pick(domains, name) for name in by_domain), key=lambda domain: domain.id):
                 batch = self._batch(connection, each, by_domain[each.name], origin.began)
-                tally, reasons = Admission(self._database, each, origin).admit(connection, batch)
-                stored, ignored = stored + tally.added + tally.changed, ignored + reasons
-        return Written(stored, dict(ignored))
+                admission = Admission(self._database, each, origin)
+                outcomes.append((admission, admission.admit(connection, batch)))
+        for admission, late in [(admission, outcome.late) for admission, outcome in outcomes]:
+            if late:
+                with self._database.write(*user_locks(late.users)) as connection:
+                    outcomes.append((admission, admission.admit_late(connection, late)))
+        stored = sum(outcome.tally.added + outcome.tally.changed for _, outcome in outcomes)
+        return Written(stored, dict(sum((outcome.reasons for _, outcome in outcomes), Counter[Reason]())))
 
     def delete(self, user: str, domain: str, item: str, event: str | None = None) -> None:
         """Deletes all that a `user` has of an `item` in a `domain`, or only their events of one name.
@@ -91,11 +97,13 @@ class WritableRatings(LiveRatings):
         with self._database.write(*user_locks([user])) as connection:
             theirs = self._everything_of(connection, user)
             orphans.suspect(self._database, connection, user, theirs)
-            self._forget(connection, user, theirs)
+            self._forget(connection, user, theirs, None)
         self._database.scrub()
 
     def merge_users(self, visitor: str, account: str) -> int:
         """Moves one user's ratings and events to another, in every domain, and deletes the first.
+
+        Rows of the visitor's that are dated before now and arrive later go to the account too.
 
         Args:
             visitor: The id that is given up.
@@ -114,8 +122,7 @@ class WritableRatings(LiveRatings):
                 both = moved + rows.read_rows(self._database, connection, domain_id, [account])
                 after = merge.in_order(merge.winners(both.ratings()) + both.only_events())
                 rows.write_rows(self._database, connection, domain_id, [account], after, _THE_USER)
-            if theirs:
-                self._forget(connection, visitor, theirs)
+            self._forget(connection, visitor, theirs, account)
         self._database.scrub()
         return sum(map(len, theirs.values()))
 
@@ -139,12 +146,9 @@ class WritableRatings(LiveRatings):
         domain_ids = connection.scalars(select(_ratings.c.domain_id).filter_by(user_id=user)).all()
         return {number: rows.read_rows(self._database, connection, number, [user]) for number in domain_ids}
 
-    def _forget(self, connection: Connection, user: str, theirs: dict[int, Entries]) -> None:
+    def _forget(
+        self, connection: Connection, user: str, theirs: dict[int, Entries], account: str | None
+    ) -> None:
         connection.execute(delete(_ratings).filter_by(user_id=user))
-        earlier = delete(_deleted_ratings).filter_by(digest=deletions.user_digest(user))
-        covered = np.array(connection.scalars(earlier.returning(_deleted_ratings.c.time)).all(), np.int64)
-        now, (stamp,) = times.now(), stamp_changes(connection, [user])
-        until = clocks.deletion_time(
-            np.concatenate([covered, *(each.times for each in theirs.values())]), now
-        )
-        deletions.remember_user(self._database, connection, user, until, now, stamp)
+        had = np.concatenate([np.empty(0, np.int64), *(each.times for each in theirs.values())])
+        deletions.remember_user(self._database, connection, user, had, times.now(), account)

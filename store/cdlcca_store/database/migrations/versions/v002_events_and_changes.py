@@ -75,6 +75,8 @@ def _move_deletions() -> None:
         )
     op.drop_column("ratings", "deleted_codes")
     op.drop_column("ratings", "deleted_times")
+    op.add_column("deleted_users", sa.Column("merged_into", _Id))
+    _partial_index("deleted_users_by_account", "deleted_users", ["merged_into"], "merged_into IS NOT NULL")
     op.add_column("deleted_users", _number("arrived"))
     op.execute(f"UPDATE deleted_users SET arrived = CASE WHEN time < {now} THEN time ELSE {now} END")
 
