@@ -12,6 +12,7 @@ from cdlcca.commands import (
     demo,
     domains,
     evaluate,
+    events,
     export,
     imports,
     items,
@@ -35,6 +36,7 @@ app = typer.Typer(
 )
 app.command()(demo.demo)
 app.command("import")(imports.import_ratings)
+app.command()(events.import_events)
 app.command()(items.import_items)
 app.command()(export.export)
 app.command()(items.export_items)

@@ -21,7 +21,7 @@ def test_every_kind_of_write_is_in_the_feed_once(store):
         (lambda: ratings.delete_user("u2"), [], ["u2"]),
         (lambda: ratings.merge_users("u4", "u5"), ["u5"], ["u4"]),
         (lambda: ratings.purge_items(book, [1]), ["u1"], []),
-        (lambda: load(store, everyone[:-1], replace=True), ["u199"], []),
+        (lambda: load(store, everyone[:-1], replace=True), ["u199", "u5"], []),
     ]:
         write()
         changes = ratings.changes(list(cursor))

@@ -30,6 +30,7 @@ class Loaded:
 def load(store: Store, scheduler: str | None, progress: Progress) -> Iterator[Loaded]:
     progress("Loading ratings", 0)
     on_wait = partial(progress, "Waiting for an import to finish", 0)
+    store.upkeep.run(on_wait)
     if scheduler is None:
         yield in_memory(store.ratings.snapshot(on_wait=on_wait))
         return

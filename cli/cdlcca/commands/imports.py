@@ -120,9 +120,8 @@ def describe(report: "ImportReport", replace: bool, rows: str) -> None:
     )
     if domain.events:
         kinds.append("events " + ",".join(f"{event}={weight:g}" for event, weight in domain.events.items()))
-    say(
-        f"{name}: {'; '.join(kinds)}; {counted(report.users, 'user')} and {counted(report.items, 'item')} read."
-    )
+    read = f"{counted(report.users, 'user')} and {counted(report.items, 'item')} read"
+    say(f"{name}: {'; '.join(kinds)}; {read}.")
     if domain.counts and not domain.counts_given:
         say(
             "Most values are near the bottom of a wide scale, so they are taken for counts, which hold no "

@@ -71,7 +71,7 @@ class Admission:
         return Outcome(tally, +reasons, late)
 
     def admit_late(self, connection: Connection, late: Batch) -> Outcome:
-        """As `admit`, for an outcome's `late` entries. A replacement keeps them whenever it reaches their users."""
+        """As `admit`, for an outcome's `late` entries, which a replacement's later steps must keep."""
         if self.replacing:
             arrived = np.full(len(late.arrivals), self.origin.began)
             late = Batch.of(late.users, replace(late.arrivals, arrivals=arrived))
