@@ -4,8 +4,9 @@ from cdlcca_models.terms.cca_map import CcaMap
 from cdlcca_models.terms.neighbours import Neighbours
 from cdlcca_models.terms.popularity import Popularity
 from cdlcca_models.terms.recent import Copicks, NextPicks
+from cdlcca_models.terms.repeats import Repeats
 from cdlcca_models.terms.term import Term
 from cdlcca_models.terms.trending import Trending
 
-TERMS: list[type[Term]] = [Popularity, CcaMap, Neighbours, Trending, Copicks, NextPicks]
+TERMS: list[type[Term]] = [Popularity, CcaMap, Neighbours, Trending, Copicks, NextPicks, Repeats]
 """Every kind of term, in the order in which they are fitted."""

@@ -20,6 +20,7 @@ from cdlcca_trainer.fitting.candidates import CandidateGenerator, CandidateScore
 from cdlcca_trainer.fitting.dislike_weights import choose_dislike_weights
 from cdlcca_trainer.fitting.ranking_weights import Stacker
 from cdlcca_trainer.fitting.rating_weights import choose_rating_weights
+from cdlcca_trainer.fitting.repeats import with_repeats
 from cdlcca_trainer.fitting.signals import Signal, find_signal
 from cdlcca_trainer.fitting.trends import PastFit, helpful_timeline, with_plan, with_trends
 from cdlcca_trainer.measuring.holdout import UserHoldout
@@ -72,20 +73,32 @@ def fit(
         tuned_on: The users who chose the settings, and so are left out of the report.
     """
     with own_threads():
-        domains, timeline = [*sources, target], helpful_timeline(sources, target, settings)
-        *compact, own = (domain.compact[0] for domain in domains)
-        fitted, past = _fit(FitInputs(compact, own, settings), timeline, progress, tuned_on)
-        codes = {domain.name: domain.compact[1] for domain in domains}
-        model = fitted.model.widened(codes)
-        if not timeline or not past:
-            return replace(fitted, model=with_plan(model, domains, settings))
-        progress("Replaying the latest ratings", _REPLAY_START)
-        model, report = with_trends(model, past.widened(codes), timeline, settings, tuned_on)
-        if report is None:
-            return replace(fitted, model=model)
-        silent = {name: each for name, each in fitted.report["pairs"].items() if name not in model.domains}
-        report["pairs"] = dict(sorted((report["pairs"] | silent).items()))
-        return replace(fitted, model=model, report=report, window=timeline.only([*model.domains]).window)
+        fitted = _fit_in_time(sources, target, settings, progress, tuned_on)
+        return replace(fitted, model=with_repeats(fitted.model, target, settings.seed))
+
+
+def _fit_in_time(
+    sources: Sequence[DomainData],
+    target: DomainData,
+    settings: FitSettings,
+    progress: Progress,
+    tuned_on: Positions | None,
+) -> Fitted:
+    """The fit for whole catalogues, with the terms that know the time if those help."""
+    domains, timeline = [*sources, target], helpful_timeline(sources, target, settings)
+    *compact, own = (domain.compact[0] for domain in domains)
+    fitted, past = _fit(FitInputs(compact, own, settings), timeline, progress, tuned_on)
+    codes = {domain.name: domain.compact[1] for domain in domains}
+    model = fitted.model.widened(codes)
+    if not timeline or not past:
+        return replace(fitted, model=with_plan(model, domains, settings))
+    progress("Replaying the latest ratings", _REPLAY_START)
+    model, report = with_trends(model, past.widened(codes), timeline, settings, tuned_on)
+    if report is None:
+        return replace(fitted, model=model)
+    silent = {name: each for name, each in fitted.report["pairs"].items() if name not in model.domains}
+    report["pairs"] = dict(sorted((report["pairs"] | silent).items()))
+    return replace(fitted, model=model, report=report, window=timeline.only([*model.domains]).window)
 
 
 def _fit(
