@@ -8,7 +8,7 @@ from pathlib import Path
 
 from joblib import cpu_count
 
-from benchmarks import calls, cluster, importing, serving, training
+from benchmarks import calls, cluster, importing, refreshing, serving, training
 from benchmarks.workbench import Workbench
 
 PARTS = {
@@ -22,6 +22,8 @@ PARTS = {
     "cluster-growth": cluster.growth,
     "serve": serving.beside_implicit,
     "retrain": serving.while_retraining,
+    "dated": refreshing.dated_training,
+    "refresh": refreshing.new_ratings,
     "calls": calls.every_call,
     "import": importing.beside_pandas,
     "import-events": importing.events_beside_pandas,

@@ -35,7 +35,7 @@ def crowd(times: float) -> dict[str, Size]:
     }
 
 
-def write(folder: Path, sizes: dict[str, Size], share: float, flat: bool) -> None:
+def write(folder: Path, sizes: dict[str, Size], share: float, flat: bool, dated: bool = False) -> None:
     """For each domain, `NAME.parquet`, and the ratings kept from it in `NAME-cold` and `NAME-warm`."""
     population = Population(int(max(size.users for size in sizes.values()) * share))
     group = np.arange(population.size) // min(TESTED_USERS, population.size // (20 * len(sizes)))
@@ -49,6 +49,8 @@ def write(folder: Path, sizes: dict[str, Size], share: float, flat: bool) -> Non
             "item": random.permutation(items)[sample.items],
             "rating": sample.ratings,
         }
+        if dated:
+            columns["timestamp"] = sample.dated(number).times
         cold = group[sample.users] == 2 * number
         warm = (group[sample.users] == 2 * number + 1) & (random.random(len(cold)) > 0.2)
         for suffix, rows in {"": ~(cold | warm), "-cold": cold, "-warm": warm}.items():

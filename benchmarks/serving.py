@@ -44,9 +44,14 @@ def load(port, users, route="/recommend", pause_ms=0, seconds=SECONDS):
     return Load(**found)
 
 
+def half_the_peak(port, users):
+    """The `pause_ms` that gives half as many requests as the service can answer."""
+    return max(round(1000 * CONNECTIONS / (load(port, users).rate / 2) - 1), 0)
+
+
 def beside_implicit(bench):
     cdlcca = bench.trained()
-    groups = apart(_users, cdlcca.folder)
+    groups = apart(user_groups, cdlcca.folder)
     with _peer(fitted_peer(bench)) as port:
         empty, theirs = load(port, groups["warm"], "/empty"), load(port, groups["warm"])
     show("an empty FastAPI route", empty)
@@ -73,9 +78,9 @@ def beside_implicit(bench):
 
 def while_retraining(bench):
     cdlcca = bench.trained()
-    users = apart(_users, cdlcca.folder)["warm"]
+    users = apart(user_groups, cdlcca.folder)["warm"]
     with serving(cdlcca) as api:
-        pause = max(round(1000 * CONNECTIONS / (load(api.port, users).rate / 2) - 1), 0)
+        pause = half_the_peak(api.port, users)
         show("half the peak load", load(api.port, users, pause_ms=pause))
         job, spans = api("POST /admin/retrain")["job"], []
         while (state := api(f"GET /admin/jobs/{job}")["state"]) in ("queued", "running"):
@@ -96,7 +101,7 @@ def while_retraining(bench):
             )
 
 
-def _users(folder):
+def user_groups(folder):
     """Cold users have no ratings of movies. Users are numbered, and the tested ones come first."""
     cold, tested = (data.read(folder / f"movie-{start}.parquet")["user"] for start in ("cold", "warm"))
     last = np.max(data.read(folder / "movie.parquet")["user"])

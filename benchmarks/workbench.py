@@ -18,6 +18,7 @@ ROOT = Path(__file__).parents[1]
 SHAPES = {
     "pair": data.PAIR,
     "flat": data.PAIR,
+    "dated": data.PAIR,
     "four": data.FOUR,
     "half": data.crowd(0.5),
     "double": data.crowd(2),
@@ -70,7 +71,7 @@ class Workbench:
         if not folder.exists():
             draft = folder.with_name(f"{folder.name}.draft")
             draft.mkdir(parents=True, exist_ok=True)
-            apart(data.write, draft, SHAPES[shape], self.size, shape == "flat")
+            apart(data.write, draft, SHAPES[shape], self.size, shape == "flat", shape == "dated")
             draft.rename(folder)
         return folder
 

@@ -19,6 +19,7 @@ from cdlcca.commands import (
     keys,
     models,
     recommend,
+    refresh,
     serve,
     train,
 )
@@ -42,6 +43,7 @@ app.command()(export.export)
 app.command()(items.export_items)
 app.command()(items.delete_items)
 app.command()(train.train)
+app.command()(refresh.refresh)
 app.command()(recommend.recommend)
 app.command()(audience.audience)
 app.command()(evaluate.evaluate)

@@ -1,4 +1,4 @@
-"""`make drill`: two replicas on PostgreSQL and Redis meet one fault after another, under steady traffic."""
+"""`make drill`: two replicas on PostgreSQL and Redis meet one fault after another, while they refresh."""
 
 import os
 import signal
@@ -12,9 +12,9 @@ from redis import Redis
 
 from tests.drills import data_faults
 from tests.drills.disks import filled, small_disk
-from tests.drills.traffic import CLIENTS, Traffic
+from tests.drills.traffic import CLIENTS, Traffic, old_items
 from tests.support.servers import PostgresServer, RedisServer, wait_for
-from tests.support.service import Process, keyed, serving
+from tests.support.service import Process, keyed, open_store, serving
 
 
 @pytest.fixture
@@ -28,7 +28,9 @@ def site(deploy, tmp_path):
             connection.execute(f"CREATE TABLESPACE small LOCATION '{database_disk}'")
             connection.execute("CREATE DATABASE site TABLESPACE small")
         shared = {"database_url": postgres.url("site"), "redis_url": redis.url, "models_url": models_disk}
-        trainer = start(Process(cdlcca := deploy(tmp_path / "trainer", **shared), "worker"))
+        trainer = start(
+            Process(cdlcca := deploy(tmp_path / "trainer", refresh_seconds=1, **shared), "worker")
+        )
         replicas = [
             start(serving(keyed(tmp_path / name, **shared), "--no-trainer", workers=2)) for name in "ab"
         ]
@@ -37,6 +39,7 @@ def site(deploy, tmp_path):
             redis=redis,
             url=shared["database_url"],
             cdlcca=cdlcca,
+            registry=start(open_store(cdlcca)).registry,
             disk=models_disk,
             database_disk=database_disk,
             trainer=trainer,
@@ -52,6 +55,7 @@ def test_the_service_holds_through_every_fault(site):
             await_cache_hits(site)
             excused = fault(site) or []
             traffic.go_on()
+            await_refresh(site)
             assert traffic.take_failures() == [], fault.__name__
             assert all(api("GET /readyz") for api in site.replicas)
             print(f"{fault.__name__:32} {sum(traffic.requests):6,} requests so far, {len(excused)} failed")
@@ -122,33 +126,64 @@ def kill_a_worker(site):
 
 
 def kill_the_trainer_as_it_publishes(site):
-    before = set(site.disk.iterdir())
-    with psycopg.connect(site.url) as connection:
+    before = models_on(site.disk)
+    with site.registry.refreshes.lock(), psycopg.connect(site.url) as connection:
         connection.execute("LOCK models IN SHARE MODE")  # the files can be written, but not their row
         job = site.api("POST /admin/retrain", {"target": "music"})["job"]
         (orphan,) = wait_for(lambda: set(site.disk.glob("music-*")) - before, 240)
         os.kill(site.trainer.events("job started")[-1]["pid"], signal.SIGKILL)
     (model,) = site.api.outcome(job)["models"]
     await_model(site, model)
-    assert set(site.disk.iterdir()) - before == {site.disk / model} != {orphan}
+    assert models_on(site.disk) - before == {site.disk / model} != {orphan}
+
+
+def kill_a_refresh_as_it_commits(site):
+    with psycopg.connect(site.url) as connection:
+        connection.execute("LOCK refreshes IN SHARE MODE")  # the files can be written, but not their row
+        blocked = "SELECT count(*) FROM pg_locks WHERE relation = 'refreshes'::regclass AND NOT granted"
+        wait_for(lambda: data_faults.ask(site, blocked), 120)
+        os.kill(site.trainer.events("refreshed")[-1]["pid"], signal.SIGKILL)
+    await_refresh(site)
+    with site.registry.refreshes.lock():
+        wanted = set().union(*(record.state.folders for record in site.registry.in_use()))
+        assert {path.name for path in site.disk.glob("*_*")} == wanted
 
 
 def fill_the_model_disk(site):
-    model, before = site.api.model(), set(site.disk.iterdir())
-    with filled(site.disk):
+    model, before = site.api.model(), models_on(site.disk)
+    with ExitStack() as stack:
+        with site.registry.refreshes.lock():  # or one that is under way would make room again
+            stack.enter_context(filled(site.disk))
         job = site.api.retrain(target="music")
+        wait_for(lambda: site.api.metric('cdlcca_refresh_failed{target="music"}'))
     assert (job["state"], "space" in job["error"]) == ("failed", True), job
-    assert set(site.disk.iterdir()) == before
+    assert models_on(site.disk) == before
     await_model(site, model)
 
 
 def retrain_and_roll_back(site):
-    before = site.api("GET /recommend", user="user0", target="music")
+    asked = {"user": "user0", "target": "music", "k": 1000}
+    before = site.api("GET /recommend", **asked)
     (model,) = site.api.retrain(target="music")["models"]
     await_model(site, model)
     site.api(f"POST /admin/models/{before['model']}/activate")
     await_model(site, before["model"])
-    assert all(api("GET /recommend", user="user0", target="music") == before for api in site.replicas)
+    if before["as_of"] is None:  # trends would have moved on
+        for api in site.replicas:
+            assert old_items(api("GET /recommend", **asked)) == pytest.approx(old_items(before), abs=1e-5)
+
+
+def models_on(disk):
+    """With any drafts, and without what refreshes keep."""
+    return set(disk.glob("*-*"))
+
+
+def await_refresh(site):
+    def revisions():
+        return [api("GET /recommend", user="user0", target="music")["revision"] for api in site.replicas * 8]
+
+    latest = max(revisions())
+    wait_for(lambda: min(revisions()) > latest, 120)
 
 
 def await_model(site, model):
@@ -167,6 +202,7 @@ FAULTS = [
     restart_postgres,
     kill_a_worker,
     kill_the_trainer_as_it_publishes,
+    kill_a_refresh_as_it_commits,
     fill_the_model_disk,
     retrain_and_roll_back,
     data_faults.replace_a_domain,

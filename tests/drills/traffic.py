@@ -74,7 +74,11 @@ class Traffic:
                 for api in replicas:
                     asked = {"user": user, "target": "music", "k": 1000}
                     answer = self._send(number, api, "GET", "/recommend", params=asked).json()
-                    assert {entry["item"] for entry in answer["items"]} == set(MUSIC) - rated.keys()
+                    assert set(old_items(answer)) == set(MUSIC) - rated.keys()
+                # Items that no model was trained on give every refresh something to publish.
+                release = {"domain": "music", "item": f"new {self.rounds[number] // 200}"}
+                row = release | {"user": f"user{chance.randrange(1, 300)}", "rating": chance.randint(4, 5)}
+                self._send(number, chance.choice(replicas), "POST", "/ratings", json={"ratings": [row]})
                 method, path, options = _another_read(chance, item)
                 self._send(number, chance.choice(replicas), method, path, **options)
                 self.rounds[number] += 1
@@ -91,6 +95,13 @@ class Traffic:
             except httpx.TransportError as error:
                 self.failures.append(Failure("lost", repr(error)))
             assert not self._stopping.wait(0.1), self.failures[-1]
+
+
+def old_items(answer):
+    """The scores in an answer, without the items that the traffic has brought."""
+    return {
+        entry["item"]: entry["score"] for entry in answer["items"] if not entry["item"].startswith("new ")
+    }
 
 
 def _another_read(chance, item):

@@ -4,11 +4,16 @@ import json
 import os
 import subprocess
 import sys
+from contextlib import ExitStack
 
 import boto3
 import pytest
 
 from cdlcca_store import Settings, Store, UnavailableError
+from cdlcca_trainer.refreshing.refresher import Refresher
+from cdlcca_trainer.request import Request
+from cdlcca_trainer.training import train
+from tests.support import dated
 from tests.support.servers import free_port, is_listening, wait_for
 from tests.support.service import keyed, open_store, serving
 from tests.support.tastes import plant
@@ -81,6 +86,31 @@ def test_models_reach_a_replica_through_a_bucket(bucket, postgres, tmp_path):
 
         lost = keyed(tmp_path / "lost", **shared | {"models_url": "s3://no-such-bucket"})
         assert "object store" in lost.refusal("train", "--target", "book")
+
+
+def test_revisions_reach_a_replica_through_a_bucket_and_windows_stay_there(bucket, postgres, tmp_path):
+    def stored():
+        return {each.key.split("/")[1] for each in bucket.objects.all()}
+
+    with postgres.empty_database() as url, ExitStack() as stack:
+        one, other, replica = (
+            stack.enter_context(
+                Store(Settings(home=tmp_path / name, database_url=url, models_url="s3://shop/models"))
+            )
+            for name in ("one", "other", "replica")
+        )
+        dated.fill(one)
+        train(one, Request(("music",)))
+        shop = dated.Shop(replica)
+        for worker, item in zip((one, other, one), "abc", strict=True):
+            shop.hit(item, count=60)
+            Refresher(worker).run()
+            assert item in shop.top()
+            record = shop.record
+            assert (stored(), record.state.users) == ({record.name, *record.state.folders}, 60)
+        copies = {path.name for path in (tmp_path / "replica/model-copies").glob("[!.]*")}
+        assert copies == {record.name, *record.state.parts.values()}
+        assert not list(tmp_path.rglob("*window*"))
 
 
 def write(folder):

@@ -45,6 +45,19 @@ def test_a_job_whose_trainer_died_is_run_again_and_then_failed(store):
     assert store.jobs.get(first.id).state == "failed"
 
 
+def test_refreshes_pass_a_training_and_keep_a_short_history_of_their_own(store, monkeypatch):
+    monkeypatch.setattr("cdlcca_store.jobs._KEPT_REFRESHES", 2)
+    jobs, training = store.jobs, store.jobs.queue({})
+    assert jobs.claim("refresh") is None
+    assert jobs.queue_refresh().id == jobs.queue_refresh().id
+    assert jobs.claim().id == training.id
+    for _ in range(4):
+        last = jobs.queue_refresh()
+        assert jobs.finish(jobs.claim("refresh"), [])
+    assert [(job.id, job.kind) for job in jobs.recent(1)] == [(training.id, "retrain")]
+    assert [job.id for job in jobs.recent(9, "refresh")][::2] == [last.id]
+
+
 @pytest.mark.parametrize("job", ["nothing", "a\0b", "\ud800"], ids=["plain", "nul", "surrogate"])
 def test_an_unknown_job(store, job):
     with pytest.raises(NotFoundError):

@@ -1,8 +1,8 @@
 """From the store to the domains of a fit: in this process, or a block of users on each Dask worker."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from importlib.util import find_spec
 
@@ -20,10 +20,19 @@ _NO_USERS = UserRange("", "")
 
 @dataclass(frozen=True)
 class Loaded:
-    """One object a domain, so that its offsets and counts are worked out once for all the pairs."""
+    """One object a domain, so that its offsets and counts are worked out once for all the pairs.
+
+    Attributes:
+        domains: The ratings, by domain.
+        stored: The domains as the store had them.
+        cursor: That moment in the change feed.
+        users: The users' ids, by number. None if they stay on a cluster.
+    """
 
     domains: dict[str, DomainData]
     stored: dict[str, cdlcca_store.Domain]
+    cursor: Sequence[int] = ()
+    users: Sequence[str] | None = None
 
 
 @contextmanager
@@ -49,11 +58,11 @@ def load(store: Store, scheduler: str | None, progress: Progress) -> Iterator[Lo
 
 
 def in_memory(snapshot: Snapshot) -> Loaded:
-    return _loaded(snapshot, Here(snapshot.domains))
+    return replace(_loaded(snapshot, Here(snapshot.domains)), users=snapshot.users)
 
 
 def _loaded(outline: Snapshot, blocks: Blocks[dict[str, DomainRatings]]) -> Loaded:
-    loaded = Loaded({}, {name: each.domain for name, each in outline.domains.items()})
+    loaded = Loaded({}, {name: each.domain for name, each in outline.domains.items()}, outline.cursor)
     for name, stored in loaded.stored.items():
         scale = (stored.scale.low, stored.scale.high) if stored.scale else None
         width = outline.domains[name].item_count

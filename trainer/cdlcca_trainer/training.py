@@ -1,6 +1,7 @@
 """Trains from the store, and publishes what passes the checks."""
 
 import secrets
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -10,6 +11,8 @@ from cdlcca_models.data.domain import DomainData
 from cdlcca_models.format.layout import write_model
 from cdlcca_models.kernels.arrays import Positions
 from cdlcca_store import ModelRecord, Store, UnavailableError
+from cdlcca_store.freshness import checkpoint
+from cdlcca_store.refresh_state import Checkpoint, RefreshState, identities
 from cdlcca_trainer.fitting.fit import Fitted, fit
 from cdlcca_trainer.fitting.trends import helpful_timeline
 from cdlcca_trainer.loading import Loaded, load
@@ -17,6 +20,7 @@ from cdlcca_trainer.measuring.holdout import UserHoldout
 from cdlcca_trainer.measuring.report import Report
 from cdlcca_trainer.measuring.timeline import TimeHoldout
 from cdlcca_trainer.progress import Progress, part, silently
+from cdlcca_trainer.refreshing.handover import promote
 from cdlcca_trainer.request import Plan, Request
 from cdlcca_trainer.tuning.search import tune, users_to_tune_on
 
@@ -34,14 +38,18 @@ class Outcome:
 
 def train(store: Store, request: Request, progress: Progress = silently) -> list[Outcome]:
     request.check(store)
+    texts = checkpoint(store).texts  # first, so that a refresh misses no change
     with load(store, request.scheduler or store.settings.scheduler, progress) as loaded:
-        outcomes = _train(store, loaded, request, progress)
+        moment = Checkpoint(list(loaded.cursor), identities(loaded.stored.values()), defaultdict(int, texts))
+        outcomes = _train(store, loaded, moment, request, progress)
     with suppress(UnavailableError):  # the new models are good, and `models prune` reports what is left
         store.registry.prune()
     return outcomes
 
 
-def _train(store: Store, loaded: Loaded, request: Request, progress: Progress) -> list[Outcome]:
+def _train(
+    store: Store, loaded: Loaded, moment: Checkpoint, request: Request, progress: Progress
+) -> list[Outcome]:
     domains, active = loaded.domains, store.registry.active()
     plans = request.plans(domains, active)
     outcomes, share = [], (1 - _LOADING_SHARE) / len(plans)
@@ -54,9 +62,9 @@ def _train(store: Store, loaded: Loaded, request: Request, progress: Progress) -
             plan, tuned_on = _tuned(plan, sources, target, part(within, 0, _TUNING_SHARE))
         fitted = fit(sources, target, plan.settings, part(within, _TUNING_SHARE * request.tune, 1), tuned_on)
         within("Publishing", 1)
-        name = _publish(store, loaded, plan, fitted)
+        name = _publish(store, loaded, moment, plan, fitted)
         refusal = _refusal(name, fitted, active.get(plan.target))
-        activated = request.activate and not refusal and store.registry.promote(name)
+        activated = request.activate and not refusal and promote(store, name, fitted.window, loaded.users)
         outcomes.append(Outcome(plan, name, fitted.report, activated, refusal))
     return outcomes
 
@@ -72,13 +80,16 @@ def _tuned(
     return replace(plan, tuned=tuned), users
 
 
-def _publish(store: Store, loaded: Loaded, plan: Plan, fitted: Fitted) -> str:
+def _publish(store: Store, loaded: Loaded, moment: Checkpoint, plan: Plan, fitted: Fitted) -> str:
     name = f"{plan.target}-{datetime.now(UTC):%Y%m%dT%H%M%S}-{secrets.token_hex(2)}"
     model = replace(fitted.model, name=name)
     metrics = {**fitted.report, "dropped": plan.dropped, "overrides": plan.overrides, "tuned": plan.tuned}
     notes = fitted.notes(plan.settings)
     target, *sources = (loaded.stored[domain] for domain in (plan.target, *plan.sources))
-    store.registry.publish(name, target, sources, metrics, lambda folder: write_model(model, folder, notes))
+    state = RefreshState(moment.of([*plan.sources, plan.target]), model.as_of)
+    store.registry.publish(
+        name, target, sources, metrics, lambda folder: write_model(model, folder, notes), state
+    )
     return name
 
 

@@ -214,6 +214,11 @@ class Routes:
         return Call("POST", "/admin/retrain", whole(answers.Job), _given(source=source, target=target))
 
     @Route
+    def refresh(self) -> Call[answers.Job]:
+        """Queues a refresh of the models in use, which `wait` can follow."""
+        return Call("POST", "/admin/refresh", whole(answers.Job))
+
+    @Route
     def job(self, job: str | answers.Job) -> Call[answers.Job]:
         name = job if isinstance(job, str) else job.job
         return Call("GET", f"/admin/jobs/{_step(name)}", whole(answers.Job))

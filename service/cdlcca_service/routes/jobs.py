@@ -63,6 +63,12 @@ def retrain(
     return JobState.of(service.store.jobs.queue(work))
 
 
+@router.post("/admin/refresh", status_code=202)
+def refresh(service: TheService, asked: Form | None = None) -> JobState:
+    """Queues a refresh, which brings the models in use up to date with no new fit. It needs no body."""
+    return JobState.of(service.store.jobs.queue_refresh())
+
+
 @router.get("/admin/jobs")
 def list_jobs(service: TheService, asked: Annotated[JobsQuery, Query()]) -> Jobs:
     """The last hundred retrainings, or the last hundred refreshes that were asked for, newest first."""

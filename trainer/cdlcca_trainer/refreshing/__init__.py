@@ -1,0 +1,1 @@
+"""Brings models up to date with the ratings since their training, with no new fit."""
