@@ -13,6 +13,7 @@ from cdlcca.commands import (
     domains,
     evaluate,
     events,
+    experiments,
     export,
     imports,
     items,
@@ -51,6 +52,7 @@ app.command()(serve.serve)
 app.command()(serve.worker)
 app.add_typer(domains.app, name="domains")
 app.add_typer(models.app, name="models")
+app.add_typer(experiments.app, name="experiments")
 app.command()(keys.keys)
 app.command()(backup.backup)
 app.command()(backup.restore)

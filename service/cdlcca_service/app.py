@@ -13,7 +13,18 @@ from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp
 
 from cdlcca_service.recommending.cache import VectorCache
-from cdlcca_service.routes import catalogue, console, docs, domains, health, jobs, models, ratings, recommend
+from cdlcca_service.routes import (
+    catalogue,
+    console,
+    docs,
+    domains,
+    experiments,
+    health,
+    jobs,
+    models,
+    ratings,
+    recommend,
+)
 from cdlcca_service.service import Service
 from cdlcca_service.web import problems
 from cdlcca_service.web.access import DOCS_FILES, Access
@@ -57,7 +68,7 @@ def create_app(settings: Settings, shared: Path | None = None) -> ASGIApp:
         telemetry={"tracing": False, "metrics": False, "logs": False},  # spans would carry user ids
     )
     api.state.service = service
-    for feature in (recommend, ratings, domains, catalogue, models, jobs, health, console, docs):
+    for feature in (recommend, ratings, domains, catalogue, models, experiments, jobs, health, console, docs):
         api.include_router(feature.router)
     document = api.openapi()  # which FastAPI keeps, and serves from then on
     describe_gate(document)

@@ -244,6 +244,27 @@ class Routes:
         return Call("POST", "/admin/models/prune", under("removed", list[str]), {"keep": keep})
 
     @Route
+    def start_experiment(self, target: str, *, control: str, share: float) -> Call[answers.Experiment]:
+        """Gives a `share` of users their lists of `target` from the `control`: "popular", or a model."""
+        fields = {"control": control, "share": share}
+        return Call("PUT", f"/admin/experiments/{_step(target)}", whole(answers.Experiment), fields)
+
+    @Route
+    def experiment(self, target: str) -> Call[answers.ReadOut]:
+        """The read-out of the `target`'s experiment: each arm's counts, the lift and a verdict."""
+        return Call("GET", f"/admin/experiments/{_step(target)}", whole(answers.ReadOut))
+
+    @Route
+    def end_experiment(self, target: str) -> Call[None]:
+        """Gives all users the `target`'s active model again."""
+        return Call("DELETE", f"/admin/experiments/{_step(target)}", nothing)
+
+    @Route
+    def experiments(self) -> Call[list[answers.Experiment]]:
+        """The experiments that are running."""
+        return Call("GET", "/admin/experiments", under("experiments", list[answers.Experiment]))
+
+    @Route
     def health(self) -> Call[answers.Health]:
         return Call("GET", "/healthz", whole(answers.Health))
 

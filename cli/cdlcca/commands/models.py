@@ -53,7 +53,7 @@ def activate(
 def prune(
     keep: Annotated[int, typer.Option(min=1, metavar="N", help="How many of each target's newest to keep.")],
 ) -> None:
-    """Remove old models. The active one always stays, and so does the good one before it."""
+    """Remove old models. The active one, the good one before it and an experiment's control always stay."""
     from cdlcca_store import Store
 
     with Store() as store:

@@ -77,5 +77,5 @@ async def activate_model(model: str, service: TheService, how: Activation | None
 
 @router.post("/admin/models/prune")
 def prune_models(how: Pruning, service: TheService) -> Pruned:
-    """Removes old models. The active one always stays, and so does the good one before it."""
+    """Removes old models. The active one, the good one before it and an experiment's control stay."""
     return Pruned(removed=service.store.registry.prune(how.keep))

@@ -1,0 +1,13 @@
+"""Starts an experiment, once its control is known to load."""
+
+from cdlcca_inference.loading import LoadedModel
+from cdlcca_store import Store
+from cdlcca_store.experiments import Experiment
+
+
+def start_experiment(store: Store, target: str, control: str, share: float) -> Experiment:
+    """As `Experiments.start`, but it refuses a `control` whose files are damaged."""
+    for record in store.registry.all():
+        if (record.name, record.target) == (control, target):
+            LoadedModel(store, record)
+    return store.experiments.start(target, control, share)
