@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 
-from cdlcca_models import Model, Rows
+from cdlcca_models import Interactions, Model, Rows
 from cdlcca_models.kernels.rng import noise, user_uniforms
 from cdlcca_store import InvalidError, Rating, Store, UnavailableError
 from cdlcca_trainer.demo.synthetic import Population, store_sample
@@ -49,7 +49,10 @@ def trained(store, scheduler=None, progress=silently):
 
 
 def answers(model, snapshot):
-    rows = {name: Rows(each.indptr, each.items, each.values) for name, each in snapshot.domains.items()}
+    rows = {
+        name: Interactions(each.indptr, each.items, each.values, each.times)
+        for name, each in snapshot.domains.items()
+    }
     users = model.encode(rows, len(snapshot.users))
     items = np.tile(np.arange(model.size, dtype=np.int32), (len(users), 1))
     return model.scores(users, items), model.ratings(users, items)
@@ -81,6 +84,19 @@ def test_a_killed_worker_and_new_ratings_leave_the_single_processs_model(cluster
     assert_allclose(found_scores, scores, atol=1e-4 * scores.max())
     assert_allclose(found_ratings, ratings, atol=1e-4)
     assert not list(store.settings.home.glob("*frozen*"))
+
+
+def test_dated_ratings_give_the_single_processs_trends(cluster, store, monkeypatch):
+    monkeypatch.setattr("cdlcca_trainer.measuring.latest._SAMPLE", 5000)
+    monkeypatch.setattr("cdlcca_trainer.measuring.latest.MOST_PICKS", 8000)
+    monkeypatch.setattr("cdlcca_trainer.measuring.latest.MOST_ENTRIES", 20_000)
+    monkeypatch.setattr("cdlcca_trainer.measuring.timeline._STEPS", 2)
+    for name in ("book", "music"):
+        store_sample(store, name, Population(USERS).rate(name, ITEMS, 8 * USERS).dated())
+    here, spread = trained(store), trained(store, cluster.address)
+    scores, found = (answers(model, store.ratings.snapshot())[0] for model in (here, spread))
+    assert here.as_of == spread.as_of is not None
+    assert_allclose(found, scores, atol=1e-3 * scores.max())
 
 
 def test_fewer_users_than_workers_are_enough(cluster, settings):

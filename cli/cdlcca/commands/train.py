@@ -112,6 +112,15 @@ def _cells(figures: "Figures") -> Sequence[object]:
 
 def _tell(outcome: "Outcome", request: "Request") -> None:
     target = outcome.plan.target
+    if outcome.report["split"] == "time":
+        say(f"The model of {target} was judged on the latest ratings, beside the best trending list.")
+    else:
+        say(f"The model of {target} was judged on held-out users, and ranks without time.")
+    for kind in outcome.report["fallback"]:
+        who = "with" if kind == "warm" else "without"
+        say(
+            f"It lost to that list for users {who} a rating in {target}, so they get its trending term alone."
+        )
     for source in outcome.plan.dropped:
         say(f"The model of {target} leaves out {source}, as asked. --source {source} brings it back.")
     if not outcome.report["pairs"]:

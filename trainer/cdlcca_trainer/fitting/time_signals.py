@@ -16,7 +16,7 @@ from cdlcca_trainer.measuring.trending import HALF_LIVES
 _BEYOND_CHANCE = 4.0  # standard errors
 _RECENT_SHARE = 0.25  # of a forecast that is otherwise the all-time counts
 _LEAST_GAIN = 0.01  # in a pick's log-likelihood
-_LEAST_RATIO = 1.2  # of repeated pairs
+_LEAST_RATIO = 1.1  # of repeated pairs
 _MOST_ENTRIES = 200_000
 
 
@@ -47,15 +47,15 @@ def _has_trends(timeline: Timeline, history: History) -> bool:
 
 
 def _has_order(history: History) -> bool:
-    """Whether a pick and the entry just before it are a common pair more often than in a random order."""
-    dated = np.flatnonzero(history.times != UNDATED)[:_MOST_ENTRIES]
-    owners, columns, lots = history.rows.owners[dated], history.rows.items[dated], np.random.default_rng(0)
-    orders = (
-        np.lexsort((lots.random(len(dated)), times, owners)) for times in (history.times[dated], owners)
-    )
-    real, chance = (
-        _repeated_pairs(owners, columns[order].astype(np.int64), history.domains) for order in orders
-    )
+    """Whether a pick and the entry before it are a common pair more often than with the items shuffled."""
+    dated, random = np.flatnonzero(history.times != UNDATED)[:_MOST_ENTRIES], np.random.default_rng(0)
+    owners = history.rows.owners[dated]
+    order = np.lexsort((random.random(len(dated)), history.times[dated], owners))
+    columns = history.rows.items[dated][order].astype(np.int64)
+    # Each item moves within its user and domain, so that a habit of switching domains is no signal.
+    groups, shuffled = owners * history.domains + columns % history.domains, np.empty_like(columns)
+    shuffled[np.argsort(groups, kind="stable")] = columns[np.lexsort((random.random(len(dated)), groups))]
+    real, chance = (_repeated_pairs(owners, each, history.domains) for each in (columns, shuffled))
     return bool(real > _LEAST_RATIO * chance and real - chance > _BEYOND_CHANCE * np.sqrt(real + chance))
 
 

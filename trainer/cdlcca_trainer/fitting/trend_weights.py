@@ -11,12 +11,12 @@ from cdlcca_trainer.fitting.replay import Replayed
 from cdlcca_trainer.measuring.metrics import DEPTH
 
 # The share of a candidate's score that each variant has, where the replay cannot say better.
-_FORECASTS = (0.1, 0.5, 0.2, 0.05, 0.15)
-_SOURCES, _TARGET = (0.4, 0.4, 0.02), (1.0, 1.0, 0.3)
-_NEXT_PICKS, _FITTED = ((0.005, 0.02), (0.15, 0.3)), (0.05, 0.2)  # for cold users and for warm ones
+_FORECASTS = (0.4, 0.7, 0.2, 0.05, 0.2)
+_SOURCES, _TARGET = (0.2, 0.6, 0.02), (1.5, 1.5, 0.8)
+_NEXT_PICKS, _FITTED = ((0.005, 0.03), (0.3, 0.3)), (0.2, 0.6)  # for cold users and for warm ones
 
-_DEFAULTS_WORTH = 400  # hits
-_OVERWHELMING = 1000  # Beside a term with this many times its weight, another only breaks ties.
+_DEFAULTS_WORTH = 1200  # hits
+_OVERWHELMING = 100  # Beside a term with this many times its weight, another only breaks ties.
 
 
 def choose_trend_weights(replayed: Replayed, half_life: float) -> TrendWeights:

@@ -21,9 +21,11 @@ from cdlcca_trainer.measuring.latest import drawn_users, history_reader
 from cdlcca_trainer.measuring.report import Report
 from cdlcca_trainer.measuring.time_report import report_on_steps
 from cdlcca_trainer.measuring.timeline import Timeline
-from cdlcca_trainer.measuring.trending import TrendingLists, best_half_life
+from cdlcca_trainer.measuring.trending import TrendingLists, best_half_life, best_list
 
 _FOLD_IN_USERS = 3000
+_SHORTENING = 0.8  # The forecasts reach further above the model's half-life than below it.
+_LEAST_HALF_LIFE = 100.0  # picks; under a shorter one, a few accounts could make a trend
 
 
 class PastFit(NamedTuple):
@@ -95,7 +97,8 @@ def with_trends(
     steps = list(timeline.steps(past.hidden, settings.seed))
     lists = [TrendingLists.at(step, past.raters) for step in steps]
     pairs = zip(lists, steps, strict=True)
-    half_life = best_half_life([each.ndcg(test) for each, step in pairs for test in (step.cold, step.warm)])
+    found = [each.ndcg(test) for each, step in pairs for test in (step.cold, step.warm)]
+    half_life = max(_LEAST_HALF_LIFE, _SHORTENING * best_half_life(found))
     replayed = Replayed.join([replay(past.model, step, half_life, settings.least_raters) for step in steps])
     weights = choose_trend_weights(replayed, half_life)
     if fit_suffices(replayed, weights):
@@ -103,10 +106,12 @@ def with_trends(
 
     # The users who are measured take no part in choosing the weights that they are measured under.
     everyone = np.unique(np.concatenate([test.users for step in steps for test in (step.cold, step.warm)]))
-    measured = everyone[1::2] if tuned_on is None else np.setdiff1d(everyone, tuned_on)
+    measured = (
+        np.delete(everyone, slice(None, None, 3)) if tuned_on is None else np.setdiff1d(everyone, tuned_on)
+    )
     rehearsed = choose_trend_weights(replayed.of(~np.isin(replayed.users, measured)), half_life)
     planned = _weighted(with_plan(past.model, timeline.domains, settings, timeline.reader), rehearsed)
-    report = report_on_steps(timeline, planned, steps, lists, measured)
+    report = report_on_steps(timeline, planned, steps, lists, best_list(found), measured)
     for kind in report["fallback"]:
         weights = trending_alone(weights, replayed, warm=kind == "warm")
     return refresh(_weighted(model, weights), timeline.window), report

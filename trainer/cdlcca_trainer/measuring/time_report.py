@@ -2,17 +2,25 @@
 
 from collections.abc import Sequence
 
+import numpy as np
+
 from cdlcca_models import Model
 from cdlcca_models.kernels.arrays import Doubles, Positions
 from cdlcca_models.trends import refresh
+from cdlcca_trainer.measuring.metrics import ndcg
 from cdlcca_trainer.measuring.report import Report, make_report
 from cdlcca_trainer.measuring.splits import Fold, TestSet
 from cdlcca_trainer.measuring.timeline import Step, Timeline
-from cdlcca_trainer.measuring.trending import TrendingLists, best_list
+from cdlcca_trainer.measuring.trending import TrendingLists
 
 
 def report_on_steps(
-    timeline: Timeline, model: Model, steps: Sequence[Step], lists: Sequence[TrendingLists], users: Positions
+    timeline: Timeline,
+    model: Model,
+    steps: Sequence[Step],
+    lists: Sequence[TrendingLists],
+    best: int,
+    users: Positions,
 ) -> Report:
     """Measures a model on a timeline.
 
@@ -21,11 +29,14 @@ def report_on_steps(
         model: A fit on the ratings before its steps, with the weights of its live terms.
         steps: The steps.
         lists: The trending lists at each.
+        best: The number of the list to beat.
         users: The users to measure.
     """
 
     def trending(tests: Sequence[TestSet]) -> Doubles:
-        return best_list([each.ndcg(test) for each, test in zip(lists, tests, strict=True)])
+        return np.concatenate(
+            [ndcg(test.liked, each.top(best, test)) for each, test in zip(lists, tests, strict=True)]
+        )
 
     *sources, target = timeline.domains
     folds = [Fold(sources, target, step.cold, step.warm).of_users(users) for step in steps]

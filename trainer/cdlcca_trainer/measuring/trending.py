@@ -5,13 +5,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cdlcca_models import NO_ITEM, Rows
+from cdlcca_models import NO_ITEM
 from cdlcca_models.kernels.arrays import CodeTable, Doubles, Vector
 from cdlcca_trainer.measuring.metrics import DEPTH, hits, ndcg
 from cdlcca_trainer.measuring.splits import TestSet
 from cdlcca_trainer.measuring.timeline import Step
 
 HALF_LIVES = 50.0 * 2.0 ** np.arange(13)  # in picks, up to the length of a window
+_ABOUT_AS_GOOD = 0.03  # of the best NDCG
 _LOOKED_AT = 200  # items, of which few users have seen nearly all
 
 
@@ -33,8 +34,9 @@ class TrendingLists:
         counts = [*(step.picks.counts(half_life) for half_life in HALF_LIVES), raters]
         return cls([*step.reader.weightings][-1], np.stack([_highest(each) for each in counts]))
 
-    def top(self, number: int, seen: Rows) -> CodeTable:
-        """Each user's first ten of the list with that `number`, without the items that they have `seen`."""
+    def top(self, number: int, test: TestSet) -> CodeTable:
+        """For each user of the `test`, the first ten items of the list with that `number` that they lack."""
+        seen = test.ratings[self.target]
         items = np.broadcast_to(self.orders[number], (len(seen), _LOOKED_AT))
         had = hits(seen, items)
         places = np.argsort(had, axis=1, kind="stable")[:, :DEPTH]
@@ -42,21 +44,19 @@ class TrendingLists:
 
     def ndcg(self, test: TestSet) -> Doubles:
         """Lists × the users of the `test`: NDCG@10, or NaN for a user who liked nothing."""
-        seen = test.ratings[self.target]
-        return np.stack([ndcg(test.liked, self.top(number, seen)) for number in range(len(self.orders))])
+        return np.stack([ndcg(test.liked, self.top(number, test)) for number in range(len(self.orders))])
 
 
-def best_list(found: Sequence[Doubles]) -> Doubles:
-    """Each user's NDCG under the list that is best for all, from what `ndcg` `found` at each step."""
-    table = np.hstack(found)
-    best: Doubles = table[np.nansum(table, 1).argmax()]
-    return best
+def best_list(found: Sequence[Doubles]) -> int:
+    """The number of the list that does best, from what `ndcg` `found` in some tests."""
+    return int(np.nansum(np.hstack(found), 1).argmax())
 
 
 def best_half_life(found: Sequence[Doubles]) -> float:
-    """The half-life that does best together with those on either side, from what `ndcg` `found`."""
+    """A mean of the half-lives that do about best, from what `ndcg` `found`. The best owes much to luck."""
     sums = np.nansum(np.hstack(found), 1)[:-1]
-    return float(HALF_LIVES[1 + np.convolve(sums, [1, 2, 1], "valid").argmax()])
+    weights = np.exp((sums / (sums.max() or 1) - 1) / _ABOUT_AS_GOOD)
+    return float(np.exp(np.average(np.log(HALF_LIVES), weights=weights)))
 
 
 def _highest(counts: Vector) -> CodeTable:
