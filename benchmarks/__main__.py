@@ -8,7 +8,7 @@ from pathlib import Path
 
 from joblib import cpu_count
 
-from benchmarks import calls, cluster, importing, refreshing, serving, training
+from benchmarks import calls, cluster, importing, lists, refreshing, serving, training
 from benchmarks.workbench import Workbench
 
 PARTS = {
@@ -21,6 +21,8 @@ PARTS = {
     "cluster": cluster.beside_one_process,
     "cluster-growth": cluster.growth,
     "serve": serving.beside_implicit,
+    "rules": lists.beside_plain_requests,
+    "audience": lists.audience_beside_batch,
     "retrain": serving.while_retraining,
     "dated": refreshing.dated_training,
     "refresh": refreshing.new_ratings,

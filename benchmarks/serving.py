@@ -29,14 +29,14 @@ class Load(NamedTuple):
         return f"{self.rate:7,.0f} a second, p99 {self.p99_ms:5.1f} ms"
 
 
-def load(port, users, route="/recommend", pause_ms=0, seconds=SECONDS):
+def load(port, users, route="/recommend", pause_ms=0, seconds=SECONDS, query="target=movie"):
     """For random users from `users.start` up to `users.stop`."""
     if not shutil.which("wrk"):
         sys.exit("wrk is missing: apt install wrk, or brew install wrk")
     command = ["wrk", "-t1", f"-c{CONNECTIONS}", f"-d{seconds}s", "-H", f"Authorization: Bearer {API_KEY}"]
     command += ["-s", Path(__file__).with_name("users.lua"), f"http://127.0.0.1:{port}{route}"]
     output = subprocess.check_output(
-        [*command, "--", *map(str, (users.start, users.stop, pause_ms))], text=True
+        [*command, "--", *map(str, (users.start, users.stop, pause_ms, query))], text=True
     )
     found = json.loads(output.splitlines()[-1])
     if found.pop("failed"):

@@ -1,9 +1,9 @@
--- For wrk: asks for random users' movies. Arguments: the first user, one past the last, and a pause in ms.
-local first, stop
+-- For wrk: asks for random users' lists. Arguments: the first user, one past the last, a pause in ms, and a query.
+local first, stop, query
 
 function init(arguments)
   first, stop = tonumber(arguments[1]), tonumber(arguments[2])
-  pause = tonumber(arguments[3])
+  pause, query = tonumber(arguments[3]), arguments[4]
   if pause == 0 then delay = nil end
 end
 
@@ -12,7 +12,7 @@ function delay()
 end
 
 function request()
-  return wrk.format("GET", wrk.path .. "?target=movie&user=" .. math.random(first, stop - 1))
+  return wrk.format("GET", wrk.path .. "?" .. query .. "&user=" .. math.random(first, stop - 1))
 end
 
 function done(summary, latency)

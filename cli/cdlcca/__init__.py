@@ -6,17 +6,17 @@ Each name is imported when it is first asked for, so that the command and the cl
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-__all__ = ["CDLCCA", "ApiError", "AsyncClient", "Client", "NotFittedError"]
+__all__ = ["CDLCCA", "ApiError", "AsyncClient", "Client", "NotFittedError", "recommend_mixed"]
 
 if TYPE_CHECKING:
     from cdlcca.client import ApiError, AsyncClient, Client
-    from cdlcca.estimator import CDLCCA, NotFittedError
+    from cdlcca.estimator import CDLCCA, NotFittedError, recommend_mixed
 else:  # out of a type checker's sight, or it would accept any name
 
     def __getattr__(name: str) -> object:
         if name not in __all__:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        package = "estimator" if name in ("CDLCCA", "NotFittedError") else "client"
+        package = "client" if name in ("ApiError", "AsyncClient", "Client") else "estimator"
         return getattr(import_module(f"{__name__}.{package}"), name)
 
     def __dir__() -> list[str]:

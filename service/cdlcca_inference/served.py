@@ -35,7 +35,7 @@ class ServedRecommender(Recommender):
         super().__init__(loaded.model, catalogue)
         self.domains, trained = domains, times.from_datetime(loaded.record.created)
         self._new_scales: dict[str, _Ends] = {
-            name: domain.scale and (domain.scale.low, domain.scale.high)
+            name: (domain.scale.low, domain.scale.high) if domain.scale else None
             for name, domain in domains.items()
             if self.model.domains.get(name) == domain.id and domain.rescaled > trained
         }
@@ -45,7 +45,8 @@ class ServedRecommender(Recommender):
         # New trends change no user's vector, so the cache outlasts them.
         parts = [name for kind, name in state.parts.items() if kind != "live"] if state else []
         self.encoding = f"{self.model.name} {parts} {list(self.model.terms)} {self._new_scales}"
-        self.needs_times = self.model.follows_time
+        has_events = any(each.event_weights is not None for each in self.model.feedback.values())
+        self.needs_times = self.model.follows_time or has_events
 
     @property
     def predicts_ratings(self) -> bool:
@@ -53,10 +54,14 @@ class ServedRecommender(Recommender):
         return super().predicts_ratings and self._new_scales.get(self.model.target, ()) is not None
 
     def encode(
-        self, ratings: Mapping[int, Rows], count: int = 1, only: Collection[str] | None = None
+        self,
+        ratings: Mapping[int, Rows],
+        count: int = 1,
+        only: Collection[str] | None = None,
+        include_seen: bool = False,
     ) -> UserVectors:
-        """The vectors of `count` users from their `ratings`, by domain id. `only` is as in `Model.encode`."""
-        return self.model.encode(self.readable(ratings), count, only)
+        """As `Model.encode`, for `ratings` by domain id."""
+        return self.model.encode(self.readable(ratings), count, only, include_seen)
 
     def ratings(self, users: UserVectors, items: CodeTable) -> Matrix:
         """The predicted ratings of `items`, which has a row for each of the `users`, on today's scale."""

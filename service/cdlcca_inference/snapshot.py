@@ -11,7 +11,7 @@ from cdlcca_inference.kept_models import KeptModels
 from cdlcca_inference.loading import LoadedModel
 from cdlcca_inference.served import ServedRecommender
 from cdlcca_models.recommending import Catalogue
-from cdlcca_store import ConflictError, Domain, InvalidError, ModelRecord, Revision, Store, UnavailableError
+from cdlcca_store import ConflictError, Domain, ModelRecord, Revision, Store, UnavailableError
 from cdlcca_store.domains import pick
 from cdlcca_store.experiments import POPULAR, Arm, Experiment
 from cdlcca_store.registry import succession
@@ -54,17 +54,6 @@ class ServingSnapshot:
     def models(self) -> dict[str, str]:
         """By target, the name of the model that answers."""
         return {target: recommender.model.name for target, recommender in self.recommenders.items()}
-
-    def recommenders_of(self, targets: Sequence[str], models: Sequence[str]) -> list[ServedRecommender]:
-        """One for each of the `targets`: from the one of the `models` that predicts it, or the active one."""
-        chosen: dict[str, str] = {}
-        for name in models:
-            target = self.kept.record(name).target
-            if target not in targets:
-                raise InvalidError(f"The model {name} predicts {target}, and not {' or '.join(targets)}.")
-            if chosen.setdefault(target, name) != name:
-                raise InvalidError(f"Two models are named for {target}.")
-        return [self.recommender(target, chosen.get(target)) for target in targets]
 
     def for_arm(
         self, target: str, arm: Arm | None, model: str | None = None, personal: bool = True

@@ -11,11 +11,12 @@ from fastapi.concurrency import run_in_threadpool
 
 from cdlcca_inference.snapshot import ServingSnapshot
 from cdlcca_models.recommending import OptionError
+from cdlcca_models.recommending.reranking import pool_size
 from cdlcca_service.recommending.cache import VectorCache
 from cdlcca_service.recommending.handler import RequestHandler
 from cdlcca_service.recommending.micro_batching import MicroBatcher
 from cdlcca_service.recommending.requests import RecommendBody, RecommendQuery
-from cdlcca_service.recommending.responses import Recommendations
+from cdlcca_service.recommending.responses import AnyRecommendations
 from cdlcca_service.searching.finder import Finder, ItemsQuery
 from cdlcca_service.watcher import Watcher
 from cdlcca_store import ConflictError, InvalidError, Item, NotFoundError, Store, UnavailableError
@@ -48,11 +49,13 @@ class Service:
         self._aside = _Threads(4, seconds=20)
         self._finder = Finder(store)
         self._reads_can_wait = store.database.reads_can_wait or cache is not None
-        self.batcher = MicroBatcher[RecommendQuery, Recommendations](self.recommend)
+        self.batcher = MicroBatcher[RecommendQuery, AnyRecommendations](self.recommend)
 
-    async def recommend(self, batch: Sequence[RecommendQuery | RecommendBody]) -> list[Recommendations]:
+    async def recommend(self, batch: Sequence[RecommendQuery | RecommendBody]) -> list[AnyRecommendations]:
         """Answers a `batch` of requests that differ in nothing but the user."""
-        return await self.handle(RequestHandler.recommend, batch, slow=batch[0].is_slow)
+        first = batch[0]
+        slow = bool(first.model or pool_size(first) or len(first.target) > 1)  # it may load, re-rank or mix
+        return await self.handle(RequestHandler.recommend, batch, slow=slow)
 
     async def handle(
         self, method: Callable[[RequestHandler, Asked], Result], request: Asked, *, slow: bool = False

@@ -11,8 +11,10 @@ from pydantic import ValidationError
 
 from cdlcca_inference.catalogues import item_changes
 from cdlcca_models import Rows
+from cdlcca_models.data.interactions import UNDATED, Interactions
 from cdlcca_models.recommending import Catalogue, OptionError, Options, Recommender
 from cdlcca_models.recommending.audience import audience_scores, likeliest_users
+from cdlcca_models.recommending.mixing import domain_shares
 from cdlcca_store import Item
 
 USERS = 6
@@ -196,3 +198,14 @@ def test_an_audience_is_the_best_scores_of_those_who_lack_the_item(model, users,
         lacking = [user for user in range(USERS) if code not in users.take([user]).seen.items]
         expected = sorted(lacking, key=lambda user: -every[user, column])[:k]
         assert numbers[column][np.isfinite(scores[column])].tolist() == expected
+
+
+def test_a_domains_share_follows_the_latest_picks_and_never_vanishes():
+    def history(times):
+        rows = Rows.single(np.arange(len(times), dtype=np.int32), np.ones(len(times), np.float32))
+        return Interactions(rows.indptr, rows.items, rows.values, np.int64(times))
+
+    earlier, later, unused = domain_shares([history(range(60)), history(range(60, 90)), None], 0)
+    assert later > earlier > unused > 0.15
+    more, fewer = domain_shares([history([UNDATED] * 60), history([UNDATED] * 30)], 0)
+    assert (more > fewer, more + fewer) == (True, pytest.approx(1))

@@ -4,6 +4,7 @@ import copy
 import inspect
 import json
 import pickle
+from itertools import permutations
 
 import numpy as np
 import pandas as pd
@@ -15,15 +16,18 @@ from sklearn import exceptions
 from sklearn.base import clone
 from sklearn.utils.validation import check_is_fitted
 
-from cdlcca import CDLCCA, NotFittedError
+from cdlcca import CDLCCA, NotFittedError, recommend_mixed
 from cdlcca.arguments import ListArguments
 from cdlcca.commands.recommend import recommend
+from cdlcca_inference.arms import Assigner
 from cdlcca_inference.batch import BatchRecommender
 from cdlcca_inference.snapshot import SnapshotReader
 from cdlcca_models import DamagedModelError
 from cdlcca_models.recommending import Options
 from cdlcca_models.settings import FitSettings
 from cdlcca_store.importing import import_ratings
+from cdlcca_store.importing_events import import_events
+from cdlcca_trainer.demo.synthetic import Population
 from cdlcca_trainer.request import Request
 from cdlcca_trainer.training import train
 from tests.python.frames import BOOKS, ITEMS, MUSIC, SMALL, USERS, named, numbered, profile
@@ -50,14 +54,50 @@ def test_the_same_ratings_score_as_they_do_through_the_store(embedded, tmp_path)
         frame.to_csv(path := tmp_path / f"{name}.csv", index=False)
         import_ratings(embedded, name, [path])
     train(embedded, Request(targets=("music",)))
-    recommender = SnapshotReader(embedded).snapshot.recommender("music")
-    (batch,) = BatchRecommender(embedded, recommender, Options(k=5)).for_everyone()
+    assigner = Assigner(SnapshotReader(embedded).snapshot, ["music"])
+    (batch,) = BatchRecommender(embedded, assigner, Options(k=5)).for_everyone()
     expected = batch.to_pandas().astype({"user": str, "item": str})
 
     sources = {name: frames[name] for name in ("film", "book")}
     found = CDLCCA().fit(sources, {"music": frames["music"]}).recommend_many(sources, 5, own=frames["music"])
     assert len(found) == 5 * USERS
     assert_frame_equal(found, expected, check_dtype=False, atol=1e-6)
+
+
+def test_a_dated_log_scores_as_it_does_through_the_store(embedded, tmp_path):
+    people, weights, frames = Population(400), {"view": 1, "buy": 4, "hate": -4}, {}
+    for name in ("book", "music"):
+        sample = people.rate(name, 80, 8000).dated()
+        events = np.select([sample.ratings > 4, sample.ratings < 2], ["buy", "hate"], "view")
+        rows = {"user": sample.users, "item": sample.items, "event": events, "timestamp": sample.times}
+        frames[name] = pd.DataFrame(rows).astype({"user": str, "item": str})
+        frames[name] = pd.concat([frames[name], frames[name][::5].assign(event="view")])
+        frames[name].to_csv(path := tmp_path / f"{name}.csv", index=False)
+        import_events(embedded, [path], weights, name)
+    train(embedded, Request(targets=("music",)))
+    assigner = Assigner(SnapshotReader(embedded).snapshot, ["music"])
+    (batch,) = BatchRecommender(embedded, assigner, Options(k=5, include_seen=True)).for_everyone()
+
+    model = CDLCCA().fit({"book": frames["book"]}, {"music": frames["music"]}, events=weights)
+    assert model.report_["split"] == "time"
+    found = model.recommend_many(frames["book"], 5, own=frames["music"], include_seen=True)
+    expected = batch.to_pandas().astype({"user": str, "item": str})
+    assert_frame_equal(found, expected, check_dtype=False, atol=1e-5)
+    listed = set(model.recommend({}, 100, own={"1": "view", "2": "buy", "3": "hate"}).item)
+    assert listed & {"1", "2", "3"} == {"1"}
+
+
+def test_estimators_of_several_targets_give_one_list():
+    frames = {"book": BOOKS, "music": MUSIC}
+    models = [CDLCCA(**SMALL).fit({a: frames[a]}, {b: frames[b]}) for a, b in permutations(frames)]
+    found = recommend_mixed(models, {"book": FAN}, 12, exclude={"music": ["m0", "m3"]})
+    assert {
+        (domain, item[0], int(item[1:]) % 3) for domain, item in zip(found.domain, found.item, strict=True)
+    } == {
+        ("book", "b", 0),
+        ("music", "m", 0),
+    }
+    assert not set(found.item) & {"m0", "m3", *FAN}
 
 
 @settings(max_examples=15)

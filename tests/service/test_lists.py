@@ -2,6 +2,7 @@
 
 import csv
 import io
+from collections import Counter
 
 import pandas as pd
 import pytest
@@ -110,6 +111,106 @@ def test_an_audience_is_those_of_the_items_taste_who_lack_it(shop):
         assert predicted["score"] == pytest.approx(float(row["score"]), abs=1e-5)
     with pytest.raises(NotFoundError, match="no item 'nothing'"):
         run("audience", "music", "--item", "nothing")
+
+
+def test_a_mixed_list_keeps_to_the_taste_in_every_domain_and_favours_the_users_own(shop):
+    shop.rate("reader", "book", items("book", 1)[:8])
+    asked = {"user": "reader", "target": ["book", "music", "click"]}
+    answer = shop("GET /recommend", **asked, k=24)
+    assert (answer["target"], answer["model"]) == (
+        asked["target"],
+        [shop.model(each) for each in asked["target"]],
+    )
+    assert all(entry["item"].startswith(f"{entry['domain']}1.") for entry in answer["items"])
+    shares = Counter(entry["domain"] for entry in answer["items"])
+    assert shares["book"] > max(shares["music"], shares["click"]) >= min(shares["music"], shares["click"]) > 0
+    scores = [entry["score"] for entry in answer["items"]]
+    assert scores == sorted(scores, reverse=True)
+    for domain, count in shares.items():
+        alone = shop("GET /recommend", user="reader", target=domain, k=count)["items"]
+        own = [entry for entry in answer["items"] if entry["domain"] == domain]
+        assert [(each["item"], each["rating"]) for each in own] == [
+            (each["item"], each["rating"]) for each in alone
+        ]
+
+
+def test_a_mixed_list_obeys_rules_where_they_apply_and_counts_across_domains(shop, tmp_path):
+    books = [{"domain": "book", "item": item, "attributes": {"brand": "A"}} for item in items("book", 1)[:10]]
+    shop("POST /admin/items", {"items": books})
+    asked = {"user": "user1", "target": ["book", "music"], **RULES, "max_per": ["brand:2"]}
+    whole = listed(shop("GET /recommend", **asked, k=200))
+    brands = {row["item"]: "a" for row in books} | {item: has["brand"] for item, has in FEED.items()}
+    assert Counter(brands[item] for item in whole if item in brands) == {"a": 2, "b": 2, "c": 2}
+    assert all(FEED[item]["stock"] for item in whole if item in FEED)
+    assert len(whole) > 40
+    for more in ({}, {"novelty": 0.3}):
+        pages = (
+            listed(shop("GET /recommend", **asked, **more, k=5, offset=first)) for first in range(0, 70, 5)
+        )
+        assert [item for page in pages for item in page] == listed(
+            shop("GET /recommend", **asked, **more, k=70)
+        )
+    assert "'stok'" in shop.refusal(422, "GET /recommend", **asked | {"where": "stok>0"})
+
+    book, music = (next(item for item in whole if item.startswith(domain)) for domain in asked["target"])
+    named = [{"domain": "book", "item": book}, {"domain": "book", "item": music}]
+    assert listed(shop("POST /recommend", asked | {"candidates": named})) == [book]
+    assert listed(shop("POST /recommend", asked | {"candidates": [book, music], "exclude": named})) == [music]
+    assert "musik" in shop.refusal(
+        404, "POST /recommend", asked | {"exclude": [{"domain": "musik", "item": "x"}]}
+    )
+
+    words = ["recommend", "--target", "book", "--target", "music", "--all"]
+    run(*words, "--out", sent := tmp_path / "sent.csv")
+    again = [
+        (row["domain"], row["item"]) for row in run(*words, "--exclude-file", sent) if row["user"] == "user1"
+    ]
+    plain = {"user": "user1", "target": asked["target"]}
+    expected = shop("GET /recommend", **plain, exclude=listed(shop("GET /recommend", **plain)))["items"]
+    assert again == [(entry["domain"], entry["item"]) for entry in expected]
+
+
+def test_a_mixed_list_obeys_each_targets_experiment(shop):
+    shop.store.experiments.start("music", "popular", 0.5)
+    shop("POST /admin/items", {"items": []})
+    arms = set()
+    for user in (f"user{number}" for number in range(20)):
+        mixed = shop("GET /recommend", user=user, target=["book", "music"], k=30)
+        music = [entry["item"] for entry in mixed["items"] if entry["domain"] == "music"]
+        alone = shop("GET /recommend", user=user, target="music", k=len(music))
+        assert (mixed["arm"], music) == ([None, alone["arm"]], listed(alone))
+        arms.add(alone["arm"])
+    assert arms == {"active", "control"}
+
+
+def test_include_seen_leaves_out_only_dislikes(shop):
+    rated = {
+        row["item"]: row["rating"] for row in shop("GET /ratings", user="user1", domain="music")["ratings"]
+    }
+    found = shop.top("user1", include_seen=True, k=100)
+    assert sorted(found) == [item for item in items("music") if rated.get(item) != 1]
+    rows = run("recommend", "--target", "music", "--user", "user1", "--include-seen", "-k", 100)
+    assert [row["item"] for row in rows] == found
+
+
+def test_events_in_a_request_act_as_if_they_were_stored(shop):
+    shop("PUT /admin/domains/click", {"scale": None, "events": {"view": 1, "buy": 5, "hate": -5}})
+    train(shop.store, Request(targets=("click",)))
+    viewed, bought, hated = items("click", 0)[:3]
+    events = [(viewed, "view"), (bought, "buy"), (bought, "view"), (hated, "hate")]
+    given = [{"domain": "click", "item": item, "event": event} for item, event in events]
+    shop("POST /ratings", {"ratings": [{"user": "stored", **row} for row in given]})
+    shop("POST /ratings", {"ratings": [{"user": "half", **row} for row in given[:2]]})
+    shop("POST /admin/items", {"items": []})
+    expected = shop.top("stored", "click", k=100)
+    assert set(items("click")) - set(expected) == {bought, hated}
+    for asked in ({"ratings": given}, {"user": "half", "ratings": given[2:]}):
+        assert listed(shop("POST /recommend", {"target": "click", "k": 100, **asked})) == expected
+    because = shop("POST /explain", {"target": "click", "item": expected[1], "ratings": given})["because"]
+    reasons = {each["item"]: (each["event"], each["disliked"]) for each in because}
+    assert reasons == {viewed: ("view", False), bought: ("buy", False), hated: ("hate", True)}
+    wrong = {"target": "click", "ratings": [given[0] | {"event": "steal"}]}
+    assert "no event 'steal'" in shop.refusal(422, "POST /recommend", wrong)
 
 
 def test_a_kept_model_answers_when_it_is_named_until_it_is_pruned(shop):

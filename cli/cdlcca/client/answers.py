@@ -41,6 +41,22 @@ class Recommendations(_ForUser):
     arm: str | None = None
 
 
+class MixedEntry(Entry):
+    domain: str
+
+
+class MixedRecommendations(Answer):
+    user: str | None
+    target: list[str]
+    model: list[str]
+    revision: list[int]
+    as_of: list[datetime | None]
+    basis: str
+    sources: list[str]
+    items: list[MixedEntry]
+    arm: list[str | None] | None = None
+
+
 class Predictions(_ForUser):
     items: list[Prediction]
 
@@ -61,6 +77,8 @@ class Reason(Answer):
     item: str
     title: str | None
     rating: float | None
+    event: str | None = None
+    disliked: bool = False
     contribution: float
 
 

@@ -19,20 +19,25 @@ class Routes:
         self,
         user: Id | None = None,
         *,
-        target: str,
+        target: Names,
         k: int = 10,
         ratings: Records | None = None,
         source: Names | None = None,
-        model: str | None = None,
+        model: Names | None = None,
         personal: bool = True,
         **options: Unpack[ListArguments],
-    ) -> Call[answers.Recommendations]:
-        """The top items. `ratings`, each a domain, item and rating, count for this call alone."""
+    ) -> Call[answers.Recommendations | answers.MixedRecommendations]:
+        """The top items, mixed if there are several targets. `ratings` count for this call alone.
+
+        In `exclude` and `candidates`, an item may be a mapping with its `domain` and `item`.
+        """
         fields = _about(user, target, ratings, source, model) | _options(options)
         # Long lists go in a body, which has room for them. The service answers a GET sooner.
         method = "POST" if fields.keys() & {"ratings", "exclude", "candidates", "category"} else "GET"
         fields |= {"k": k, "personal": personal}
-        return Call(method, "/recommend", whole(answers.Recommendations), fields)
+        is_mixed = len(set(listed(target) or ())) > 1
+        shape = answers.MixedRecommendations if is_mixed else answers.Recommendations
+        return Call(method, "/recommend", whole(shape), fields)
 
     @Route
     def predict(
@@ -280,7 +285,7 @@ class Routes:
 
 
 def _about(
-    user: Id | None, target: str, ratings: Records | None, source: Names | None, model: str | None
+    user: Id | None, target: Names, ratings: Records | None, source: Names | None, model: Names | None
 ) -> dict[str, Any]:
     rows = None if ratings is None else records(ratings)
     return _given(user=user, target=target, ratings=rows, source=listed(source), model=model)

@@ -21,7 +21,7 @@ def repeatable(metavar: str, meaning: str, *flags: str) -> Any:
 
 def recommend(
     context: typer.Context,
-    target: Annotated[str, typer.Option(metavar="DOMAIN", help="The domain to recommend in.")],
+    targets: Annotated[list[str], repeatable("DOMAIN", "Where to recommend. Several are mixed.", "--target")],
     users: Annotated[list[str] | None, repeatable("USER", "Whom to recommend to.", "--user")] = None,
     everyone: Annotated[bool, typer.Option("--all", help="Every user with a rating in any domain.")] = False,
     k: Annotated[int, typer.Option("-k", min=1, max=1000, metavar="N", help="Items for each user.")] = 10,
@@ -37,9 +37,10 @@ def recommend(
     min_rating: Annotated[
         float | None, typer.Option(metavar="R", help="Only items predicted this high.")
     ] = None,
+    include_seen: Annotated[bool, typer.Option("--include-seen", help="Leave out only dislikes.")] = False,
     diversity: Annotated[float, typer.Option(metavar="0..1", help="Prefer items unlike those above.")] = 0,
     novelty: Annotated[float, typer.Option(metavar="0..1", help="Prefer less popular items.")] = 0,
-    model: Annotated[str | None, typer.Option(metavar="NAME", help="A kept model to answer from.")] = None,
+    models: Annotated[list[str] | None, repeatable("NAME", "A kept model to answer from.", "--model")] = None,
     source: Annotated[list[str] | None, repeatable("DOMAIN", "Only these domains' ratings count.")] = None,
     personal: Annotated[bool, typer.Option(help="--no-personal gives the popular list.")] = True,
     out: Out = None,
@@ -49,8 +50,9 @@ def recommend(
         raise typer.BadParameter("give either --user or --all.")
 
     from cdlcca.options import checked_options
-    from cdlcca_inference.batch import BatchRecommender, Control
-    from cdlcca_inference.exclusions import read_exclusions
+    from cdlcca_inference.arms import Assigner
+    from cdlcca_inference.batch import BatchRecommender
+    from cdlcca_inference.exclusions import Exclusions
     from cdlcca_inference.snapshot import SnapshotReader
     from cdlcca_models.recommending import Options
     from cdlcca_store import Store
@@ -62,13 +64,11 @@ def recommend(
     options = checked_options({name: value for name, value in flags.items() if value not in ((), [])})
     named = list(dict.fromkeys(clean_id(user, "user id") for user in users or ()))
     with Store() as store:
-        snapshot = SnapshotReader(store, [target]).snapshot
-        only, excluded = snapshot.sources(source or (), personal), read_exclusions(exclude_file or ())
-        recommender, control = snapshot.recommender(target, model), None
-        if experiment := snapshot.experiments.get(target):
-            other, is_personal = snapshot.for_arm(target, "control", model, personal)
-            control = Control(experiment, other, snapshot.sources(source or (), is_personal))
-        batches = BatchRecommender(store, recommender, options, only, excluded, control)
+        snapshot = SnapshotReader(store, targets).snapshot
+        assigner = Assigner(snapshot, targets, models or (), source or (), personal)
+        batches = BatchRecommender(
+            store, assigner, options, Exclusions(exclude_file) if exclude_file else None
+        )
         for trouble in snapshot.control_troubles.values():
             say(f"{trouble} The active model answers the control arm too.")
         for trouble in snapshot.troubles.values():

@@ -100,7 +100,10 @@ class BaseEstimator:
         check_options(reading, vocabularies)
         if not given:
             raise InvalidError("Give the users' ratings in at least one domain.")
-        reads = {name: read(name, each, vocabularies[name].scale, reading) for name, each in given.items()}
+        reads = {
+            name: read(name, each, vocabularies[name].scale, vocabularies[name].events, reading)
+            for name, each in given.items()
+        }
         return line_up(reads, vocabularies)
 
 

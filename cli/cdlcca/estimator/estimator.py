@@ -14,7 +14,7 @@ from cdlcca.estimator.inspection import FactorsMixin
 from cdlcca.estimator.items import described
 from cdlcca.estimator.learning import learn
 from cdlcca.estimator.people import Profile
-from cdlcca.estimator.reading import GivenScale, Ratings, Reading, check_domains
+from cdlcca.estimator.reading import GivenEvents, GivenScale, Ratings, Reading, check_domains
 from cdlcca.options import as_list, checked_options
 from cdlcca_models.recommending import Options
 from cdlcca_models.settings import FitSettings
@@ -50,6 +50,8 @@ class CDLCCA(FactorsMixin):
         target: Ratings | Mapping[str, Ratings],
         *,
         scale: GivenScale | Mapping[str, GivenScale] = "auto",
+        events: GivenEvents | Mapping[str, GivenEvents] | None = None,
+        counts: bool | Mapping[str, bool] | None = None,
         **reading: Unpack[Reading],
     ) -> Self:
         """Learns from data frames, read as `cdlcca import` reads files, or sparse matrices of the same users.
@@ -58,12 +60,17 @@ class CDLCCA(FactorsMixin):
             sources: One domain's ratings, which is then named "source", or a mapping from names to ratings.
             target: The same for the one domain to predict, whose default name is "target".
             scale: The lowest and the highest rating, or None for implicit feedback. It may be by domain.
+            events: Each event's weight, as in `{"view": 1, "purchase": 5}`, for logs with an `event` column.
+                It may be by domain.
+            counts: Whether the ratings are counts, such as plays, which hold no dislikes. By default that is
+                detected. It may be by domain.
             **reading: How to read the frames.
 
         Returns:
             The estimator.
         """
-        self._fit = learn(sources, target, FitSettings.of(self.get_params()), scale, reading)
+        meanings = {"scale": scale, "events": events, "counts": counts}
+        self._fit = learn(sources, target, FitSettings.of(self.get_params()), meanings, reading)
         return self
 
     def recommend(

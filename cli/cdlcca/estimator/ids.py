@@ -28,6 +28,7 @@ class Vocabulary:
     scale: Scale | None
     width: int | None  # of the matrix that it was fitted on; None for a frame
     fields: dict[str, dict[str, Any]] = field(default_factory=dict)  # of the described items, by name
+    events: dict[str, float] = field(default_factory=dict)  # weights by name, in order of code from 1
 
     @cached_property
     def labels(self) -> "pd.Index[Any]":

@@ -3,7 +3,10 @@
 from collections.abc import Mapping
 from dataclasses import astuple, dataclass
 from functools import cached_property
+from numbers import Real
 from typing import Any
+
+import numpy as np
 
 from cdlcca.estimator.ids import Vocabulary
 from cdlcca.estimator.people import line_up
@@ -11,15 +14,19 @@ from cdlcca.estimator.reading import (
     Reading,
     check_domains,
     check_options,
+    event_weights,
     for_domain,
     read,
     scale_choice,
 )
 from cdlcca.estimator.warning import warn
+from cdlcca_models import Rows
 from cdlcca_models.data.domain import DomainData, count_shared
+from cdlcca_models.data.feedback import Feedback
 from cdlcca_models.recommending import Recommender
 from cdlcca_models.settings import FitSettings
 from cdlcca_store import InvalidError
+from cdlcca_store.counts import look_like_counts
 from cdlcca_store.words import check_domain_name
 from cdlcca_trainer.fitting.fit import Fitted, fit
 
@@ -43,19 +50,30 @@ class Learnt:
         return [name for name in self.vocabularies if name != self.target]
 
 
-def learn(sources: object, target: object, settings: FitSettings, scale: object, reading: Reading) -> Learnt:
-    given = _named(sources, target)
+def learn(
+    sources: object, target: object, settings: FitSettings, meanings: Mapping[str, Any], reading: Reading
+) -> Learnt:
+    """Reads and fits. `meanings` has the `scale`, `events` and `counts` of `CDLCCA.fit`, by name."""
+    given, scale, events = _named(sources, target), meanings["scale"], meanings["events"] or {}
+    if not isinstance(events, Mapping) or any(isinstance(each, Real) for each in events.values()):
+        events = dict.fromkeys(given, events)  # the weights themselves, and not a mapping from domains
     check_options(reading, given)
-    check_domains(scale if isinstance(scale, Mapping) else (), given, "scale=")
+    for name, value in {**meanings, "events": events}.items():
+        check_domains(value if isinstance(value, Mapping) else (), given, f"{name}=")
+    weights = {name: event_weights(events.get(name, {})) for name in given}
     reads = {
-        name: read(name, ratings, scale_choice(for_domain(name, scale, "auto")), reading)
+        name: read(name, ratings, scale_choice(for_domain(name, scale, "auto")), weights[name], reading)
         for name, ratings in given.items()
     }
     if empty := [name for name, found in reads.items() if not len(found.table.entries)]:
         raise InvalidError(f"In {empty[0]}: There are no ratings.")
     vocabularies = {
         name: Vocabulary(
-            each.table.items.to_pylist(), each.item_kind, each.scale, each.shape and each.shape[1]
+            each.table.items.to_pylist(),
+            each.item_kind,
+            each.scale,
+            each.shape and each.shape[1],
+            events=weights[name],
         )
         for name, each in reads.items()
     }
@@ -63,9 +81,7 @@ def learn(sources: object, target: object, settings: FitSettings, scale: object,
     del reads
 
     *from_domains, to_domain = (
-        DomainData.here(
-            name, number, rows[name], len(each.names), astuple(each.scale) if each.scale else None
-        )
+        _domain_data(name, number, rows[name], each, for_domain(name, meanings["counts"]))
         for number, (name, each) in enumerate(vocabularies.items())
     )
     for source in from_domains:
@@ -77,6 +93,15 @@ def learn(sources: object, target: object, settings: FitSettings, scale: object,
     fitted = fit(from_domains, to_domain, settings)
     _check(fitted)
     return Learnt(fitted, settings, vocabularies)
+
+
+def _domain_data(
+    name: str, number: int, rows: Rows, vocabulary: Vocabulary, counts: bool | None
+) -> DomainData:
+    scale = astuple(vocabulary.scale) if vocabulary.scale else None
+    counts = look_like_counts(rows.values, vocabulary.scale) if counts is None else counts
+    feedback = Feedback.of(scale, counts, np.array([np.nan, *vocabulary.events.values()], np.float32))
+    return DomainData.here(name, number, rows, len(vocabulary.names), scale, feedback)
 
 
 def _named(sources: Any, target: Any) -> dict[str, Any]:

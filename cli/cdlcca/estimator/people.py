@@ -13,15 +13,16 @@ from cdlcca.estimator.ids import Kind, Vocabulary, labelled
 from cdlcca.estimator.reading import Ratings, Read, Reading, is_ratings, read, within
 from cdlcca.estimator.warning import warn
 from cdlcca.options import check_exact, item_name
+from cdlcca_inference.profiles import as_interactions
 from cdlcca_models import Rows
 from cdlcca_models.kernels.arrays import Codes, Positions, Vector
-from cdlcca_store import InvalidError, Scale
+from cdlcca_store import InvalidError, Scale, times
 from cdlcca_store.errors import quoted
-from cdlcca_store.ratings.merge import Entries, winners
+from cdlcca_store.ratings.merge import Entries, merged
 from cdlcca_store.words import off_scale_reason, on_scale
 
-Profile: TypeAlias = Mapping[Any, float | None] | Iterable[Hashable] | Ratings
-"""One user's ratings in one domain: by item, or bare items that they have seen, or their rows."""
+Profile: TypeAlias = Mapping[Any, float | str | None] | Iterable[Hashable] | Ratings
+"""One user's ratings in one domain: a rating or an event by item, or bare items, or their rows."""
 
 
 @dataclass(frozen=True)
@@ -66,7 +67,9 @@ def one_user(
     given: Mapping[str, Any], vocabularies: Mapping[str, Vocabulary], reading: Reading
 ) -> dict[str, Rows]:
     reads = {
-        domain: read(domain, profile, vocabularies[domain].scale, reading, one_user=True)
+        domain: read(
+            domain, profile, vocabularies[domain].scale, vocabularies[domain].events, reading, one_user=True
+        )
         for domain, profile in given.items()
         if is_ratings(profile)
     }
@@ -101,16 +104,23 @@ def _rows(domain: str, entries: Entries, count: int) -> Rows:
     known = entries.items >= 0
     if len(entries) and not known.any():
         warn(f"In {domain}: The fit saw none of these items, so they change nothing.")
-    kept = winners(entries if known.all() else entries[known])
-    return Rows(kept.bounds(count).astype(np.int64), kept.items, kept.values)
+    return as_interactions(merged(entries[:0], entries if known.all() else entries[known]), count)
 
 
 def _profile_rows(domain: str, profile: object, vocabulary: Vocabulary) -> Rows:
     with within(domain):
         pairs = _pairs(profile)
         items: Codes = vocabulary.catalogue.codes(item_name(item) for item, _ in pairs)
-        values = _values(pairs, vocabulary.scale)
-    return _rows(domain, Entries(np.zeros_like(items), items, values, np.zeros(len(items), np.int64)), 1)
+        code_of = {name: code for code, name in enumerate(vocabulary.events, 1)}
+        events = np.array(
+            [code_of.get(each, 0) if isinstance(each, str) else 0 for _, each in pairs], np.uint8
+        )
+        rated = [(item, None if event else each) for (item, each), event in zip(pairs, events, strict=True)]
+        values = _values(rated, vocabulary.scale)
+    moments = np.full(len(items), times.now())  # as for the ratings in a request
+    return _rows(
+        domain, Entries(np.zeros_like(items), items, values, moments, events if code_of else None), 1
+    )
 
 
 def _pairs(profile: object) -> list[tuple[Any, Any]]:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from numbers import Real
 from typing import Any, Literal, TypeAlias, TypedDict
 
 import pandas as pd
@@ -15,19 +16,23 @@ from cdlcca.estimator.tables import frame_columns, frame_table, matrix_table
 from cdlcca.estimator.warning import warn
 from cdlcca.options import as_list
 from cdlcca_store import InvalidError, Scale
+from cdlcca_store.domain import check_events, parse_events
 from cdlcca_store.errors import counted, quoted
 from cdlcca_store.files.checking import ScaleChoice
 from cdlcca_store.files.columns import Columns
 from cdlcca_store.files.dates import DateOrder
+from cdlcca_store.files.events import read_events
 from cdlcca_store.files.opening import ReadOptions
-from cdlcca_store.files.ratings import read_ratings
-from cdlcca_store.files.roles import ITEM, RATING_ROLES, USER
+from cdlcca_store.files.pieces import join_pieces
+from cdlcca_store.files.ratings import RatingsRead, read_ratings
+from cdlcca_store.files.roles import DOMAIN, EVENT_ROLES, ITEM, RATING_ROLES, USER, Role
 from cdlcca_store.files.wording import Wording
-from cdlcca_store.ratings.merge import winners
+from cdlcca_store.ratings.merge import merged
 from cdlcca_store.ratings.table import RatingTable
 
 Ratings: TypeAlias = pd.DataFrame | sparse.sparray | sparse.spmatrix
 Unrated: TypeAlias = float | str | Sequence[float | str]
+GivenEvents: TypeAlias = Mapping[str, float] | str
 GivenScale: TypeAlias = tuple[float, float] | str | None
 
 
@@ -64,7 +69,7 @@ class Keywords(Wording):
         if name in ("attributes", "category-separator"):
             return f"{name.replace('-', '_')}={value}"
         if not value:
-            return "fit's scale=" if name == "scale" else f"{name}="
+            return f"fit's {name}=" if name in ("scale", "events") else f"{name}="
         unquoted = re.sub("['\"]", "", value)
         return f"{name}={ {self._domain: unquoted} }"  # by domain, so that it leaves the others alone
 
@@ -102,6 +107,15 @@ def scale_choice(given: Any) -> ScaleChoice:
         raise InvalidError(f"{given!r} is not a scale: give its ends, as in (1, 5), or None.") from None
 
 
+def event_weights(given: Any) -> dict[str, float]:
+    """One domain's events, `given` as weights by name or as text such as `view=1,purchase=5`."""
+    if isinstance(given, str):
+        return parse_events(given)
+    if not isinstance(given, Mapping) or not all(isinstance(each, Real) for each in given.values()):
+        raise InvalidError("Give the events with their weights, as in {'view': 1, 'purchase': 5}.")
+    return check_events(given)
+
+
 @contextmanager
 def within(domain: str) -> Iterator[None]:
     try:
@@ -110,8 +124,25 @@ def within(domain: str) -> Iterator[None]:
         raise InvalidError(f"In {domain}: {error}") from None
 
 
-def read(domain: str, given: Any, scale: ScaleChoice, reading: Reading, *, one_user: bool = False) -> Read:
-    """With `one_user`, a frame needs no column of users, and a matrix may be a bare row."""
+def read(
+    domain: str,
+    given: Any,
+    scale: ScaleChoice,
+    events: Mapping[str, float],
+    reading: Reading,
+    *,
+    one_user: bool = False,
+) -> Read:
+    """Checks and merges one domain's rows.
+
+    Args:
+        domain: Its name.
+        given: A frame or a sparse matrix.
+        scale: What to hold the ratings to.
+        events: Its events' weights by name. With any, the rows are read as `import-events` reads them.
+        reading: How to read a frame.
+        one_user: Whether a frame may lack a column of users, and a matrix be a bare row.
+    """
     dates = for_domain(domain, reading.get("dates"))
     options = ReadOptions(
         for_domain(domain, reading.get("columns")),
@@ -120,6 +151,7 @@ def read(domain: str, given: Any, scale: ScaleChoice, reading: Reading, *, one_u
         unrated=[str(each) for each in as_list(for_domain(domain, reading.get("unrated", ()), ()))],
         wording=Keywords(domain),
     )
+    roles = [role for role in EVENT_ROLES if role is not DOMAIN] if events else RATING_ROLES
     with within(domain):
         if not is_ratings(given):
             raise InvalidError(
@@ -127,24 +159,29 @@ def read(domain: str, given: Any, scale: ScaleChoice, reading: Reading, *, one_u
                 f"with a row for each user, and not {type(given).__name__}."
             )
         if isinstance(given, pd.DataFrame):
-            table, shape = _frame(given, options, one_user), None
+            table, shape = _frame(given, roles, options, one_user), None
         else:
             matrix = given.reshape(1, -1) if one_user and given.ndim == 1 else given
             if matrix.ndim != 2:
                 raise InvalidError("The matrix must have two dimensions: users and items.")
             table, shape, options = matrix_table(matrix, scale), matrix.shape, replace(options, columns=None)
-        found = read_ratings([table], scale, options)
+        if events:
+            log = read_events([table], events, domain, scale, options)
+            found = RatingsRead(log.tables.get(domain) or join_pieces([]), log.scale, log.files)
+        else:
+            found = read_ratings([table], scale, options)
 
     (file,) = found.files
     if file.skipped.count:
         skipped = f"{counted(file.skipped.count, 'bad row')}:\n{file.skipped.listing(file.table.unit)}"
         warn(f"In {domain}: Skipped {skipped}")
     users, items = (kind_of(table.field(file.table.layout.positions[role]).type) for role in (USER, ITEM))
-    return Read(replace(found.table, entries=winners(found.table.entries)), found.scale, users, items, shape)
+    entries = merged(found.table.entries[:0], found.table.entries)
+    return Read(replace(found.table, entries=entries), found.scale, users, items, shape)
 
 
-def _frame(frame: pd.DataFrame, options: ReadOptions, one_user: bool) -> pa.Table:
-    columns, roles = frame_columns(frame), Columns(RATING_ROLES, options)
+def _frame(frame: pd.DataFrame, wanted: Sequence[Role], options: ReadOptions, one_user: bool) -> pa.Table:
+    columns, roles = frame_columns(frame), Columns(wanted, options)
     if one_user and not roles.is_ordered and USER not in roles.matches([name for name, _ in columns]):
         columns.append((USER.name, pd.Series(0, frame.index)))
     return frame_table(columns, roles)

@@ -15,7 +15,7 @@ from cdlcca.estimator.reading import Reading, for_domain
 from cdlcca.estimator.tables import frame_columns
 from cdlcca.estimator.warning import warn
 from cdlcca.options import as_list, item_name
-from cdlcca_models import NO_ITEM, Rows
+from cdlcca_models import NO_ITEM, Reason, Rows
 from cdlcca_models.kernels.arrays import Matrix
 from cdlcca_models.kernels.threads import own_threads
 from cdlcca_models.recommending import Options, Page
@@ -39,12 +39,12 @@ class ScoreParts(NamedTuple):
 
     score: float
     baseline: float
-    because: pd.DataFrame  # domain, item, rating and contribution, with the largest contribution first
+    because: pd.DataFrame  # domain, item, rating, contribution, disliked and event; the largest part first
 
 
 def top(learnt: Learnt, rows: Mapping[str, Rows], count: int, options: Options, only: Only) -> pd.DataFrame:
     """The lists of `count` users. The column `user` is the number of the user's row."""
-    users = learnt.fitted.model.encode(rows, count, only)
+    users = learnt.fitted.model.encode(rows, count, only, options.include_seen)
     return _frame(learnt, learnt.recommender.recommend(users, _bounded(learnt, options)), options.offset)
 
 
@@ -69,7 +69,7 @@ def similar(
         if len(basket) == len(named) == 1:  # one item alone must be known, as in GET /similar
             _code(learnt, domain, *named)
         codes[domain] = np.unique(found[found != NO_ITEM])
-    user = learnt.fitted.model.encode(own)
+    user = learnt.fitted.model.encode(own, include_seen=options.include_seen)
     page, placed = learnt.recommender.similar(codes, _bounded(learnt, options), user)
     if not placed:
         warn("The model can place none of these items, so this is the popular list.")
@@ -101,11 +101,12 @@ def explanation(learnt: Learnt, rows: Mapping[str, Rows], item: Hashable, only: 
     """The parts of one user's score for an `item`."""
     found = learnt.recommender.explain(rows, _scored(learnt, item), only)
     assert found is not None
-    reasons = [
-        (each.domain, learnt.vocabularies[each.domain].labels[each.item], each.rating, each.contribution)
-        for each in found.because
-    ]
-    because = pd.DataFrame(reasons, columns=["domain", "item", "rating", "contribution"])
+    reasons = []
+    for each in found.because:
+        vocabulary = learnt.vocabularies[each.domain]
+        event = [None, *vocabulary.events][each.event]
+        reasons.append(each._asdict() | {"item": vocabulary.labels[each.item], "event": event})
+    because = pd.DataFrame(reasons, columns=list(Reason._fields))
     return ScoreParts(found.score, found.baseline, because)
 
 
@@ -146,7 +147,7 @@ def predictions(
     scores, ratings = np.empty((2, *table.shape), np.float32)
     for start in range(0, len(table), _USERS_PER_BATCH):
         some = slice(start, start + _USERS_PER_BATCH)
-        theirs = {domain: each.take(users.to_numpy()[first[some]]) for domain, each in rows.items()}
+        theirs = {domain: each.take(users.to_numpy(np.int64)[first[some]]) for domain, each in rows.items()}
         vectors = learnt.fitted.model.encode(theirs, len(table[some]), only)
         _, scores[some], ratings[some] = learnt.recommender.predict(vectors, table[some])
     found = scores[row, column]
@@ -184,8 +185,7 @@ def _bounded(learnt: Learnt, options: Options) -> Options:
     catalogue = learnt.recommender.catalogue
     if options.candidates and (catalogue.codes(options.candidates) == NO_ITEM).all():
         warn("The fit saw none of the candidates, so the list is empty.")
-    size = catalogue.size
-    return options.model_copy(update={"k": min(options.k, size), "offset": min(options.offset, size)})
+    return options.within(catalogue.size)
 
 
 def _frame(learnt: Learnt, page: Page, offset: int) -> pd.DataFrame:

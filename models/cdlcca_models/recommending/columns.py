@@ -91,7 +91,7 @@ class AttributeColumn:
     @cached_property
     def indptr(self) -> Codes:
         """Where each item's entries start, up to the last item that has any, and where those end."""
-        return np.r_[0, np.bincount(self.items).cumsum()].astype(np.int32)
+        return np.pad(np.bincount(self.items).cumsum(dtype=np.int32), (1, 0))
 
     @cached_property
     def has_numbers(self) -> bool:
@@ -114,5 +114,8 @@ class AttributeColumn:
         if np.array_equal(self.items[old], new.items) and np.array_equal(self.keys[old], new.keys):
             return self
         places = np.searchsorted(self.items[~old], new.items)
-        pairs = (self.items, new.items), (self.keys, new.keys), (self.numbers, new.numbers)
-        return AttributeColumn(*(np.insert(mine[~old], places, theirs) for mine, theirs in pairs))
+        return AttributeColumn(
+            np.insert(self.items[~old], places, new.items),
+            np.insert(self.keys[~old], places, new.keys),
+            np.insert(self.numbers[~old], places, new.numbers),
+        )

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import cache
-from typing import Annotated, Generic, TypeVar
+from typing import Annotated, Generic, Self, TypeVar
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints
 
@@ -43,7 +43,10 @@ MaxPerRules = Annotated[
 
 
 class ListOptions(BaseModel, Generic[Ids]):
-    """The page, the filters and the re-ranking. `Ids` is a list of item ids, as an interface checks them."""
+    """The page, the filters and the re-ranking. `Ids` is a list of item ids, as an interface checks them.
+
+    A `Recommender` applies all but `include_seen`, which is for `Model.encode`.
+    """
 
     model_config = ConfigDict(extra="forbid", use_attribute_docstrings=True)
 
@@ -51,7 +54,7 @@ class ListOptions(BaseModel, Generic[Ids]):
     """How many items to return."""
     offset: _Whole = Field(default=0, ge=0)
     """How many of the best items to pass over, for paging."""
-    exclude: Ids = Field(default_factory=list)
+    exclude: Ids = Field(default_factory=list)  # type: ignore[assignment]
     """Items to leave out."""
     category: list[_Word] = Field(default_factory=list, max_length=10_000, fail_fast=True)
     """Only items in any of these categories, in any letter case."""
@@ -61,10 +64,16 @@ class ListOptions(BaseModel, Generic[Ids]):
     max_per: MaxPerRules = Field(default_factory=list)
     min_rating: _Number | None = None
     """Only items whose predicted rating is at least this."""
+    include_seen: bool = False
+    """Leave out only what the user dislikes, and not all that they have had."""
     diversity: _Number = Field(default=0, ge=0, le=1)
     """From 0 to 1: how far to prefer items that are unlike those above them."""
     novelty: _Number = Field(default=0, ge=0, le=1)
     """From 0 to 1: the share of the places that go to less popular items."""
+
+    def within(self, size: int) -> Self:
+        """The same options with a page that is no longer, and starts no later, than `size` items need."""
+        return self.model_copy(update={"k": min(self.k, size), "offset": min(self.offset, size)})
 
 
 Options = ListOptions[list[str]]

@@ -91,10 +91,12 @@ class Recommender:
         quota: Quota,
         allowed: Mask | None = None,
         excluded: Rows | None = None,
+        least: int = 0,
     ) -> Iterator[Iterator[Candidate]]:
         """Each user's items that pass the filters, best first. The other arguments are those of `top`.
 
-        A stream may skip items that the `quota`, as it stands when they are reached, would turn away.
+        A stream may skip items that the `quota`, as it stands when they are reached, would turn away. `least`
+        is how far each will be read, whatever the page.
         """
 
         def rated_highly(users: UserVectors, items: CodeTable) -> Mask:
@@ -102,7 +104,7 @@ class Recommender:
 
         by_rating = options.min_rating is not None and self.predicts_ratings
         # Twice the page is enough for most users, and costs far less than a second scan for each.
-        depth = pool_size(options) + (options.offset + options.k) * (8 if by_rating else 2)
+        depth = max(pool_size(options), least) + (options.offset + options.k) * (8 if by_rating else 2)
         return self._retriever.streams(
             users,
             depth,

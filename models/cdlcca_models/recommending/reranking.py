@@ -6,13 +6,14 @@ pages are cuts of one list.
 
 from collections.abc import Iterator
 from itertools import chain, islice
+from typing import Any
 from zlib import crc32
 
 import numpy as np
 
 from cdlcca_models.kernels.arrays import Codes, Doubles, Matrix, Vector
 from cdlcca_models.model import Model
-from cdlcca_models.recommending.options import Options
+from cdlcca_models.recommending.options import ListOptions, Options
 from cdlcca_models.recommending.retrieval import Candidate
 
 _DIVERSITY_POOL = 200
@@ -20,7 +21,7 @@ _NOVELTY_POOL = 1000
 _BLOCK = 10  # places
 
 
-def pool_size(options: Options) -> int:
+def pool_size(options: ListOptions[Any]) -> int:
     """How many of the best candidates the re-ranking in `options` draws on."""
     return _NOVELTY_POOL if options.novelty else _DIVERSITY_POOL if options.diversity else 0
 

@@ -72,7 +72,8 @@ def parse_max_per(rule: str) -> tuple[str, int]:
 
 def check_rules(where: Iterable[str], max_per: Iterable[str], catalogues: Sequence[Catalogue]) -> None:
     """Raises an OptionError for a rule in `where` or `max_per` that suits no item of the `catalogues`."""
-    for name, comparison, *_ in [*map(parse_where, where), *map(parse_max_per, max_per)]:
+    rules = [parse_where(rule)[:2] for rule in where] + [(parse_max_per(rule)[0], "=") for rule in max_per]
+    for name, comparison in rules:
         if not (columns := [column for each in catalogues if (column := each.column(name))]):
             known = sorted({each for catalogue in catalogues for each in catalogue.attributes})
             listing = ", ".join(known[:_NAMES_SHOWN]) + ", …" * (len(known) > _NAMES_SHOWN)

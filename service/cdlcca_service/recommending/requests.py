@@ -1,18 +1,38 @@
-"""What can be asked. The docstrings are what /docs shows."""
+"""What can be asked. The docstrings of the fields are what /docs shows."""
 
-from collections.abc import Sequence
-from typing import Annotated, ClassVar, Self
+from collections.abc import Callable, Sequence
+from typing import Annotated, Any, ClassVar, Generic, Self
 
-from pydantic import Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, PlainValidator, model_validator
 
-from cdlcca_models.recommending import ListOptions
-from cdlcca_models.recommending.reranking import pool_size
-from cdlcca_service.fields import Count, DomainName, Form, ItemId, Many, Number, Offset, UserId
+from cdlcca_models.recommending import ListOptions, Options
+from cdlcca_models.recommending.options import Ids
+from cdlcca_service.fields import (
+    Count,
+    DomainName,
+    EventName,
+    Form,
+    ItemId,
+    Many,
+    Number,
+    Offset,
+    Timestamp,
+    UserId,
+)
+from cdlcca_store.words import clean_id
+
+_MOST_TARGETS = 100
 
 Target = Annotated[DomainName, Field(description="The domain to recommend in.", examples=["music"])]
 Sources = Annotated[
     Many[DomainName],
     Field(description="Use only these domains' ratings. The target's own count as a source."),
+]
+_Several = Annotated[
+    list[str],
+    Field(max_length=_MOST_TARGETS),
+    BeforeValidator(lambda names: names if isinstance(names, list) else [names], str | list[str]),
+    AfterValidator(lambda names: list(dict.fromkeys(names))),
 ]
 
 
@@ -21,38 +41,39 @@ class DomainItem(Form):
     item: ItemId
 
 
+def _item_anywhere(given: object) -> str | DomainItem:
+    return DomainItem.model_validate(given) if isinstance(given, dict) else clean_id(given, "item id")
+
+
+_AnyItem = Annotated[
+    str | DomainItem, PlainValidator(_item_anywhere, json_schema_input_type=str | DomainItem)
+]
+
+
 class GivenRating(DomainItem):
     rating: Number | None = None
     """Null means "seen, not rated"."""
+    event: EventName | None = None
+    """One of the domain's events."""
+    timestamp: Timestamp | None = None
+    """ISO 8601, or Unix seconds or milliseconds; by default, now."""
 
 
-class _Asking(Form):
-    model: str | None = None
-    """Answers from this kept model of the target, in place of the active one."""
-
-    @property
-    def is_slow(self) -> bool:
-        """Whether it may load a model or re-rank, which would hold up the event loop."""
-        return bool(self.model or (isinstance(self, ListOptions) and pool_size(self)))
-
-
-class Listing(ListOptions[Many[ItemId]]):
+class _Listing(ListOptions[Ids], Generic[Ids]):
     k: Count = 10
     """How many items to return."""
     offset: Offset = 0
     """How many of the best items to pass over, for paging."""
 
 
-class AboutStoredUser(_Asking):
+class AboutStoredUser(Form):
     user: UserId
-    target: Target
     source: Sources = Field(default_factory=list)
     ratings: ClassVar[Sequence[GivenRating]] = ()  # a query has no room for any
 
 
-class AboutAnyUser(_Asking):
+class AboutAnyUser(Form):
     user: UserId | None = None
-    target: Target
     source: Sources = Field(default_factory=list)
     ratings: Many[GivenRating] = Field(default_factory=list)
     """Laid over the user's stored ratings, for this call only."""
@@ -67,24 +88,47 @@ class AboutAnyUser(_Asking):
 AboutUser = AboutStoredUser | AboutAnyUser
 
 
-class _Recommending(Listing):
+class _Recommending(_Listing[Ids], Generic[Ids]):
+    target: _Several = Field(min_length=1, examples=[["music"]])
+    """The domain to recommend in. With several, one list mixes them."""
+    model: _Several = Field(default_factory=list)
+    """Answers from this kept model in its target, in place of the active one."""
     personal: bool = True
-    """False gives the popular list."""
+    """False gives the popular list, as the control of an A/B test."""
 
 
-class RecommendQuery(_Recommending, AboutStoredUser):
-    pass
+class RecommendQuery(_Recommending[Many[ItemId]], AboutStoredUser):
+    def options(self, target: str, check_domain: Callable[[str], object]) -> Options:
+        """The options as they apply in a `target`. A query names no item's domain, so they are the same."""
+        return self
 
 
-class RecommendBody(_Recommending, AboutAnyUser):
-    pass
+class RecommendBody(_Recommending[Many[_AnyItem]], AboutAnyUser):
+    def options(self, target: str, check_domain: Callable[[str], object]) -> Options:
+        """The options as they apply in a `target`. `check_domain` raises for a domain that does not exist."""
+        fields: dict[str, Any] = {name: getattr(self, name) for name in Options.model_fields}
+        for name in ("exclude", "candidates"):
+            for domain in {each.domain for each in fields[name] or () if isinstance(each, DomainItem)}:
+                check_domain(domain)
+            fields[name] = fields[name] and [
+                each if isinstance(each, str) else each.item
+                for each in fields[name]
+                if isinstance(each, str) or each.domain == target
+            ]
+        return Options.model_construct(**fields)
 
 
-class PredictBody(AboutAnyUser):
+class _FromOneModel(Form):
+    model: str | None = None
+    """Answers from this kept model of the target, in place of the active one."""
+
+
+class PredictBody(AboutAnyUser, _FromOneModel):
+    target: Target
     items: Many[ItemId]
 
 
-class _Similar(Listing, _Asking):
+class _Similar(_Listing[Many[ItemId]], _FromOneModel):
     target: Target | None = None
     """The domain to look in; by default, that of the items."""
     user: UserId | None = None
@@ -108,11 +152,15 @@ class SimilarBody(_Similar):
         return self
 
 
-class ExplainQuery(AboutStoredUser):
+class _Explaining(_FromOneModel):
+    target: Target
     item: ItemId
     """An item of the target."""
 
 
-class ExplainBody(AboutAnyUser):
-    item: ItemId
-    """An item of the target."""
+class ExplainQuery(AboutStoredUser, _Explaining):
+    pass
+
+
+class ExplainBody(AboutAnyUser, _Explaining):
+    pass

@@ -45,6 +45,27 @@ class Recommendations(Envelope):
     arm: NotRequired[Arm]
 
 
+class MixedEntry(Entry):
+    domain: str
+
+
+class MixedRecommendations(TypedDict):
+    """For several targets. `model`, `revision`, `as_of` and `arm` have an entry for each `target`."""
+
+    user: str | None
+    target: list[str]
+    model: list[str]
+    revision: list[int]
+    as_of: list[datetime | None]
+    basis: Basis
+    sources: list[str]
+    items: list[MixedEntry]
+    arm: NotRequired[list[Arm | None]]
+
+
+AnyRecommendations = Recommendations | MixedRecommendations
+
+
 class Predictions(Envelope):
     items: list[Prediction]
 
@@ -67,6 +88,8 @@ class Reason(TypedDict):
     item: str
     title: str | None
     rating: float | None
+    event: str | None
+    disliked: bool
     contribution: float
 
 

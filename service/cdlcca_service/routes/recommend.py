@@ -8,6 +8,7 @@ from fastapi import APIRouter, Body, Query
 from pydantic import ValidationError
 from starlette.types import ASGIApp, Receive, Scope, Send
 
+from cdlcca_models.recommending.reranking import pool_size
 from cdlcca_service.recommending import requests, responses
 from cdlcca_service.recommending.handler import RequestHandler
 from cdlcca_service.service import Service, TheService
@@ -38,35 +39,38 @@ class RecommendFastPath:
         await app(scope, receive, send)
 
 
-@router.get("/recommend", response_model=responses.Recommendations)
+@router.get("/recommend", response_model=responses.AnyRecommendations)
 async def recommend(request: Annotated[requests.RecommendQuery, Query()], service: TheService) -> Json:
     """The exact top `k` items for a user, without those that they have rated and those that are hidden.
 
-    A user with no useful ratings gets the popular list. Listed items that the model lacks come last.
+    A user with no useful ratings gets the popular list. Listed items that the model lacks come last. With
+    several targets, one list mixes them, and each item has its `domain`.
     """
     return Json(await service.batcher.submit(request.model_dump_json(exclude={"user"}), request))
 
 
-@router.post("/recommend", response_model=responses.Recommendations)
+@router.post("/recommend", response_model=responses.AnyRecommendations)
 async def recommend_from_ratings(
     request: Annotated[requests.RecommendBody, Body(examples=[_VISITOR])], service: TheService
 ) -> Json:
     """As `GET /recommend`, with room for long filters and for ratings that are not to be stored."""
-    return Json(*await service.recommend([request]))
+    return Json((await service.recommend([request]))[0])
 
 
 @router.post("/predict", response_model=responses.Predictions)
 async def predict(
     request: Annotated[requests.PredictBody, Body(examples=[_SHORTLIST])], service: TheService
 ) -> Json:
-    """Scores and predicted ratings of the named items, in the order request."""
-    return Json(await service.handle(RequestHandler.predict, request, slow=request.is_slow))
+    """Scores and predicted ratings of the named items, in the order asked."""
+    return Json(await service.handle(RequestHandler.predict, request, slow=bool(request.model)))
 
 
 @router.get("/similar", response_model=responses.SimilarItems)
 async def similar(request: Annotated[requests.SimilarQuery, Query()], service: TheService) -> Json:
     """What goes with an item, in its own domain or in another."""
-    return Json(await service.handle(RequestHandler.similar, request, slow=request.is_slow))
+    return Json(
+        await service.handle(RequestHandler.similar, request, slow=bool(request.model or pool_size(request)))
+    )
 
 
 @router.post("/similar", response_model=responses.BasketItems)
@@ -74,7 +78,9 @@ async def similar_to_basket(
     request: Annotated[requests.SimilarBody, Body(examples=[_BASKET])], service: TheService
 ) -> Json:
     """What goes with a basket of items from any domains, without the basket and what the `user` has."""
-    return Json(await service.handle(RequestHandler.basket, request, slow=request.is_slow))
+    return Json(
+        await service.handle(RequestHandler.basket, request, slow=bool(request.model or pool_size(request)))
+    )
 
 
 @router.get("/explain", response_model=responses.Explanation)

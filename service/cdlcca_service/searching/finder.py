@@ -63,7 +63,7 @@ class Finder:
             while len(codes) < asked.k and (wanted := left & tier[: len(left)]).any():
                 best = _most_popular(recommender, wanted, asked.k - len(codes))
                 codes += [code for code in best if quota.admit(catalogue, code)]
-                for gone in (best, *quota.barred(catalogue)):
+                for gone in (np.array(best, np.int32), *quota.barred(catalogue)):
                     left[gone] = False
             if len(codes) == asked.k:
                 break

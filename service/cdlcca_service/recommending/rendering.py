@@ -1,0 +1,95 @@
+"""Turns what the recommender gives, which is codes and arrays, into the parts of a response."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from cdlcca_inference.arms import Assignment
+from cdlcca_inference.served import ServedRecommender
+from cdlcca_inference.snapshot import ServingSnapshot
+from cdlcca_models import NO_ITEM, Reason
+from cdlcca_models.recommending import Page
+from cdlcca_models.recommending.mixing import MixedPage, Target
+from cdlcca_service.recommending import responses
+from cdlcca_store.words import as_written
+
+
+def origin(recommender: ServedRecommender) -> responses.Origin:
+    """Says which model a `recommender` answers from, and how fresh it is."""
+    return {"model": recommender.model.name, "revision": recommender.revision, "as_of": recommender.as_of}
+
+
+def envelope(recommender: ServedRecommender, user: str | None, sources: list[str]) -> responses.Envelope:
+    """What stands around a `recommender`'s items for a `user`, whose ratings in the `sources` counted."""
+    return {
+        "user": user,
+        "target": recommender.model.target,
+        **origin(recommender),
+        "basis": "personal" if sources else "popular",
+        "sources": sources,
+    }
+
+
+def entries(recommender: ServedRecommender, page: Page) -> list[responses.Entry]:
+    """An entry for each place of a `recommender`'s `page`, row after row. An empty place's item is empty."""
+    catalogue, codes = recommender.catalogue, page.items.ravel().tolist()
+    numbers: tuple[Any, Any] = page.scores.flat, page.ratings.flat  # float32, which has shorter digits
+    found = zip(catalogue.names.take(codes), *numbers, catalogue.titles.take(codes), strict=True)
+    return [
+        {"item": name, "score": score, "rating": rating, "title": title or None}
+        for name, score, rating, title in found
+    ]
+
+
+def lists(recommender: ServedRecommender, page: Page) -> list[list[responses.Entry]]:
+    """Each user's list in a `recommender`'s `page`."""
+    flat, width = entries(recommender, page), page.items.shape[1]
+    return [
+        [each for each in flat[first : first + width] if each["item"]] for first in range(0, len(flat), width)
+    ]
+
+
+def mixed_lists(
+    users: Sequence[str | None], assignments: Sequence[Assignment], targets: Sequence[Target], page: MixedPage
+) -> list[responses.MixedRecommendations]:
+    """The response for each of the `users`, whom the `assignments` gave that `page` over the `targets`."""
+    recommenders, width = [each.recommender for each in assignments], page.items.shape[1]
+    names = [each.model.target for each in recommenders]
+    by_domain = [
+        entries(each, Page(np.where(page.domains == number, page.items, NO_ITEM), page.scores, page.ratings))
+        for number, each in enumerate(recommenders)
+    ]
+    used = zip(*(each.recommender.model.sources_used(each.users) for each in targets), strict=True)
+    found: list[responses.MixedRecommendations] = []
+    for row, (user, sources, domains) in enumerate(zip(users, used, page.domains.tolist(), strict=True)):
+        places = [(place, domain) for place, domain in enumerate(domains, row * width) if domain >= 0]
+        found.append(
+            {
+                "user": user,
+                "target": names,
+                "model": [each.model.name for each in recommenders],
+                "revision": [each.revision for each in recommenders],
+                "as_of": [each.as_of for each in recommenders],
+                "basis": "personal" if any(sources) else "popular",
+                "sources": sorted(set().union(*sources)),
+                "items": [{"domain": names[domain], **by_domain[domain][place]} for place, domain in places],
+            }
+        )
+        if any(each.arm for each in assignments):
+            found[-1]["arm"] = [each.arm for each in assignments]
+    return found
+
+
+def reason(snapshot: ServingSnapshot, found: Reason) -> responses.Reason:
+    """A reason that a model `found`, with the names that a `snapshot` has for its item and its event."""
+    catalogue = snapshot.catalogues[found.domain]
+    return {
+        "domain": found.domain,
+        "item": catalogue.names.take([found.item])[0],
+        "title": catalogue.titles.take([found.item])[0] or None,
+        "rating": as_written(found.rating),
+        "event": snapshot.domains[found.domain].event_names[found.event - 1] if found.event else None,
+        "disliked": found.disliked,
+        "contribution": found.contribution,
+    }

@@ -1,0 +1,57 @@
+"""Finds the ratings and the vectors of the users whom requests are about."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from cdlcca_inference.profiles import as_rows, laid_over, tokens_in
+from cdlcca_inference.served import ServedRecommender
+from cdlcca_inference.snapshot import ServingSnapshot
+from cdlcca_models import Rows, UserVectors
+from cdlcca_service.recommending.cache import VectorCache
+from cdlcca_service.recommending.requests import AboutUser
+from cdlcca_store import Store
+
+
+@dataclass(slots=True)
+class UserReader:
+    """Its methods take a batch of requests that differ in nothing but the user. A body is a batch of one."""
+
+    snapshot: ServingSnapshot
+    store: Store
+    cache: VectorCache | None
+
+    def ratings(self, batch: Sequence[AboutUser], *, times: bool) -> dict[int, Rows]:
+        """By domain id, a row for each request of the `batch`, with its `times` if those are wanted."""
+        given, users = batch[0].ratings, [each.user for each in batch if each.user]
+        profiles = self.store.ratings.profiles_of(users, times=times or bool(given))
+        ratings = as_rows(*(profiles[user] for user in users))
+        for name in dict.fromkeys(each.domain for each in given):
+            domain, more = self.snapshot.domain(name), [each for each in given if each.domain == name]
+            ratings[domain.id] = laid_over(
+                ratings.get(domain.id), more, domain, self.snapshot.catalogues[name]
+            )
+        return ratings
+
+    def vectors(
+        self,
+        batch: Sequence[AboutUser],
+        recommender: ServedRecommender,
+        only: set[str] | None,
+        include_seen: bool = False,
+    ) -> UserVectors:
+        """The users of a `batch` as a `recommender` encodes them. The rest is as in `Model.encode`."""
+        stored, times = self.store.ratings, recommender.needs_times
+        # The cache holds what all of a user's stored ratings give, and nothing for a user who has none.
+        if self.cache is None or only is not None or include_seen or batch[0].ratings or not batch[0].user:
+            return recommender.encode(self.ratings(batch, times=times), len(batch), only, include_seen)
+
+        users = [each.user or "" for each in batch]
+        tokens = {user: found for user, found in stored.tokens_of(users).items() if found}
+        packed = self.cache.get(recommender, tokens)
+        if missed := [user for user in users if user not in packed]:
+            profiles = stored.profiles_of(missed, times=times)
+            vectors = recommender.encode(as_rows(*profiles.values()), len(profiles))
+            packed |= zip(profiles, vectors.pack(), strict=True)
+            tokens = {user: tokens_in(found) for user, found in profiles.items() if found}
+            self.cache.put(recommender, tokens, packed)
+        return UserVectors.unpack([packed[user] for user in users])
