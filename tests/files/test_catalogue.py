@@ -17,9 +17,7 @@ pq.write_table(
 
 @pytest.fixture
 def catalogue(put):
-    return lambda content, **options: read_catalogue(
-        put(content), "film", ReadOptions(**options), lambda _: None
-    )[0]
+    return lambda content, **options: read_catalogue(put(content), "film", ReadOptions(**options))[0]
 
 
 @pytest.mark.parametrize(

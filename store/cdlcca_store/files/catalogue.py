@@ -42,47 +42,58 @@ class _Cells:
 
     chunk: Chunk
     texts: dict[Role, Distinct]
-    bare: Problem
-    """The rows that end after their id."""
+    names: pa.Array
+    """Each row's id."""
+    problems: list[Problem]
 
 
 def read_catalogue(
+    source: Path | Any, domain: str, options: ReadOptions
+) -> tuple[list[ItemUpdate], Understanding]:
+    """All that `read_in_batches` makes of a `source` for a `domain` under these `options`, as one list."""
+    updates: list[ItemUpdate] = []
+    return updates, read_in_batches(source, domain, options, updates.extend)
+
+
+def read_in_batches(
     source: Path | Any,
     domain: str,
     options: ReadOptions,
+    keep: Callable[[list[ItemUpdate]], None],
     on_progress: Callable[[float], None] = lambda _: None,
     known: KnownIds | None = None,
-) -> tuple[list[ItemUpdate], Understanding]:
+) -> Understanding:
     """Reads and checks every row of a table of items.
 
     Args:
-        source: A file, or anything that `pyarrow.table` takes.
+        source: A file, a folder, or anything that `pyarrow.table` takes.
         domain: The domain that the updates are to name.
         options: How to read the table.
+        keep: Takes each batch of good rows, as updates that can be stored. A later batch may still be bad.
         on_progress: Called with the share that is done.
         known: What the store holds, which says whether the id `12.0` is the item `12`.
 
     Returns:
-        An update for each good row, as it is stored, and how the table was understood.
+        How the table was understood.
     """
-    updates: list[ItemUpdate] = []
-    skipped = BadRows()
+    rows, skipped = 0, BadRows()
     with open_table(source, ITEM_ROLES, options) as table:
         parts = []
         for parse, done in table.parts:
             parts.append(_cells(parse(), table, options))
             on_progress(done / 2)
         rules, types = _rules(parts, table, options)
-        for done, cells in enumerate(parts, 1):
-            found, bad = _check(cells, rules, table, domain)
+        ids = [cells.names for cells in parts]
+        if not (_is_our_export(table.layout) or table.layout.given >= set(ITEM_ROLES)):
+            ids = whole_ids(ids, ITEM, known) or ids
+        for done, names in enumerate(ids, 1):
+            found, bad = _check(parts.pop(0), names, rules, table, domain)
             if bad.count and not options.skip_bad_rows:
                 raise bad.refusal(table.unit, options.wording)
-            updates += found
-            skipped += bad
-            on_progress((1 + done / len(parts)) / 2)
-        if not (_is_our_export(table.layout) or table.layout.given >= set(ITEM_ROLES)):
-            _mend_ids(updates, known)
-    return updates, Understanding(name_of(source), table, len(updates), skipped, types)
+            keep(found)
+            rows, skipped = rows + len(found), skipped + bad
+            on_progress((1 + done / len(ids)) / 2)
+    return Understanding(name_of(source), table, rows, skipped, types)
 
 
 def _cells(chunk: Chunk, table: Table, options: ReadOptions) -> _Cells:
@@ -97,7 +108,9 @@ def _cells(chunk: Chunk, table: Table, options: ReadOptions) -> _Cells:
     check_attribute_count(counts.max(initial=0), _advice(options))
     # Such a row is more likely a footer than an item.
     bare = Problem(np.flatnonzero(is_bare), lambda _: "The row has nothing but an id.")
-    return _Cells(replace(chunk, columns={ITEM_ID: chunk.columns[ITEM_ID]}), texts, bare)
+    names, index, bad_ids = read_ids(chunk.columns[ITEM_ID], ITEM_ID, guarded=table.is_delimited)
+    names = names.take(index)
+    return _Cells(replace(chunk, columns={ITEM_ID: names}), texts, names, [bad_ids, bare])
 
 
 def _tidy(values: pa.Array, role: Role, *, guarded: bool) -> pa.Array:
@@ -141,12 +154,9 @@ def _rules(
 
 
 def _check(
-    cells: _Cells, rules: dict[Role, _Rule], table: Table, domain: str
+    cells: _Cells, names: pa.Array, rules: dict[Role, _Rule], table: Table, domain: str
 ) -> tuple[list[ItemUpdate], BadRows]:
-    names, index, bad_ids = read_ids(cells.chunk.columns[ITEM_ID], ITEM_ID, guarded=table.is_delimited)
-    updates: list[dict[str, Any]] = [
-        {"domain": domain, "item": name} for name in names.take(index).to_pylist()
-    ]
+    updates: list[dict[str, Any]] = [{"domain": domain, "item": name} for name in names.to_pylist()]
     for role, distinct in cells.texts.items():
         is_filled = pc.binary_length(distinct.values).to_numpy() > 0
         places = np.flatnonzero(is_filled).tolist()
@@ -163,16 +173,8 @@ def _check(
         np.array(totals * (not _is_our_export(table.layout)), np.intp),
         lambda _: "The row is a total, and no item.",
     )
-    good, bad = cells.chunk.sift(
-        [bad_ids, cells.bare, total, *(each.problem() for each in cells.texts.values())]
-    )
+    good, bad = cells.chunk.sift([*cells.problems, total, *(each.problem() for each in cells.texts.values())])
     return [cast(ItemUpdate, updates[row]) for row in np.flatnonzero(good).tolist()], bad
-
-
-def _mend_ids(updates: list[ItemUpdate], known: KnownIds | None) -> None:
-    if whole := whole_ids([pa.array([update["item"] for update in updates], pa.string())], ITEM, known):
-        for update, name in zip(updates, whole[0].to_pylist(), strict=True):
-            update["item"] = name
 
 
 def _attribute(role: Role, kind: AttributeType, advice: str, cell: str) -> Any:

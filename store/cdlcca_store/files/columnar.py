@@ -11,11 +11,12 @@ from cdlcca_store.errors import InvalidError
 from cdlcca_store.files.cells import check_exact_ids
 from cdlcca_store.files.columns import Columns
 from cdlcca_store.files.layout import HEAD_ROWS, Layout
-from cdlcca_store.files.roles import Role
+from cdlcca_store.files.roles import ITEM_ID, Role
 from cdlcca_store.files.table import Chunk, Part, Table
 
 ROWS_PER_CHUNK = 2**20
 
+_ITEMS_PER_CHUNK = 2**15  # An item's text is far longer than a rating, and passes through Python.
 _SAMPLED_CHARACTERS = 40
 _TEXT_TYPES = pa.string(), pa.large_string(), pa.string_view()
 _BINARY_TYPES = pa.binary(), pa.large_binary(), pa.binary_view()
@@ -42,8 +43,8 @@ def layout_of(columns: Columns, names: Sequence[str], head: pa.Table | pa.Record
 
 def parts_of(batches: Iterable[pa.RecordBatch], layout: Layout, total: int, first: int) -> Iterator[Part]:
     """A part for each of the `batches`, which hold `total` rows that are numbered from `first`."""
-    done = 0
-    for batch in batches:
+    done, rows = 0, _ITEMS_PER_CHUNK if ITEM_ID in layout.positions else 2 * ROWS_PER_CHUNK
+    for batch in (whole[start : start + rows] for whole in batches for start in range(0, len(whole), rows)):
         yield Part(partial(_chunk, batch, layout, done + first), (done + len(batch)) / max(total, 1))
         done += len(batch)
 

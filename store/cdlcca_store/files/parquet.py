@@ -78,7 +78,7 @@ class _Reader:
                 waiting.append(batch)
                 rows += len(batch)
                 if rows >= ROWS_PER_CHUNK // 2:
-                    yield pa.concat_batches(waiting)
+                    yield pa.concat_batches(waiting) if len(waiting) > 1 else batch
                     waiting, rows = [], 0
             if waiting:
                 yield pa.concat_batches(waiting)

@@ -1,7 +1,7 @@
 """Reads and changes the items of the store's domains."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from sqlalchemy import Connection
@@ -90,12 +90,11 @@ class Items:
             self._apply(connection, checked)
         return len(checked)
 
-    def load(self, updates: Sequence[ItemUpdate], on_progress: Callable[[float], None]) -> None:
-        """Applies many `updates` that are already checked, in short transactions, and tells `on_progress`."""
+    def load(self, updates: Sequence[ItemUpdate]) -> None:
+        """Applies many `updates` that are already checked, in short transactions."""
         for start in range(0, len(updates), _ITEMS_PER_STEP):
             with self._database.write_in_turn() as connection:
                 self._apply(connection, updates[start : start + _ITEMS_PER_STEP])
-            on_progress(min(1, (start + _ITEMS_PER_STEP) / len(updates)))
 
     def mark_removed(self, domain: Domain, names: Sequence[str]) -> list[int]:
         """Empties and hides the items with these `names`, and returns their codes. All of them must exist.

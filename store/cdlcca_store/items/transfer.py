@@ -7,16 +7,17 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import orjson
 import pyarrow as pa
 from sqlalchemy import Connection, text
 
 from cdlcca_store.attributes import FIELD_NAMES, Attribute
 from cdlcca_store.files.attribute_types import spell, type_of
-from cdlcca_store.files.catalogue import read_catalogue
+from cdlcca_store.files.catalogue import read_in_batches
 from cdlcca_store.files.lists import join_list
 from cdlcca_store.files.opening import ReadOptions, Understanding
 from cdlcca_store.files.writing import write_table
-from cdlcca_store.items import rows
+from cdlcca_store.items import ItemUpdate, rows
 from cdlcca_store.known_ids import known_ids
 from cdlcca_store.store import Store
 
@@ -58,15 +59,21 @@ def import_items(
         on_progress: Called with the current stage and the share of it that is done.
     """
     found = store.domains.get(domain)
+    names: set[str] = set()
+    batches: list[bytes] = []
+
+    def keep(updates: list[ItemUpdate]) -> None:
+        names.update(update["item"] for update in updates)
+        batches.append(orjson.dumps(updates))  # As Python objects, they would take three times the room.
+
     reading, known = partial(on_progress, "Reading"), known_ids(store, found)
-    read = [read_catalogue(each, domain, options, reading, known) for each in sources]
-    names = {update["item"] for updates, _ in read for update in updates}
+    files = [read_in_batches(each, domain, options, keep, reading, known) for each in sources]
     removed = set() if restore_deleted else names & store.items.removed(found)
     new = len(names) - len(store.items.codes(found, list(names)))
-    if not dry_run:
-        kept = [update for updates, _ in read for update in updates if update["item"] not in removed]
-        store.items.load(kept, partial(on_progress, "Storing"))
-    return ItemsReport([file for _, file in read], len(names) - len(removed), new, len(removed))
+    for done, batch in enumerate(() if dry_run else batches):
+        on_progress("Storing", done / len(batches))
+        store.items.load([update for update in orjson.loads(batch) if update["item"] not in removed])
+    return ItemsReport(files, len(names) - len(removed), new, len(removed))
 
 
 def export_items(store: Store, domain: str, out: Path | None) -> int:
