@@ -217,7 +217,12 @@ def test_intervals_and_paired_tests_keep_their_promise_when_a_users_errors_go_to
 def test_the_headline_claims_no_more_than_the_rankings_show(verdicts, expected):
     found = zip(["book", "music"], ["music", "book"], verdicts, strict=False)
     assert (
-        headline([{"source": one, "target": other, "verdict": verdict} for one, other, verdict in found])
+        headline(
+            [
+                {"source": one, "target": other, "verdict": verdict, "split": "users", "timeline": None}
+                for one, other, verdict in found
+            ]
+        )
         == expected
     )
 

@@ -4,7 +4,7 @@ import tempfile
 from collections.abc import Iterator, Sequence
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import typer
 
@@ -21,6 +21,10 @@ def evaluate(
     ] = None,
     target: Annotated[
         Names, typer.Option(metavar="DOMAIN", help="Only pairs to this domain. Repeatable.")
+    ] = None,
+    split: Annotated[
+        Literal["users", "time"] | None,
+        typer.Option(help="Hold out users, as the paper does, or the latest ratings. By default, both."),
     ] = None,
     folds: Annotated[int, typer.Option(min=2, max=20, metavar="N", help="Each user is tested in one.")] = 5,
     seed: Annotated[int, typer.Option(min=0, max=2**32 - 1, metavar="N")] = 0,
@@ -39,11 +43,11 @@ def evaluate(
 
     from cdlcca_store import InvalidError, Store
     from cdlcca_trainer.evaluation import experiment, output
-    from cdlcca_trainer.evaluation.page import conclusion
+    from cdlcca_trainer.evaluation.page.sentences import conclusion, on_timeline
     from cdlcca_trainer.evaluation.protocol import Protocol
     from cdlcca_trainer.request import checked_settings
 
-    protocol = Protocol(folds, seed, checked_settings(named_values(settings)))
+    protocol = Protocol(folds, seed, checked_settings(named_values(settings)), split)
     try:  # now, and not after the long work
         out.mkdir(parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=out).close()
@@ -54,9 +58,19 @@ def evaluate(
         advance("Writing the report", 1)
         results = output.write(evaluation, out)
 
-    say("Users had a fifth of their ratings in the target known, and in the cold columns none.")
-    show_table(_HEADER, [row for pair in results["pairs"] for row in _rows(pair)])
-    print()
+    tables = {
+        "Users had a fifth of their ratings in the target known, and in the cold columns none.": [
+            pair for pair in results["pairs"] if pair["split"] == "users"
+        ],
+        "Judged on the latest ratings. Users in the cold columns had none in the target before.": list(
+            filter(None, map(on_timeline, results["pairs"]))
+        ),
+    }
+    for caption, pairs in tables.items():
+        if pairs:
+            say(caption)
+            show_table(_HEADER, [row for pair in pairs for row in _rows(pair)])
+            print()
     for pair in results["pairs"]:
         print(f"{pair['source']} → {pair['target']}: {pair['verdict']}. {conclusion(pair)}")
     for pair in results["skipped"]:

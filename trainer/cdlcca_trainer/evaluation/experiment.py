@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import permutations
 
@@ -10,14 +10,19 @@ import pandas as pd
 from joblib import cpu_count
 
 from cdlcca_models.data.domain import DomainData, count_shared
+from cdlcca_models.settings import FitSettings
 from cdlcca_store import InvalidError, Store
 from cdlcca_store.domains import pick
 from cdlcca_trainer.evaluation.algorithms import algorithms
+from cdlcca_trainer.evaluation.names import OURS
 from cdlcca_trainer.evaluation.parallel import run_all
 from cdlcca_trainer.evaluation.protocol import Protocol
 from cdlcca_trainer.evaluation.runs import Run, Task
+from cdlcca_trainer.evaluation.timeline import run_timeline
+from cdlcca_trainer.fitting.trends import helpful_timeline
 from cdlcca_trainer.loading import in_memory
 from cdlcca_trainer.measuring.metrics import FEW_USERS
+from cdlcca_trainer.measuring.timeline import Timeline
 from cdlcca_trainer.progress import Progress
 
 
@@ -25,7 +30,9 @@ from cdlcca_trainer.progress import Progress
 class PairRuns:
     source: DomainData
     target: DomainData
-    runs: dict[str, list[Run]]  # by algorithm, a run a fold
+    runs: dict[str, list[Run]]  # by algorithm, a run a fold or a step
+    split: str = "users"
+    timeline: "PairRuns | None" = None  # the same pair on a timeline, if it was tried on both
 
     @cached_property
     def metrics(self) -> dict[str, dict[str, pd.DataFrame]]:
@@ -62,8 +69,15 @@ def evaluate(
         pick(stored, name)
     progress("Loading ratings", 0)
     snapshot = store.ratings.snapshot(on_wait=lambda: progress("Waiting for an import to finish", 0))
-    domains = in_memory(snapshot).domains
-    pairs, skipped = _pairs(domains, sources, targets)
+    pairs, skipped = _pairs(in_memory(snapshot).domains, sources, targets)
+    timelines = [_on_timeline(*pair, protocol, progress) for pair in pairs]
+    if protocol.split == "time":
+        return Evaluation(protocol, snapshot.users, list(filter(None, timelines)), skipped, cpu_count())
+
+    # The paper's protocol hides ratings at random, so the times of the others would give the future away.
+    undated = {name: replace(each, times=None) for name, each in snapshot.domains.items()}
+    if any(each.times is not None for each in snapshot.domains.values()):
+        pairs, _ = _pairs(in_memory(replace(snapshot, domains=undated)).domains, sources, targets)
 
     tasks = [
         Task(source, target, fold, name, algorithm)
@@ -76,8 +90,30 @@ def evaluate(
     runs: dict[tuple[str, str], dict[str, list[Run]]] = defaultdict(lambda: defaultdict(list))
     for task, each in zip(tasks, run_all(tasks, protocol, jobs, threads, progress), strict=True):
         runs[task.source.name, task.target.name][task.name].append(each)
-    found = [PairRuns(source, target, runs[source.name, target.name]) for source, target in pairs]
+    found = [
+        PairRuns(source, target, runs[source.name, target.name], timeline=timeline)
+        for (source, target), timeline in zip(pairs, timelines, strict=True)
+    ]
     return Evaluation(protocol, snapshot.users, found, skipped, threads)
+
+
+def _on_timeline(
+    source: DomainData, target: DomainData, protocol: Protocol, progress: Progress
+) -> PairRuns | None:
+    settings = FitSettings.of({"seed": protocol.seed, **protocol.settings})
+    if protocol.split is None:
+        timeline = helpful_timeline([source], target, settings)
+    else:
+        timeline = Timeline.of([source], target) if protocol.split == "time" else None
+    if timeline:
+        progress(f"Replaying {source.name} → {target.name}", 0)
+        return PairRuns(source, target, {OURS: run_timeline(timeline, settings)}, "time")
+    if protocol.split == "time":
+        raise InvalidError(
+            f"Too few ratings of {target.name} have times for --split time. "
+            "Import them with a timestamp column, name another --target, or use --split users."
+        )
+    return None
 
 
 def _pairs(

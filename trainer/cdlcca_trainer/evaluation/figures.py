@@ -12,7 +12,7 @@ from scipy import special
 
 from cdlcca_models.kernels.arrays import Doubles
 from cdlcca_trainer.evaluation.names import OURS
-from cdlcca_trainer.measuring.metrics import NORMAL_95, Interval, relative_lift
+from cdlcca_trainer.measuring.metrics import NORMAL_95, Interval, relative_lift, standard_errors
 
 MetricFrames = Mapping[str, pd.DataFrame]  # by algorithm
 
@@ -44,6 +44,8 @@ def compare(metrics: MetricFrames) -> dict[str, Any]:
 def over_folds(frame: pd.DataFrame, column: str) -> Interval:
     """For a share that has one value a fold."""
     values = frame.groupby("fold")[column].first().to_numpy()
+    if len(values) < 2:
+        return Interval(mean=float(values.sum()), low=0, high=1)
     mean = float(values.mean())
     margin = float(special.stdtrit(len(values) - 1, 0.975) * values.std(ddof=1) / np.sqrt(len(values)))
     return Interval(mean=mean, low=max(mean - margin, 0), high=min(mean + margin, 1))
@@ -85,12 +87,13 @@ def _difference(ours: pd.DataFrame, theirs: pd.DataFrame, measure: str) -> dict[
         return None
     if np.array_equal(our_terms, their_terms):  # as when training has left the source out
         return {"mean": 0.0, "low": 0.0, "high": 0.0, "p": 1.0}
-    standard_error = (gain["high"] - gain["mean"]) / NORMAL_95
+    # The test is on the differences, since a ratio to a baseline near zero is far less certain than they are.
+    certainty = standard_errors(our_terms - their_terms) or 0
     ratios = np.maximum(np.add(1, [gain["mean"], gain["low"], gain["high"]]), 0) ** _MEASURES[measure][1]
     mean, low, high = (ratios - 1).tolist()
     return {
         "mean": mean,
         "low": low,
         "high": high,
-        "p": float(2 * special.ndtr(-abs(gain["mean"]) / standard_error)),
+        "p": float(2 * special.ndtr(-abs(certainty))),
     }

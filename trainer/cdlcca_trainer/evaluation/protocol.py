@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Self
+from typing import Literal, Self
 
 import numpy as np
 
@@ -23,6 +23,7 @@ class Protocol:
     folds: int = 5
     seed: int = 0
     settings: Mapping[str, float] = field(default_factory=dict)  # CD-LCCA's, which are then not chosen
+    split: Literal["users", "time"] | None = None  # By default, users, and time too where times help.
 
 
 @dataclass(frozen=True)

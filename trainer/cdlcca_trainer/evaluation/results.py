@@ -12,10 +12,11 @@ import pandas as pd
 from cdlcca_models import Rows
 from cdlcca_models.data.domain import DomainData, shared_users
 from cdlcca_models.kernels.columns import column_counts
+from cdlcca_store.times import to_datetime
 from cdlcca_trainer.evaluation import protocol
 from cdlcca_trainer.evaluation.experiment import Evaluation, PairRuns
 from cdlcca_trainer.evaluation.figures import MetricFrames, compare, correlations, over_folds
-from cdlcca_trainer.evaluation.names import IN_THE_PAPER, NO_SOURCE, OURS
+from cdlcca_trainer.evaluation.names import IN_THE_PAPER, NO_SOURCE, OURS, TRENDING
 from cdlcca_trainer.evaluation.runs import Run
 from cdlcca_trainer.measuring.verdicts import verdict
 
@@ -27,7 +28,9 @@ _PROFILE_SIZES = 0, 1, 2, 3, 5, 10, 20, 50, 100, None  # where each band starts
 def summarise(evaluation: Evaluation) -> Json:
     pairs = [_pair(pair) for pair in evaluation.pairs]
     domains = {each.name: each for pair in evaluation.pairs for each in (pair.source, pair.target)}
-    rated = _pooled([pair.metrics["warm"] for pair in evaluation.pairs if pair.target.scale])
+    rated = _pooled(
+        [pair.metrics["warm"] for pair in evaluation.pairs if pair.target.scale and pair.split == "users"]
+    )
     return {
         "pairs": pairs,
         "skipped": [
@@ -54,12 +57,18 @@ def summarise(evaluation: Evaluation) -> Json:
 def _pair(pair: PairRuns) -> Json:
     warm, cold = pair.metrics["warm"], pair.metrics["cold"]
     users, at_the_start = shared_users(pair.source, pair.target), _with_coverage(cold)
-    # The verdict is on what the source changes for a user with no target rating, in one and the same model.
-    change = at_the_start["differences"][NO_SOURCE]
+    # The verdict is on users with no rating in the target. A timeline's stands before a random split's.
+    change = at_the_start["differences"][TRENDING if pair.split == "time" else NO_SOURCE]
+    timeline = pair.timeline and _pair(pair.timeline)
+    own_verdict = verdict(at_the_start["users"], change["ndcg"], change["rmse"])
     return {
         "source": pair.source.name,
         "target": pair.target.name,
-        "verdict": verdict(at_the_start["users"], change["ndcg"], change["rmse"]),
+        "split": pair.split,
+        "verdict": timeline["verdict"] if timeline else own_verdict,
+        "timeline": timeline,
+        "steps": _steps(pair) if pair.split == "time" else [],
+        "variety": list(pair.runs[OURS][0].variety),
         **_with_coverage(warm),
         "by_target_profile": _bands(warm, "target_ratings"),
         "by_source_profile": _bands(warm, "source_ratings"),
@@ -70,6 +79,21 @@ def _pair(pair: PairRuns) -> Json:
             for side, domain in (("source", pair.source), ("target", pair.target))
         },
     }
+
+
+def _steps(pair: PairRuns) -> list[Json]:
+    steps = []
+    for run in pair.runs[OURS]:
+        frames = {
+            start: {name: run.metrics[start, name] for name in names} for start, names in pair.metrics.items()
+        }
+        steps.append(
+            {
+                "time": to_datetime(run.starts).isoformat(),
+                **{start: compare(each) for start, each in frames.items()},
+            }
+        )
+    return steps
 
 
 def _with_coverage(metrics: MetricFrames) -> Json:

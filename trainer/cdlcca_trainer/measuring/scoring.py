@@ -1,7 +1,7 @@
 """The one way in which predictions are held against hidden ratings, user by user."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -30,6 +30,7 @@ class ModelPredictions:
     model: Model
     known: Mapping[str, Rows]
     only: Collection[str] | None = None
+    options: Options = field(default_factory=lambda: Options(k=DEPTH))
 
     def ratings(self, items: Rows) -> Vector:
         """See `Predictions`."""
@@ -40,9 +41,8 @@ class ModelPredictions:
     def top(self, users: Positions) -> CodeTable:
         """See `Predictions`."""
         known = {domain: rows.take(users) for domain, rows in self.known.items()}
-        return Recommender(self.model).top(self.model.encode(known, len(users), self.only), Options(k=DEPTH))[
-            0
-        ]
+        vectors = self.model.encode(known, len(users), self.only)
+        return Recommender(self.model).top(vectors, self.options)[0]
 
 
 class UserMetrics(NamedTuple):

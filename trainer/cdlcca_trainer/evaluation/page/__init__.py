@@ -7,9 +7,6 @@ from jinja2 import Environment, StrictUndefined
 
 from cdlcca_trainer.evaluation import names
 from cdlcca_trainer.evaluation.page import plots, sentences
-from cdlcca_trainer.evaluation.page.sentences import conclusion
-
-__all__ = ["conclusion", "render"]
 
 
 def render(results: dict[str, Any]) -> str:

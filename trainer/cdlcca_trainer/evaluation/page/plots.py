@@ -4,11 +4,13 @@ import base64
 import io
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from datetime import datetime
 from typing import Any
 
 import matplotlib as mpl
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.dates import ConciseDateFormatter
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
@@ -23,6 +25,7 @@ _LOOKS = {
     names.CD_SVD: ("#d55e00", "s"),
     names.SD_SVD: ("#e69f00", "^"),
     names.POPULARITY: ("#666666", "D"),
+    names.TRENDING: ("#009e73", "s"),
     names.LITERAL: ("#cc79a7", "x"),
 }
 _LABELS = {"rmse": "RMSE", "mae": "MAE", "ndcg": "NDCG@10"}
@@ -134,6 +137,41 @@ def gain_by_profile(pairs: Sequence[Json], side: str) -> str:
             panel.axhline(0, color="#444444", linewidth=0.8)
             panel.yaxis.set_major_formatter(PercentFormatter(1))
             panel.set(title=_title(pair), xlabel=f"Known ratings in {pair[side]}", ylabel="Gain in NDCG@10")
+        return sheet.address()
+
+
+def over_time(timelines: Sequence[Json], start: str) -> str:
+    """NDCG@10 at each step of the `timelines`, for the users of one `start`: cold or warm."""
+    with _sheet(len(timelines)) as sheet:
+        for panel, pair in zip(sheet.panels, timelines, strict=True):
+            times = [datetime.fromisoformat(step["time"]) for step in pair["steps"]]
+            for name in (names.OURS, names.TRENDING, names.POPULARITY):
+                mean, low, high = _ends([step[start]["algorithms"][name]["ndcg"] for step in pair["steps"]])
+                colour, marker = _LOOKS[name]
+                panel.plot(np.array(times), mean, color=colour, marker=marker, label=name)
+                panel.fill_between(np.array(times), low, high, color=colour, alpha=0.1, linewidth=0)
+            panel.xaxis.set_major_formatter(ConciseDateFormatter(panel.xaxis.get_major_locator()))
+            panel.set(title=_title(pair), ylabel=_LABELS["ndcg"], ylim=(0, None))
+        return sheet.address()
+
+
+def variety(pairs: Sequence[Json]) -> str:
+    """Accuracy against coverage for each of the `pairs`, as each control of variety is turned up."""
+    with _sheet(len(pairs)) as sheet:
+        for panel, pair in zip(sheet.panels, pairs, strict=True):
+            for control, look in {"novelty": names.OURS, "diversity": names.CD_SVD}.items():
+                points = [point for point in pair["variety"] if point["control"] == control]
+                places = [(point["coverage"], point["ndcg"]) for point in points]
+                colour, marker = _LOOKS[look]
+                panel.plot(*zip(*places, strict=True), color=colour, marker=marker, label=control)
+                for point, place in zip(points[2::3], places[2::3], strict=True):
+                    panel.annotate(
+                        f"{point['amount']:g}", place, (4, 4), textcoords="offset points", color=colour
+                    )
+            panel.xaxis.set_major_formatter(PercentFormatter(1))
+            panel.set(
+                title=_title(pair), xlabel="Catalogue in some top ten", ylabel=_LABELS["ndcg"], ylim=(0, None)
+            )
         return sheet.address()
 
 

@@ -5,14 +5,18 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from cdlcca_store.errors import counted
-from cdlcca_trainer.evaluation.names import CD_SVD, NO_SOURCE, SD_SVD
+from cdlcca_trainer.evaluation.names import CD_SVD, NO_SOURCE, SD_SVD, TRENDING
 from cdlcca_trainer.evaluation.results import Json
+from cdlcca_trainer.measuring.metrics import FEW_USERS
 
 
 def headline(pairs: Sequence[Json]) -> str:
     """About recommendations, so a pair in which only the predicted ratings gain does not count."""
     verdicts = [pair["verdict"] for pair in pairs]
     helped = verdicts.count("helps")
+    if all(map(on_timeline, pairs)):
+        share = f" in {helped} of {len(pairs)} pairs" if 0 < helped < len(pairs) else ""
+        return f"New users’ lists {'beat' if helped else 'are not shown to beat'} a trending list{share}"
     if len(pairs) == 1:
         findings = {"helps": "improves", "no help": "does not improve", "worse than popularity": "harms"}
         finding = findings.get(verdicts[0], "is not shown to improve")
@@ -27,6 +31,8 @@ def headline(pairs: Sequence[Json]) -> str:
 
 def conclusion(pair: Json) -> str:
     """What the source is worth to someone with no rating in the target, and to someone with a few."""
+    if timeline := on_timeline(pair):
+        return _beside_trending(timeline)
     cold, warm = (each["differences"][NO_SOURCE] for each in (pair["cold"], pair))
     source, target = pair["source"], pair["target"]
     if not cold["ndcg"] or not warm["ndcg"]:
@@ -42,6 +48,54 @@ def conclusion(pair: Json) -> str:
         f"is known, the top ten is {_compared(warm['ndcg'], 'better', 'worse')}."
     ) + (
         " More shared users, or more folds, would tell more." if pair["verdict"] == "too few to tell" else ""
+    )
+
+
+def on_timeline(pair: Json) -> Json | None:
+    """The figures of a `pair` on a timeline, if it has any."""
+    return pair if pair["split"] == "time" else pair["timeline"]
+
+
+def for_whom(pair: Json) -> str:
+    """Says which users of a `pair` the source helps, by how much they have rated on each side."""
+    source, target = pair["source"], pair["target"]
+    by_source, by_target = _helped(pair["cold"]["by_source_profile"]), _helped(pair["by_target_profile"])
+    if not by_source and not by_target:
+        return f"No group of people is clearly helped by their history in {source}."
+    new = f"Of people new to {target}, it clearly helps those with {by_source} ratings in {source}."
+    known = f"It clearly helps people with {by_target} known ratings in {target}."
+    return " ".join(
+        [
+            new if by_source else f"No group of people new to {target} is clearly helped.",
+            known if by_target else f"Once they have ratings in {target}, no group is clearly helped.",
+        ]
+    )
+
+
+def _helped(bands: Sequence[Json]) -> str:
+    """The sizes of profile at which the lift is clearly above zero, with adjoining bands joined."""
+    spans: list[list[Any]] = []
+    for band in bands:
+        lift = band["differences"][NO_SOURCE]["ndcg"]
+        if band["least"] and band["users"] >= FEW_USERS and lift and lift["low"] > 0:
+            if spans and spans[-1][1] == band["least"] - 1:
+                spans[-1][1] = band["most"]
+            else:
+                spans.append([band["least"], band["most"]])
+    words = (f"{a} or more" if b is None else str(a) if a == b else f"{a} to {b}" for a, b in spans)
+    return ", or ".join(words)
+
+
+def _beside_trending(timeline: Json) -> str:
+    cold, warm = (each["differences"][TRENDING]["ndcg"] for each in (timeline["cold"], timeline))
+    added, target = timeline["cold"]["differences"][NO_SOURCE]["ndcg"], timeline["target"]
+    if not (cold and warm and added):
+        return "Too few of the latest ratings could be foreseen to measure a gain."
+    new, known, by_source = (_compared(each, "better", "worse") for each in (cold, warm, added))
+    return (
+        f"On what came next, and beside the best trending list, the top ten is {new} for someone new to "
+        f"{target}, and {known} for someone with ratings there. Once their history in {timeline['source']} "
+        f"counts, a newcomer’s top ten is {by_source}."
     )
 
 
