@@ -28,6 +28,8 @@ PARTS = {
     "refresh": refreshing.new_ratings,
     "calls": calls.every_call,
     "import": importing.beside_pandas,
+    "import-thin": importing.few_ratings_a_user,
+    "import-items": importing.catalogue,
     "import-events": importing.events_beside_pandas,
 }
 

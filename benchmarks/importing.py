@@ -49,6 +49,25 @@ def events_beside_pandas(bench):
         show("cdlcca import-events of the same file again", run(cdlcca, *words, log))
 
 
+def few_ratings_a_user(bench):
+    ratings = _file(bench, "thin", _write_thin)
+    with tempfile.TemporaryDirectory(dir=bench.root) as folder:
+        cdlcca = keyed(Path(folder))
+        _race(cdlcca, ratings, "import", "book")
+        show("cdlcca export", run(cdlcca, "export", "book", "--out", Path(folder, "out.csv")))
+
+
+def catalogue(bench):
+    items = _file(bench, "items", _write_items)
+    with tempfile.TemporaryDirectory(dir=bench.root) as folder:
+        cdlcca = keyed(Path(folder))
+        with open_store(cdlcca) as store:
+            store.domains.put("shop", None)
+        for label in (f"{items.stat().st_size / 1e6:,.0f} MB", "the same file again"):
+            show(f"cdlcca import-items, {label}", run(cdlcca, "import-items", "shop", items))
+        show("cdlcca export-items", run(cdlcca, "export-items", "shop", "--out", Path(folder, "out.csv")))
+
+
 def _file(bench, name, write):
     path = bench.root / f"{name}-{bench.size:g}.csv"
     if not path.exists():
@@ -79,6 +98,27 @@ def _write_events(path, rows):
     domains = pa.array(["book", "music", "film"]).take(sample.items[picked] % 3)
     events = pa.array(list(EVENTS)).take(random.choice(len(EVENTS), rows, p=[0.85, 0.09, 0.05, 0.01]))
     _write(path, sample.users[picked], sample.items[picked], random, domain=domains, event=events)
+
+
+def _write_thin(path, rows):
+    """A tenth as many ratings, two or three to a user."""
+    rows, random = rows // 10, np.random.default_rng(0)
+    users, items = (random.integers(rows // each, size=rows) for each in (2.2, 10))
+    _write(path, users, items, random, rating=random.integers(1, 6, rows))
+
+
+def _write_items(path, rows):
+    """An item for every thirty ratings, each with a description of sixty words and four attributes."""
+    count, random = rows // 30, np.random.default_rng(0)
+    vocabulary = pa.array([f"w{number}" for number in range(50_000)])
+
+    def words(length, among=50_000, between=" "):
+        columns = (vocabulary.take(random.integers(among, size=count)) for _ in range(length))
+        return pc.binary_join_element_wise(*columns, between)
+
+    table = {"item": np.arange(count), "title": words(4), "description": words(60), "brand": words(1, 500)}
+    table |= {"region": words(2, 9, "|"), "stock": random.integers(50, size=count)}
+    pyarrow.csv.write_csv(pa.table(table | {"price": random.integers(100, 9999, count) / 100}), path)
 
 
 def _write(path, users, items, random, **columns):
