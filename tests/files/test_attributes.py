@@ -35,10 +35,11 @@ def attributes(put, content, **options):
         FRAME.to_csv(sep=";", decimal=",").replace("True", "WAHR"),
         FRAME.assign(region=[["EU", "UK"], ["US"]]).to_csv(),
         "\n".join(map(json.dumps, RECORDS)),
+        "\n".join(json.dumps({"sku": each["sku"], "attributes": each}) for each in RECORDS),
         PARQUET.getvalue(),
         workbook(Feed=[list(RECORDS[0]), *(list(each.values()) for each in RECORDS)]),
     ],
-    ids=["pandas", "german excel", "printed lists", "json", "parquet", "xlsx"],
+    ids=["pandas", "german excel", "printed lists", "json", "json as posted", "parquet", "xlsx"],
 )
 def test_every_other_column_is_a_typed_attribute(put, content):
     first, second = read_catalogue(put(content), "shop", ReadOptions())[0]

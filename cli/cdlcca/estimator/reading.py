@@ -1,8 +1,8 @@
 """One domain's ratings, through the importer's reader and merge rule."""
 
 import re
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from numbers import Real
 from typing import Any, Literal, TypeAlias, TypedDict
@@ -26,6 +26,7 @@ from cdlcca_store.files.opening import ReadOptions
 from cdlcca_store.files.pieces import join_pieces
 from cdlcca_store.files.ratings import RatingsRead, read_ratings
 from cdlcca_store.files.roles import DOMAIN, EVENT_ROLES, ITEM, RATING_ROLES, USER, Role
+from cdlcca_store.files.table import errors_naming
 from cdlcca_store.files.wording import Wording
 from cdlcca_store.ratings.merge import merged
 from cdlcca_store.ratings.table import RatingTable
@@ -116,12 +117,9 @@ def event_weights(given: Any) -> dict[str, float]:
     return check_events(given)
 
 
-@contextmanager
-def within(domain: str) -> Iterator[None]:
-    try:
-        yield
-    except InvalidError as error:
-        raise InvalidError(f"In {domain}: {error}") from None
+def within(domain: str) -> AbstractContextManager[None]:
+    """Makes every `InvalidError` name the `domain` that it is about."""
+    return errors_naming(f"In {domain}")
 
 
 def read(

@@ -149,7 +149,7 @@ def _rules(
     types = {}
     for role, values in columns.items():
         rules[role] = partial(_attribute, role, kind := type_of(values, mark or "."), _advice(options))
-        types[role.name] = str(kind) if len(values) else "empty"
+        types[role.name] = str(kind) if len(values) else "left out, since it has no plain values"
     return rules, types
 
 

@@ -23,7 +23,7 @@ _ARROW_TYPES = {str: pa.string(), int: pa.int64(), float: pa.float64()}
 
 def open_json_lines(first: Block, rest: Iterator[Block], columns: Columns) -> Table:
     faults: list[Fault] = []
-    head = [record for _, record in _records(first, faults)]
+    head = [record for _, record in _records(first, columns, faults)]
     if not head:
         raise InvalidError(
             f"Line {faults[0].number} is not a whole JSON object. JSON Lines has one object on each line, "
@@ -42,7 +42,7 @@ def open_json_lines(first: Block, rest: Iterator[Block], columns: Columns) -> Ta
     )
 
 
-def _records(block: Block, faults: list[Fault]) -> Iterator[tuple[int, dict[str, Any]]]:
+def _records(block: Block, columns: Columns, faults: list[Fault]) -> Iterator[tuple[int, dict[str, Any]]]:
     for number, line in enumerate(block.data.splitlines(), block.first_line):
         if line.strip():
             try:
@@ -50,6 +50,8 @@ def _records(block: Block, faults: list[Fault]) -> Iterator[tuple[int, dict[str,
             except ValueError:
                 record = None
             if isinstance(record, dict):
+                if columns.attributes and isinstance(record.get("attributes"), dict):  # as HTTP has them
+                    record = record.pop("attributes") | record
                 yield number, record
             else:
                 faults.append(Fault(number, "The line is not a JSON object."))
@@ -81,7 +83,7 @@ def _parse(block: Block, key_of: dict[Role, str], schema: pa.Schema | None, colu
 
     others = {role: key for role, key in key_of.items() if role.is_attribute}
     faults: list[Fault] = []
-    records: Iterable[tuple[int, dict[str, Any]]] = _records(block, faults)
+    records: Iterable[tuple[int, dict[str, Any]]] = _records(block, columns, faults)
     if columns.attributes and not columns.is_ordered:
         records = list(records)
         keys = _keys(record for _, record in records)
