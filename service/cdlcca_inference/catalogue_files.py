@@ -1,6 +1,5 @@
 """Large catalogues as files that all the workers of one server map, so that they share one copy."""
 
-import fcntl
 import json
 import shutil
 from collections.abc import Collection, Iterator
@@ -11,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from filelock import FileLock
 
 from cdlcca_models.recommending.catalogue import Catalogue
 from cdlcca_models.recommending.columns import AttributeColumn, TextColumn
@@ -34,8 +34,8 @@ class CatalogueFiles:
     @contextmanager
     def locked(self) -> Iterator[None]:
         """Lets one worker at a time read or write, so that only the first reads a catalogue in full."""
-        with (self.root / "lock").open("w") as lock:
-            fcntl.flock(lock, fcntl.LOCK_EX)
+        self.root.mkdir(mode=0o700, exist_ok=True)  # a cleaner of temporary folders may have removed it
+        with FileLock(self.root / "lock"):
             yield
 
     def read(self, domain_id: int) -> tuple[Catalogue, int] | None:

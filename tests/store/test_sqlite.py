@@ -123,6 +123,13 @@ def test_a_full_database_shows_until_a_write_succeeds(store):
     assert store.database.ping() is None
 
 
+def test_a_lock_file_that_cannot_be_opened_is_an_outage_and_no_bug(store):
+    (lock := store.settings.home / "cdlcca.db.writers.lock").unlink()
+    lock.mkdir()
+    with pytest.raises(UnavailableError, match=r"writers\.lock"):
+        store.ratings.write([Rating("ann", "book", "b")])
+
+
 def test_the_estimator_is_imported_without_fcntl():
     script = "import sys; sys.modules['fcntl'] = None; from cdlcca import CDLCCA; CDLCCA()"
     subprocess.run([sys.executable, "-c", script], check=True)

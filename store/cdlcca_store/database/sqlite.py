@@ -1,6 +1,7 @@
 """SQLite in WAL mode: one writer at a time, and readers that never wait."""
 
 import json
+import os
 import shutil
 import sqlite3
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -108,6 +109,8 @@ class Sqlite(Database):
         self.engine.dispose()
 
     def _standing_refusal(self) -> str | None:
+        if not os.access(self._path, os.W_OK):
+            return "its file is missing or read-only"
         return "its disk is full" if shutil.disk_usage(self._path.parent).free < _LEAST_ROOM else None
 
     def _is_refusal(self, error: BaseException) -> bool:

@@ -56,7 +56,7 @@ def copy_of(database: Path, source: sqlite3.Connection) -> Iterator[SqliteCopy]:
 def remove_abandoned_copies(database: Path) -> None:
     """A killed trainer leaves its copy, with the ratings of users who may since have been deleted."""
     for path in database.parent.glob(f"{glob.escape(database.name)}.frozen-????????"):
-        with suppress(OSError):
+        with suppress(OSError, UnavailableError):
             if path.stat().st_size and not is_locked(_lock_of(path)):  # an empty one is about to be locked
                 _lock_of(path).unlink()
                 path.unlink()

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from filelock import ReadWriteLock, Timeout, lock_descriptor
 
+from cdlcca_store.database.base import unavailable
 from cdlcca_store.errors import UnavailableError
 
 _POLL_SECONDS = 0.001
@@ -76,4 +77,7 @@ def _locked(path: Path, deadline: float) -> Iterator[None]:
 
 
 def _opened(path: Path) -> io.FileIO:
-    return io.FileIO(os.open(path, os.O_CREAT | os.O_RDWR, 0o600))
+    try:
+        return io.FileIO(os.open(path, os.O_CREAT | os.O_RDWR, 0o600))
+    except OSError as error:  # as on a disk that has turned read-only
+        raise unavailable(error) from error

@@ -29,8 +29,9 @@ class LogScrubber:
 
     def scrub(self) -> None:
         """Cuts the log now, or else goes on trying in the background."""
-        self._owed.touch(mode=0o600)
-        self._attempt()
+        with suppress(OSError):  # on a full disk the cut is still worth trying
+            self._owed.touch(mode=0o600)
+        self._attempt("TRUNCATE")
         self.resume()
 
     def resume(self) -> None:
@@ -49,7 +50,7 @@ class LogScrubber:
         if retrying:
             retrying.join()
         if self._owed.exists():
-            self._attempt()
+            self._attempt("TRUNCATE")
 
     def _retry(self) -> None:
         while not self._closing.wait(_RETRY_SECONDS):
@@ -57,16 +58,16 @@ class LogScrubber:
                 if not self._owed.exists():
                     self._retrying = None
                     return
-            self._attempt()
+            # A passive checkpoint waits for nobody, so a long read costs the writers next to nothing.
+            self._attempt("PASSIVE", "TRUNCATE")
 
-    def _attempt(self) -> None:
+    def _attempt(self, *modes: str) -> None:
         with (
             suppress(sqlite3.DatabaseError, UnavailableError),
             self._lock.held(_WRITER_SECONDS),
             closing(self._connect(_READER_SECONDS)) as connection,
         ):
-            # A passive checkpoint waits for nobody, so a long read costs the writers next to nothing.
-            for mode in ("PASSIVE", "TRUNCATE"):
+            for mode in modes:
                 busy, frames, copied = connection.execute(f"PRAGMA wal_checkpoint({mode})").fetchone()
                 if busy or copied < frames:
                     return
