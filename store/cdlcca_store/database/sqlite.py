@@ -19,6 +19,7 @@ from cdlcca_store.database.sqlite_log import LogScrubber
 _BUSY_SECONDS = 30
 _LEAST_ROOM = 2**18  # bytes; even a small write adds several pages to the log
 _REFUSALS = {sqlite3.SQLITE_FULL, sqlite3.SQLITE_READONLY, sqlite3.SQLITE_IOERR}
+_STEP_CACHE_KIB = 65_536
 _PRAGMAS = """
     PRAGMA synchronous = FULL;
     PRAGMA foreign_keys = ON;
@@ -66,9 +67,13 @@ class Sqlite(Database):
             connection.exec_driver_sql("BEGIN IMMEDIATE")
             yield connection
 
-    def write_in_turn(self, *locks: str) -> AbstractContextManager[Connection]:
+    @contextmanager
+    def write_in_turn(self, *locks: str) -> Iterator[Connection]:
         self._writer.give_way()
-        return self.write()
+        with self.write() as connection:
+            # A step touches pages all over the indexes, which the default 2 MB would write out many times.
+            connection.exec_driver_sql(f"PRAGMA cache_size = -{_STEP_CACHE_KIB}")
+            yield connection
 
     def lock(self, connection: Connection, names: Iterable[str]) -> None:
         """A write already has the whole database to itself."""
