@@ -98,6 +98,7 @@ class FittedTerms:
             Ranker.build(self._of_rated_items(decoders), target.width),
             self.predictor(weights),
             {domain.name: domain.feedback for domain in domains},
+            raters={domain.name: domain.raters for domain in domains} if self.inputs.settings.text else None,
         ).with_dislike_weights(weights.dislikes)
 
     def predictor(self, weights: BlendWeights) -> RatingPredictor | None:

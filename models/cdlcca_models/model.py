@@ -15,14 +15,16 @@ from cdlcca_models.data.interactions import Interactions
 from cdlcca_models.data.trend_plan import TrendPlan
 from cdlcca_models.domain_weights import DomainWeights
 from cdlcca_models.kernels.arrays import NO_ITEM, Codes, CodeTable, Mask, Matrix, Vector
+from cdlcca_models.kernels.linalg import spread
 from cdlcca_models.kernels.products import expand
-from cdlcca_models.kernels.rows import Rows
+from cdlcca_models.kernels.rows import Rows, recode
 from cdlcca_models.ranking.index import DenseDecoder
 from cdlcca_models.ranking.ranker import Decoder, Ranker
 from cdlcca_models.ratings.predictor import RatingPredictor
 from cdlcca_models.terms.cca_map import CcaMap
 from cdlcca_models.terms.term import Term
 from cdlcca_models.terms.trending import Trending
+from cdlcca_models.text.text_model import TextModel
 from cdlcca_models.users import EncodedUsers, UserVectors
 
 MOST_ITEMS = 10_000  # Of a user's items in a domain with events, only so many of the latest move scores.
@@ -65,6 +67,8 @@ class Model:
         predictor: What predicts ratings. None for a target with no scale.
         feedback: What each domain's ratings and events meant at training.
         trends: What a refresh needs. None for a model of format 1, which cannot be refreshed.
+        raters: By domain, each item's number of raters in the fit. None for a model that takes no text.
+        text: What it has learnt of items' text, if its target has any.
     """
 
     name: str
@@ -78,6 +82,8 @@ class Model:
     predictor: RatingPredictor | None
     feedback: dict[str, Feedback]
     trends: TrendPlan | None = None
+    raters: dict[str, Vector] | None = None
+    text: TextModel | None = None
 
     @staticmethod
     def load(folder: Path) -> "Model":
@@ -106,6 +112,10 @@ class Model:
         """The time of the latest rating that its trends include, in microseconds, if it has any."""
         term = self.terms.get(Trending.kind)
         return term.as_of if isinstance(term, Trending) else None
+
+    def is_new(self, items: CodeTable) -> Mask:
+        """Which of the target's `items` had no rating in the fit."""
+        return np.equal(recode(items, self.ranker.index.places), NO_ITEM)
 
     def is_finite(self) -> bool:
         """Whether all its numbers are finite."""
@@ -159,6 +169,7 @@ class Model:
             encoders={domain: encoder.widened(rows[domain]) for domain, encoder in self.encoders.items()},
             ranker=self.ranker.widened(codes, len(rows[self.target]), features),
             predictor=self.predictor and self.predictor.widened(rows, self.target),
+            raters=self.raters and {name: spread(each, rows[name]) for name, each in self.raters.items()},
         )
 
     def encoded(
@@ -235,6 +246,8 @@ class Model:
     def like_all(self, basket: Mapping[str, Codes]) -> UserVectors | None:
         """As `like`, for a `basket` of distinct items in order of code, by domain."""
         known = {domain: items[items >= 0] for domain, items in basket.items()}
+        if self.text and self.target in known:
+            known[self.target] = self.text.with_stand_ins(known[self.target])
         ratings = {
             name: Rows.single(items, np.full(len(items), np.nan, np.float32)) for name, items in known.items()
         }

@@ -50,6 +50,8 @@ class FitSettings:
 
     # 0 ranks without time, even where the ratings' times help.
     trends: int = _within(1, 0, 1)
+    # 0 leaves items' text out of scores, at every refresh too.
+    text: int = _within(1, 0, 1)
 
     # An item with fewer raters could show one person's other ratings to whoever rates it next.
     least_raters: int = _within(3, 1, 1_000_000)

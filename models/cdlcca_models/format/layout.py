@@ -26,22 +26,37 @@ from cdlcca_models.ranking.ranker import Ranker
 from cdlcca_models.ratings.predictor import RatingPredictor, TasteMap
 from cdlcca_models.terms import TERMS
 from cdlcca_models.terms.term import Term
+from cdlcca_models.terms.text import TextLikeness
+from cdlcca_models.text.likeness import InvertedIndex
+from cdlcca_models.text.regression import RowRegression
+from cdlcca_models.text.text_model import TextModel
+from cdlcca_models.text.vocabulary import Vocabulary
 
 # For each class: its name in the files, and the stored names of its constructor's arguments, in their order.
 _RECORDS: dict[type, tuple[str, str]] = {
-    Model: ("model", "name target domains scales encoders blend terms ranker predictor feedback trends"),
+    Model: (
+        "model",
+        "name target domains scales encoders blend terms ranker predictor feedback trends raters text",
+    ),
     Encoder: ("encoder", "weighting weights centre rows"),
     Weighting: ("weighting", "base slope mean user_power padding item_weights dislike_limit dislike_weight"),
     Feedback: ("feedback", "dislike_limit event_weights"),
     DomainWeights: ("domain_weights", "gains crowding half_trust"),
-    Ranker: ("ranker", "dense sparse index live_index"),
-    ItemIndex: ("index", "order places decoder edges norms ceilings"),
+    Ranker: ("ranker", "dense sparse index live_index rated_index unrated_index"),
+    ItemIndex: ("index", "order places decoder edges norms ceilings basis"),
     Rows: ("rows", "indptr items values"),
     RatingPredictor: ("predictor", "low high biases maps blend loadings own_loadings own_ridges typical"),
     TasteMap: ("taste_map", "biases encoder interests"),
     TrendPlan: ("trend_plan", "reader least_raters fold_in weights"),
     TrendWeights: ("trend_weights", "half_life forecasts copicks next_picks idle"),
     HistoryReader: ("history_reader", "weightings stamps"),
+    TextModel: (
+        "text",
+        "vocabulary regression indexes links link_scale level stand_ins size changes revisions",
+    ),
+    Vocabulary: ("vocabulary", "hashes columns weights"),
+    RowRegression: ("row_regression", "coefficients intercept basis ceiling"),
+    InvertedIndex: ("inverted_index", "items weights postings"),
     BiasModel: ("biases", "mean spread items user_ridge"),
 }
 _TYPE = "@"  # No domain can have this name.
@@ -73,10 +88,27 @@ def read_live(model: Model, folder: Path) -> Model:
     """The `model` with the live terms that `write_live` put in a `folder`. Raises `DamagedModelError`."""
     with _damage_named():
         live = _restore(read_tree(folder)[1])
-        ranker = Ranker(
-            live["dense"], model.ranker.sparse | live["sparse"], model.ranker.index, live["index"]
-        )
+        sparse = model.ranker.sparse | live["sparse"]
+        ranker = replace(model.ranker, dense=live["dense"], sparse=sparse, live_index=live["index"])
         return replace(model, terms=model.terms | live["terms"], ranker=ranker)
+
+
+def write_text(model: Model, folder: Path, notes: Mapping[str, Any]) -> None:
+    """As `write_model`, for only what items' text adds. The `model` must have some."""
+    ranker, name = model.ranker, TextLikeness.kind
+    text = {"text": model.text, "term": model.terms[name], "links": ranker.sparse[name]}
+    write_tree(_dump(text | {"rated": ranker.rated_index, "unrated": ranker.unrated_index}), folder, notes)
+
+
+def read_text(model: Model, folder: Path) -> Model:
+    """The `model` with what `write_text` put in a `folder`. Live terms must be read after it."""
+    with _damage_named():
+        found, name = _restore(read_tree(folder)[1]), TextLikeness.kind
+        sparse = model.ranker.sparse | {name: found["links"]}
+        ranker = replace(
+            model.ranker, sparse=sparse, rated_index=found["rated"], unrated_index=found["unrated"]
+        )
+        return replace(model, terms=model.terms | {name: found["term"]}, ranker=ranker, text=found["text"])
 
 
 def _dump(value: Any) -> Any:

@@ -12,6 +12,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from cdlcca_models.kernels.arrays import Codes, Matrix, Positions
+from cdlcca_models.kernels.pairs import dense_at
 from cdlcca_models.kernels.rows import places_of
 from cdlcca_models.kernels.scan import BLOCK, ROUNDING
 from cdlcca_models.kernels.threads import over_rows
@@ -40,6 +41,7 @@ class ItemIndex:
         edges: Where each segment starts, and where the last one ends.
         norms: Places × segments.
         ceilings: Segments × blocks of places: the largest of those norms.
+        basis: If `decoder` holds only coordinates, what they multiply to give the rows.
     """
 
     order: Codes
@@ -48,6 +50,7 @@ class ItemIndex:
     edges: Positions
     norms: Matrix
     ceilings: Matrix
+    basis: Matrix | None = None
 
     @classmethod
     def build(cls, segments: Sequence[DenseDecoder], size: int) -> Self:
@@ -66,6 +69,17 @@ class ItemIndex:
             _scatter(segment.rows, decoder[:, first:stop], places[segment.items])
         ceilings = np.maximum.reduceat(norms[order], np.arange(0, len(order), BLOCK)).T.copy()
         return cls(order.astype(np.int32), places, decoder, edges, norms[order], ceilings)
+
+    def rows(self, places: Codes) -> Matrix:
+        """The rows at these `places`."""
+        return self.decoder[places] if self.basis is None else self.decoder[places] @ self.basis
+
+    def project(self, vectors: Matrix) -> Matrix:
+        """Users' `vectors` as what multiplies `decoder`. Each has the same bits alone and in a batch."""
+        if self.basis is None:
+            return vectors
+        axes = np.arange(len(self.basis), dtype=np.int32)[np.newaxis]
+        return dense_at(vectors, self.basis, axes.repeat(len(vectors), 0))
 
     def segment(self, number: int, items: Codes | None = None) -> DenseDecoder:
         """The segment of that `number`, for those of the `items` that the index has, or for all of them."""

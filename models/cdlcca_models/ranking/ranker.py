@@ -34,12 +34,16 @@ class Ranker:
         sparse: The sparse terms' decoders.
         index: The decoders of the dense terms that are not live.
         live_index: Every dense term's rows, for the items that a live term has.
+        rated_index: The rows of `index` with what their items' text adds. It is scanned in place of `index`.
+        unrated_index: The rows that text gives the items that `index` lacks.
     """
 
     dense: list[str]
     sparse: dict[str, Rows]
     index: ItemIndex
     live_index: ItemIndex | None = None
+    rated_index: ItemIndex | None = None
+    unrated_index: ItemIndex | None = None
 
     @classmethod
     def build(cls, decoders: Mapping[str, Decoder], size: int) -> Self:
@@ -59,12 +63,11 @@ class Ranker:
         fixed, index, new = self.dense[: len(self.index.edges) - 1], None, new_items or self._new_items()
         if dense or len(new.items):
             items = np.unique(np.concatenate([decoder.items for decoder in (new, *dense.values())]))
-            segments = []
-            for number, columns in enumerate(pairwise(self.index.edges)):
-                known, rows = self.index.segment(number, items)
-                segments.append(
-                    DenseDecoder(np.r_[known, new.items], np.vstack([rows, new.rows[:, slice(*columns)]]))
-                )
+            rows = self.lasting_rows(items)
+            rows[np.searchsorted(items, new.items)] = new.rows
+            segments = [
+                DenseDecoder(items, rows[:, slice(*columns)]) for columns in pairwise(self.index.edges)
+            ]
             size = max(len(self.index.places), int(items.max(initial=NO_ITEM)) + 1)
             index = ItemIndex.build([*segments, *dense.values()], size)
         return replace(self, dense=[*fixed, *dense], sparse=self.sparse | sparse, live_index=index)
@@ -72,7 +75,7 @@ class Ranker:
     @cached_property
     def known(self) -> Mask:
         """Which items have a score."""
-        known = np.zeros(len(self._indexes[0].places), bool)
+        known = np.zeros(max(len(index.places) for index in self._indexes), bool)
         for index in self._indexes:
             known[index.order] = True
         return known
@@ -109,11 +112,11 @@ class Ranker:
 
     def rows(self, items: Codes) -> Matrix:
         """Every dense term's row for each of the known `items`, side by side."""
-        rows = np.zeros((len(items), self.width), np.float32)
-        for index in reversed(self._indexes):
-            (places,) = recode(items[np.newaxis], index.places)
-            rows[places != NO_ITEM, : index.decoder.shape[1]] = index.decoder[places[places != NO_ITEM]]
-        return rows
+        return _rows(self._indexes, items, self.width)
+
+    def lasting_rows(self, items: Codes) -> Matrix:
+        """The rows that the fit and their text give the `items`, with zeros where they give none."""
+        return _rows(self._lasting, items, self.index.decoder.shape[1])
 
     def widened(self, codes: Codes, size: int, rows: Mapping[str, Codes]) -> Self:
         """The same ranker for a larger catalogue.
@@ -145,7 +148,9 @@ class Ranker:
         scores = np.full(items.shape, np.nan, np.float32)
         for index in reversed(self._indexes):
             places = recode(items, index.places)
-            np.copyto(scores, dense_at(vectors, index.decoder, places), where=places != NO_ITEM)
+            np.copyto(
+                scores, dense_at(index.project(vectors), index.decoder, places), where=places != NO_ITEM
+            )
         for features, decoder in zip(sparse, self.sparse.values(), strict=True):
             scores += sparse_at(features, decoder, items)
         return scores
@@ -170,7 +175,8 @@ class Ranker:
         items, scores = np.empty((len(vectors), k), np.int32), np.empty((len(vectors), k), np.float32)
         items.fill(NO_ITEM)
         scores.fill(-np.inf)
-        masks = [allowed] if self.live_index is None else [allowed, allowed & self._not_live]
+        rest = allowed if self.live_index is None else allowed & self._not_live
+        masks = [allowed] + [rest] * (len(self._indexes) - 1)
         terms = [pair for pair in zip(sparse, self.sparse.values(), strict=True) if len(pair[0].items)]
 
         def block(users: slice) -> None:
@@ -182,9 +188,10 @@ class Ranker:
                 some, parts = vectors[run], [expand(features, decoder, run) for features, decoder in terms]
                 extra = reduce(add, parts) if parts else Rows.empty(len(some))
                 for number, index in enumerate(self._indexes):
-                    head = some[:, : index.decoder.shape[1]] @ index.decoder[: depths[number]].T
+                    own = index.project(some)
+                    head = own[:, : index.decoder.shape[1]] @ index.decoder[: depths[number]].T
                     scored = scan(
-                        some,
+                        own,
                         head,
                         extra.indptr,
                         extra.items,
@@ -200,7 +207,7 @@ class Ranker:
                         index.ceilings,
                         items[run],
                         scores[run],
-                        int(index is self.index),
+                        int(index is self._indexes[-1]),
                     )
                     depths[number] = 5 * scored // (4 * len(some))
                 first, length = run.stop, _RUN
@@ -210,7 +217,7 @@ class Ranker:
         return items, scores
 
     def _new_items(self) -> DenseDecoder:
-        index = self._indexes[0]
+        index = self.live_index or self.index
         places = np.flatnonzero(recode(index.order, self.index.places) == NO_ITEM)
         rows = index.decoder[places, : self.index.decoder.shape[1]]
         return DenseDecoder(index.order[places][rows.any(1)], rows[rows.any(1)])
@@ -218,11 +225,26 @@ class Ranker:
     @cached_property
     def _indexes(self) -> list[ItemIndex]:
         """The live index is first, because it has the whole rows of its items."""
-        return [self.index] if self.live_index is None else [self.live_index, self.index]
+        return self._lasting if self.live_index is None else [self.live_index, *self._lasting]
+
+    @cached_property
+    def _lasting(self) -> list[ItemIndex]:
+        """The indexes that a refresh of the live terms leaves as they are. No item is in both."""
+        return [each for each in (self.rated_index or self.index, self.unrated_index) if each]
 
     @cached_property
     def _not_live(self) -> Mask:
-        return np.equal(self._indexes[0].places, NO_ITEM)
+        return np.equal(places_of(self._indexes[0].order, len(self.known)), NO_ITEM)
+
+
+def _rows(indexes: Sequence[ItemIndex], items: Codes, width: int) -> Matrix:
+    """Each item's row in the first of the `indexes` that has it, and zeros if none does."""
+    rows = np.zeros((len(items), width), np.float32)
+    for index in reversed(indexes):
+        places = recode(items, index.places)
+        found = index.rows(places[places != NO_ITEM])
+        rows[places != NO_ITEM, : found.shape[1]] = found
+    return rows
 
 
 def _by_form(decoders: Mapping[str, Decoder]) -> tuple[dict[str, DenseDecoder], dict[str, Rows]]:

@@ -6,7 +6,8 @@ from cdlcca_models.terms.popularity import Popularity
 from cdlcca_models.terms.recent import Copicks, NextPicks
 from cdlcca_models.terms.repeats import Repeats
 from cdlcca_models.terms.term import Term
+from cdlcca_models.terms.text import TextLikeness
 from cdlcca_models.terms.trending import Trending
 
-TERMS: list[type[Term]] = [Popularity, CcaMap, Neighbours, Trending, Copicks, NextPicks, Repeats]
+TERMS: list[type[Term]] = [Popularity, CcaMap, Neighbours, Trending, Copicks, NextPicks, Repeats, TextLikeness]
 """Every kind of term, in the order in which they are fitted."""

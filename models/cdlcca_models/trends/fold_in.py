@@ -14,6 +14,7 @@ from cdlcca_models.kernels.arrays import NO_ITEM, Matrix, Vector
 from cdlcca_models.kernels.rows import Rows, places_of, recode
 from cdlcca_models.model import Model
 from cdlcca_models.ranking.index import DenseDecoder
+from cdlcca_models.text.text_model import lean
 
 _MOST_ITEMS = 50_000
 _USER_POWER = 0.25
@@ -49,14 +50,18 @@ def fold_in(model: Model, ratings: Mapping[str, Rows]) -> DenseDecoder:
     picks = _picks(ratings[model.target], plan.reader.weightings[model.target])
     picks = picks.where(recode(picks.items, model.ranker.index.places) == NO_ITEM)
     items, counts = np.unique(picks.items, return_counts=True)
-    items = np.sort(items[np.argsort(-counts, kind="stable")[:_MOST_ITEMS]])
+    commonest = np.sort(np.argsort(-counts, kind="stable")[:_MOST_ITEMS])
+    items, counts = items[commonest], counts[commonest]
     places = recode(picks.items, places_of(items, int(items.max(initial=0)) + 1))
     picks = Rows(picks.indptr, places, picks.values).where(places != NO_ITEM)
     raters = np.flatnonzero(picks.sizes)
     if not len(raters):
         return DenseDecoder(items, np.zeros((0, len(plan.fold_in)), np.float32))
     features = _features(model, {domain: rows.take(raters) for domain, rows in ratings.items()})
-    return DenseDecoder(items, picks.take(raters).transpose_matmul(features, len(items)) * plan.fold_in)
+    rows = picks.take(raters).transpose_matmul(features, len(items)) * plan.fold_in
+    if model.text:
+        rows += model.ranker.lasting_rows(items) * lean(counts.astype(np.float32))[:, None]
+    return DenseDecoder(items, rows)
 
 
 def _picks(rows: Rows, weighting: Weighting) -> Rows:

@@ -15,6 +15,8 @@ from cdlcca_models.kernels.arrays import Positions, Vector
 from cdlcca_models.kernels.threads import own_threads
 from cdlcca_models.settings import FitSettings
 from cdlcca_models.terms.term import FitInputs
+from cdlcca_models.text import TextReader
+from cdlcca_models.text.describing import describe
 from cdlcca_models.trends import Window
 from cdlcca_trainer.fitting.candidates import CandidateGenerator, CandidateScores
 from cdlcca_trainer.fitting.dislike_weights import choose_dislike_weights
@@ -22,6 +24,7 @@ from cdlcca_trainer.fitting.ranking_weights import Stacker
 from cdlcca_trainer.fitting.rating_weights import choose_rating_weights
 from cdlcca_trainer.fitting.repeats import with_repeats
 from cdlcca_trainer.fitting.signals import Signal, find_signal
+from cdlcca_trainer.fitting.text_weights import choose_text_weights
 from cdlcca_trainer.fitting.trends import PastFit, helpful_timeline, with_plan, with_trends
 from cdlcca_trainer.measuring.holdout import UserHoldout
 from cdlcca_trainer.measuring.report import Report, make_report, with_silent_sources
@@ -62,6 +65,7 @@ def fit(
     settings: FitSettings,
     progress: Progress = silently,
     tuned_on: Positions | None = None,
+    texts: TextReader | None = None,
 ) -> Fitted:
     """Fits and measures the model of one target.
 
@@ -71,9 +75,10 @@ def fit(
         settings: The fit's settings.
         progress: Is told the stage, and the fraction that is done.
         tuned_on: The users who chose the settings, and so are left out of the report.
+        texts: Gives the text of each domain's items. It is read in this process, even for a fit on a cluster.
     """
     with own_threads():
-        fitted = _fit_in_time(sources, target, settings, progress, tuned_on)
+        fitted = _fit_in_time(sources, target, settings, progress, tuned_on, texts)
         return replace(fitted, model=with_repeats(fitted.model, target, settings.seed))
 
 
@@ -83,13 +88,17 @@ def _fit_in_time(
     settings: FitSettings,
     progress: Progress,
     tuned_on: Positions | None,
+    texts: TextReader | None,
 ) -> Fitted:
-    """The fit for whole catalogues, with the terms that know the time if those help."""
+    """The fit for whole catalogues, with their text, and with the terms that know the time if those help."""
     domains, timeline = [*sources, target], helpful_timeline(sources, target, settings)
     *compact, own = (domain.compact[0] for domain in domains)
     fitted, past = _fit(FitInputs(compact, own, settings), timeline, progress, tuned_on)
     codes = {domain.name: domain.compact[1] for domain in domains}
     model = fitted.model.widened(codes)
+    if texts:
+        used = [domain for domain in domains if domain.name in model.domains]
+        model = describe(model, texts, partial(choose_text_weights, model, used, settings.seed))
     if not timeline or not past:
         return replace(fitted, model=with_plan(model, domains, settings))
     progress("Replaying the latest ratings", _REPLAY_START)

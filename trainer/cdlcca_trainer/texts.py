@@ -1,0 +1,62 @@
+"""From the store's catalogues to a model's text, at a training and at a refresh."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
+
+from cdlcca_models import Model
+from cdlcca_models.text import Texts
+from cdlcca_models.text.describing import redescribe
+from cdlcca_store import Domain, Store
+
+
+class StoredTexts:
+    """The texts of some domains. It notes their revisions first, so that no later change is missed.
+
+    Args:
+        store: Where they are.
+        domains: The domains.
+    """
+
+    def __init__(self, store: Store, domains: Iterable[Domain]) -> None:
+        self._store, self._domains = store, {domain.name: domain for domain in domains}
+        self.revisions = {name: store.items.text_revision(domain) for name, domain in self._domains.items()}
+
+    def read(self, domain: str, since: int = 0) -> Iterator[Texts]:
+        """The texts of the `domain` that have changed after the revision `since`, some at a time."""
+        if self.revisions.get(domain, 0) <= since:
+            return
+        for batch in self._store.items.texts(self._domains[domain], since):
+            columns = batch.to_pydict()
+            labels = list(map(list.__add__, columns["categories"], columns["attributes"]))
+            yield Texts(batch["code"].to_numpy(), columns["title"], labels, columns["description"])
+
+    def noted_in(self, model: Model) -> Model:
+        """The `model` with these revisions as those of its text, if it has any."""
+        revisions = {domain: self.revisions.get(domain, 0) for domain in model.domains}
+        return replace(model, text=model.text and replace(model.text, revisions=revisions))
+
+
+def text_changed(store: Store, model: Model) -> bool:
+    """Whether the `store` has text that the `model` could use and has not read."""
+    return _is_behind(model, _stored(store, model).revisions)
+
+
+def refresh_text(store: Store, model: Model) -> Model:
+    """The `model` with the text that the `store` has now. It is the same object if nothing has changed."""
+    stored, read = _stored(store, model), model.text.revisions if model.text else {}
+    if not _is_behind(model, stored.revisions):
+        return model
+    return stored.noted_in(redescribe(model, stored.read, lambda name: stored.read(name, read.get(name, 0))))
+
+
+def _stored(store: Store, model: Model) -> StoredTexts:
+    """A domain that was deleted and made anew has other items under the same codes, and is passed over."""
+    return StoredTexts(
+        store, (each for each in store.domains.all().values() if model.domains.get(each.name) == each.id)
+    )
+
+
+def _is_behind(model: Model, revisions: Mapping[str, int]) -> bool:
+    if model.raters is None or not revisions.get(model.target):
+        return False
+    return not model.text or any(now > model.text.revisions.get(name, 0) for name, now in revisions.items())
