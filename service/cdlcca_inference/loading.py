@@ -7,13 +7,13 @@ from pathlib import Path
 from typing import Self
 
 from cdlcca_models import DamagedModelError, Model
-from cdlcca_models.format.layout import read_live
+from cdlcca_models.format.layout import read_live, read_text
 from cdlcca_store import ConflictError, ModelRecord, Store, UnavailableError
 from cdlcca_store.model_files import WHERE_MODELS_ARE
 from cdlcca_store.refresh_state import RefreshState
 
 # What reads each part of a revision. A refresh that replaces one part replaces those after it too.
-_PARTS = {"live": read_live}
+_PARTS = {"text": read_text, "live": read_live}
 
 
 class LoadedModel:

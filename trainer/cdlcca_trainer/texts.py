@@ -1,6 +1,6 @@
 """From the store's catalogues to a model's text, at a training and at a refresh."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from cdlcca_models import Model
@@ -36,27 +36,12 @@ class StoredTexts:
         return replace(model, text=model.text and replace(model.text, revisions=revisions))
 
 
-def text_changed(store: Store, model: Model) -> bool:
-    """Whether the `store` has text that the `model` could use and has not read."""
-    return _is_behind(model, _stored(store, model).revisions)
-
-
 def refresh_text(store: Store, model: Model) -> Model:
     """The `model` with the text that the `store` has now. It is the same object if nothing has changed."""
-    stored, read = _stored(store, model), model.text.revisions if model.text else {}
-    if not _is_behind(model, stored.revisions):
+    # A domain that was deleted and made anew has other items under the same codes, and is passed over.
+    domains = (each for each in store.domains.all().values() if model.domains.get(each.name) == each.id)
+    stored, read = StoredTexts(store, domains), model.text.revisions if model.text else {}
+    changed = any(revision > read.get(name, 0) for name, revision in stored.revisions.items())
+    if model.raters is None or not stored.revisions.get(model.target) or not changed:
         return model
     return stored.noted_in(redescribe(model, stored.read, lambda name: stored.read(name, read.get(name, 0))))
-
-
-def _stored(store: Store, model: Model) -> StoredTexts:
-    """A domain that was deleted and made anew has other items under the same codes, and is passed over."""
-    return StoredTexts(
-        store, (each for each in store.domains.all().values() if model.domains.get(each.name) == each.id)
-    )
-
-
-def _is_behind(model: Model, revisions: Mapping[str, int]) -> bool:
-    if model.raters is None or not revisions.get(model.target):
-        return False
-    return not model.text or any(now > model.text.revisions.get(name, 0) for name, now in revisions.items())

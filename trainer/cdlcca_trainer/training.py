@@ -22,6 +22,7 @@ from cdlcca_trainer.measuring.timeline import TimeHoldout
 from cdlcca_trainer.progress import Progress, part, silently
 from cdlcca_trainer.refreshing.handover import promote
 from cdlcca_trainer.request import Plan, Request
+from cdlcca_trainer.texts import StoredTexts
 from cdlcca_trainer.tuning.search import tune, users_to_tune_on
 
 _LOADING_SHARE, _TUNING_SHARE = 0.05, 0.75
@@ -60,12 +61,18 @@ def _train(
         tuned_on = None
         if request.tune:
             plan, tuned_on = _tuned(plan, sources, target, part(within, 0, _TUNING_SHARE))
-        fitted = fit(sources, target, plan.settings, part(within, _TUNING_SHARE * request.tune, 1), tuned_on)
+        texts, fitting = (
+            StoredTexts(store, loaded.stored.values()),
+            part(within, _TUNING_SHARE * request.tune, 1),
+        )
+        fitted = fit(sources, target, plan.settings, fitting, tuned_on, texts.read)
+        fitted = replace(fitted, model=texts.noted_in(fitted.model))
         within("Publishing", 1)
         name = _publish(store, loaded, moment, plan, fitted)
         refusal = _refusal(name, fitted, active.get(plan.target))
         activated = request.activate and not refusal and promote(store, name, fitted.window, loaded.users)
         outcomes.append(Outcome(plan, name, fitted.report, activated, refusal))
+        del fitted  # A large catalogue's model must not lie in memory beside the next one's.
     return outcomes
 
 

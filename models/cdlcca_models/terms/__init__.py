@@ -9,5 +9,14 @@ from cdlcca_models.terms.term import Term
 from cdlcca_models.terms.text import TextLikeness
 from cdlcca_models.terms.trending import Trending
 
-TERMS: list[type[Term]] = [Popularity, CcaMap, Neighbours, Trending, Copicks, NextPicks, Repeats, TextLikeness]
+TERMS: list[type[Term]] = [
+    Popularity,
+    CcaMap,
+    Neighbours,
+    Trending,
+    Copicks,
+    NextPicks,
+    Repeats,
+    TextLikeness,
+]
 """Every kind of term, in the order in which they are fitted."""

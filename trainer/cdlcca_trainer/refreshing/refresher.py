@@ -9,7 +9,7 @@ from cdlcca_inference.loading import LoadedModel
 from cdlcca_inference.served import ServedRecommender
 from cdlcca_models import Model
 from cdlcca_models.format.files import contents_checksum
-from cdlcca_models.format.layout import write_live
+from cdlcca_models.format.layout import write_live, write_text
 from cdlcca_models.recommending import Catalogue
 from cdlcca_models.trends import Window, refresh
 from cdlcca_store import ModelRecord, Store, times
@@ -19,6 +19,7 @@ from cdlcca_trainer.jobs.tasks import Ending
 from cdlcca_trainer.progress import Progress, silently
 from cdlcca_trainer.refreshing import windows
 from cdlcca_trainer.refreshing.feed import Feed
+from cdlcca_trainer.texts import refresh_text
 
 
 @dataclass(frozen=True)
@@ -89,10 +90,11 @@ class Refresher:
         moved = not (kept and windows.same(kept, window))
         if moved or before.window is None:
             after = replace(after, window=windows.keep(self._store, window))
-        if moved or before.damaged or loaded.trouble:
-            after = self._revise(
-                refresh(loaded.model, window), after, even_if_same=before.damaged or bool(loaded.trouble)
-            )
+        model, broken = refresh_text(self._store, loaded.model), before.damaged or bool(loaded.trouble)
+        if rewritten := model is not loaded.model or (broken and "text" in before.parts):
+            after = self._with_text(model, after)
+        if moved or broken or rewritten:
+            after = self._revise(refresh(model, window), after, even_if_same=broken or rewritten)
         seconds, users = (times.now() - began) / times.SECOND, feed.users_read - read_before
         return replace(after, refreshed=began, attempted=began, seconds=seconds, users=users)
 
@@ -111,6 +113,14 @@ class Refresher:
         with suppress(FileNotFoundError, ValueError):
             return windows.unpack(self._registry.files.get(state.window))
         return None
+
+    def _with_text(self, model: Model, state: RefreshState) -> RefreshState:
+        """Text is a part of its own, since it may be large and changes far less often than the trends."""
+        parts = {kind: name for kind, name in state.parts.items() if kind != "text"}
+        if model.text:
+            parts["text"] = self._refreshes.new_folder("text")
+            self._registry.files.add(parts["text"], lambda folder: write_text(model, folder, {}))
+        return replace(state, parts=parts)
 
     def _revise(self, model: Model, state: RefreshState, *, even_if_same: bool) -> RefreshState:
         name, checksums = self._refreshes.new_folder("live"), []
