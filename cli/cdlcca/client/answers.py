@@ -17,6 +17,7 @@ class Entry(Answer):
     score: float | None
     rating: float | None
     title: str | None
+    new: bool = False
 
 
 class Prediction(Entry):

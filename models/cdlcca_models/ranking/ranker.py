@@ -138,7 +138,7 @@ class Ranker:
     def is_finite(self) -> bool:
         """Whether every number of every decoder is finite."""
         arrays = [
-            *(index.decoder for index in self._indexes),
+            *(index.decoder for index in (self.index, *self._indexes)),
             *(each.values for each in self.sparse.values()),
         ]
         return all(np.isfinite(array).all() for array in arrays)

@@ -81,7 +81,7 @@ class RequestHandler:
         )
         if found is None:
             raise NotFoundError(
-                f"The model lacks the item {quoted(request.item)}, which had no rating at its last refresh."
+                f"The model lacks the item {quoted(request.item)}, as yet without a rating or text."
             )
         return {
             "user": request.user,

@@ -35,10 +35,11 @@ def entries(recommender: ServedRecommender, page: Page) -> list[responses.Entry]
     """An entry for each place of a `recommender`'s `page`, row after row. An empty place's item is empty."""
     catalogue, codes = recommender.catalogue, page.items.ravel().tolist()
     numbers: tuple[Any, Any] = page.scores.flat, page.ratings.flat  # float32, which has shorter digits
-    found = zip(catalogue.names.take(codes), *numbers, catalogue.titles.take(codes), strict=True)
+    new = recommender.model.is_new(page.items).ravel().tolist()
+    found = zip(catalogue.names.take(codes), *numbers, catalogue.titles.take(codes), new, strict=True)
     return [
-        {"item": name, "score": score, "rating": rating, "title": title or None}
-        for name, score, rating, title in found
+        {"item": name, "score": score, "rating": rating, "title": title or None, "new": is_new}
+        for name, score, rating, title, is_new in found
     ]
 
 

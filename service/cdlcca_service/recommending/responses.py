@@ -11,12 +11,16 @@ Basis = Literal["personal", "popular"]
 
 
 class Entry(TypedDict):
-    """`score` is null for an item that the model lacks, and `rating` in a domain with no scale."""
+    """`score` is null for an item that the model lacks, and `rating` in a domain with no scale.
+
+    `new` is true if nobody had rated the item when the model was trained.
+    """
 
     item: str
     score: float | None
     rating: float | None
     title: str | None
+    new: bool
 
 
 class Prediction(Entry):
