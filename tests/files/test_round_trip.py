@@ -72,7 +72,7 @@ def test_export_and_import_give_back_the_same_ratings(embedded, tmp_path, name, 
     assert export_ratings(embedded, first, tmp_path / name) == len(ratings)
     import_ratings(embedded, second, [tmp_path / name], SCALE)
     assert everything(embedded, second) == everything(embedded, first)
-    assert {(user, item): time for user, item, _, time in everything(embedded, second)} == {
+    assert {(user, item): time for user, item, _, time, _ in everything(embedded, second)} == {
         pair: time for pair, (_, time) in ratings.items()
     }
 
