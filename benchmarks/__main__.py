@@ -8,7 +8,7 @@ from pathlib import Path
 
 from joblib import cpu_count
 
-from benchmarks import calls, cluster, importing, lists, refreshing, serving, training
+from benchmarks import calls, cluster, importing, lists, refreshing, serving, text, training
 from benchmarks.workbench import Workbench
 
 PARTS = {
@@ -27,6 +27,7 @@ PARTS = {
     "dated": refreshing.dated_training,
     "refresh": refreshing.new_ratings,
     "calls": calls.every_call,
+    "text": text.large_catalogue,
     "import": importing.beside_pandas,
     "import-thin": importing.few_ratings_a_user,
     "import-items": importing.catalogue,

@@ -23,7 +23,9 @@ def shop(tmp_path):
 
 def describe(store, turn=0):
     """The rated items have their words in the title, and each new item has them in another field."""
-    rated = [{"item": item, "title": WORDS[taste]} for taste in range(3) for item in tastes.items("music", taste)]
+    rated = [
+        {"item": item, "title": WORDS[taste]} for taste in range(3) for item in tastes.items("music", taste)
+    ]
     first, second, third = (WORDS[(taste + turn) % 3] for taste in range(3))
     new = [{"description": first}, {"categories": [second]}, {"attributes": {"style": third, "stock": 1}}]
     named = [each | {"item": item} for item, each in zip(NEW, new, strict=True)]
@@ -87,4 +89,7 @@ def test_text_can_be_switched_off(shop):
     describe(shop, turn=1)
     assert "text" not in refresh(shop).parts
     with serving_here(shop.settings) as api:
-        assert api("POST /predict", {"user": "user1", "target": "music", "items": NEW})["items"][0]["score"] is None
+        assert (
+            api("POST /predict", {"user": "user1", "target": "music", "items": NEW})["items"][0]["score"]
+            is None
+        )
