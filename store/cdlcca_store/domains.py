@@ -48,7 +48,7 @@ class Domains:
 
     def has_ratings(self, domain: Domain) -> bool:
         with self._database.read() as connection:
-            return _has_ratings(connection, domain)
+            return has_ratings(connection, domain)
 
     def put(self, name: str, scale: Scale | None) -> Domain:
         """Makes the domain `name`, or widens its `scale`."""
@@ -100,7 +100,7 @@ def change_domain(
         "counts": domain.counts,
         "counts_given": domain.counts_given,
     }
-    if known and known.scale != domain.scale and _has_ratings(connection, known):
+    if known and known.scale != domain.scale and has_ratings(connection, known):
         if afresh:
             row["rescaled"] = times.now()
         else:
@@ -162,7 +162,8 @@ def check_widens(domain: Domain, scale: Scale | None) -> None:
         )
 
 
-def _has_ratings(connection: Connection, domain: Domain) -> bool:
+def has_ratings(connection: Connection, domain: Domain) -> bool:
+    """Whether `connection` sees any rating or event in the `domain`."""
     return connection.execute(
         select(exists().where(_ratings.c.domain_id == domain.id, _ratings.c.size > 0))
     ).scalar_one()

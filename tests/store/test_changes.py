@@ -81,7 +81,6 @@ def test_the_latest_users_follow_writes_and_deletions(store):
         == list(ratings.latest_users(book, 20 * times.SECOND))
         == ["bob"]
     )
-    assert ratings.latest_time(book) == 30 * times.SECOND
     some = ratings.snapshot_of(["eve", "nobody", "bob"])
     assert (some.users, some.domains["book"].times.tolist()) == (
         ["bob", "eve"],
@@ -92,18 +91,17 @@ def test_the_latest_users_follow_writes_and_deletions(store):
 @pytest.mark.parametrize(
     "read",
     [
-        lambda store, book, cursor: store.ratings.changes(cursor),
-        lambda store, book, cursor: store.ratings.latest_users(book, count=2),
-        lambda store, book, cursor: store.ratings.snapshot_of(["u1"]),
+        lambda store, cursor: store.ratings.changes(cursor),
+        lambda store, cursor: store.ratings.snapshot_of(["u1"]),
     ],
 )
 def test_these_reads_do_not_scan_the_store(embedded, read):
     load(embedded, [(f"u{n}", f"i{n}", 1, n + 1) for n in range(3000)])
+    load(embedded, [(f"u{n}", "undated") for n in range(3000)], domain="music")
     cursor, steps = embedded.ratings.cursor(), []
     embedded.ratings.write([Rating("u1", "book", "a")])
-    book = embedded.domains.get("book")
     embedded.database.engine.dispose()
     with embedded.database.read() as connection:
         connection.connection.set_progress_handler(lambda: steps.append(1), 10)
-    read(embedded, book, cursor)
+    read(embedded, cursor)
     assert 0 < len(steps) < 100

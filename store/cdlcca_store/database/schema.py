@@ -89,7 +89,8 @@ ratings = Table(
     Column("changed", BigInteger, nullable=False, server_default="0"),  # its place in the change feed
     Index("ratings_by_domain", "domain_id", "user_id", "size"),
     Index("ratings_by_change", "changed"),
-    _partial_index("ratings_by_latest", "domain_id", "latest", where="latest IS NOT NULL"),
+    # In order of time, this index would take a large import's rows at random places, and halve its speed.
+    _partial_index("dated_ratings", "domain_id", "user_id", "latest", where="latest IS NOT NULL"),
 )
 
 deleted_users = Table(

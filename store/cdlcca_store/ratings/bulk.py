@@ -21,7 +21,6 @@ from cdlcca_store.ratings.snapshot import (
     Frozen,
     Snapshot,
     UserRange,
-    latest_time,
     read_snapshot,
 )
 from cdlcca_store.ratings.writing import WritableRatings
@@ -78,15 +77,10 @@ class Ratings(WritableRatings):
         with self._database.read() as connection:
             return read_changes(connection, since)
 
-    def latest_time(self, domain: Domain) -> int | None:
-        """The time of the domain's latest rating, in microseconds, or None if none is dated."""
-        with self._database.read() as connection:
-            return latest_time(connection, domain.id)
-
     def latest_users(
         self, domain: Domain, since: int = times.UNDATED, count: int | None = None
     ) -> dict[str, int]:
-        """Finds the users with a domain's latest ratings, by walking an index.
+        """Finds the users with a domain's latest ratings. It reads an index of its users, and no ratings.
 
         Args:
             domain: The domain.

@@ -14,6 +14,7 @@ from sqlalchemy import Connection, select
 
 from cdlcca_store import codes
 from cdlcca_store.database import schema
+from cdlcca_store.domains import has_ratings
 from cdlcca_store.ratings import rows
 from cdlcca_store.ratings.admission import Admission
 from cdlcca_store.ratings.batch import Batch
@@ -53,10 +54,12 @@ class Loader:
 
     def run(self, steps: Iterable[Callable[[], Step]], on_step: Callable[[int], None]) -> Tally:
         """Merges the `steps`, calls `on_step` with the number of each once it is stored, and counts."""
+        with self._database.read() as connection:
+            was_empty = not has_ratings(connection, self._admission.domain)
         tally = Tally()
         with map_ahead(self._prepare, steps, threads=1) as prepared:
             for number, (span, batch) in enumerate(prepared):
-                tally += self._merge_in_parts(batch)
+                tally += self._merge(batch) if was_empty else self._merge_in_parts(batch)
                 if self._admission.replacing:
                     absent = self._absent_from(span, batch.users)
                     tally += self._merge_in_parts(Batch.of(absent, batch.arrivals[:0]))
@@ -98,16 +101,16 @@ class Loader:
         with self._database.read() as connection:
             sizes = rows.find_sizes(self._database, connection, self._domain_id, batch.users)
         work = np.array([sizes.get(user, -ROW_COST) + ROW_COST for user in batch.users], dtype=np.int64)
-        tally = Tally()
-        for first, last in pairwise(cuts(work, 2 * RATINGS_PER_STEP)):
-            part = _part(batch, first, last)
-            with self._transaction(part.users) as connection:
-                outcome = self._admission.admit(connection, part)
-            tally += outcome.tally
-            if outcome.late:
-                with self._transaction(outcome.late.users) as connection:
-                    tally += self._admission.admit_late(connection, outcome.late).tally
-        return tally
+        parts = pairwise(cuts(work, 2 * RATINGS_PER_STEP))
+        return sum((self._merge(_part(batch, first, last)) for first, last in parts), Tally())
+
+    def _merge(self, batch: Batch) -> Tally:
+        with self._transaction(batch.users) as connection:
+            outcome = self._admission.admit(connection, batch)
+        if outcome.late is None:
+            return outcome.tally
+        with self._transaction(outcome.late.users) as connection:
+            return outcome.tally + self._admission.admit_late(connection, outcome.late).tally
 
 
 def _part(batch: Batch, first: int, last: int) -> Batch:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from sqlalchemy import ColumnElement, Connection, select, text, true
+from sqlalchemy import ColumnElement, Connection, exists, select, text, true
 
 from cdlcca_store import codes
 from cdlcca_store.database import Moment, schema
@@ -110,11 +110,9 @@ def read_snapshot(connection: Connection, within: UserRange | Sequence[str], *, 
     return Snapshot(users, matrices, read_cursor(connection))
 
 
-def latest_time(connection: Connection, domain_id: int) -> int | None:
-    """The time of a domain's latest rating, or None if none is dated. It is one probe of an index."""
-    query = select(_ratings.c.latest).filter_by(domain_id=domain_id).where(_ratings.c.latest.is_not(None))
-    latest: int | None = connection.scalar(query.order_by(_ratings.c.latest.desc()).limit(1))
-    return latest
+def _is_dated(connection: Connection, domain: Domain) -> bool:
+    dated = exists().where(_ratings.c.domain_id == domain.id, _ratings.c.latest.is_not(None))
+    return connection.execute(select(dated)).scalar_one()
 
 
 def _read_packed(
@@ -122,7 +120,7 @@ def _read_packed(
 ) -> tuple[dict[str, int], DomainRatings]:
     """Each user's number of ratings, and the ratings in the same order, as yet with no `indptr`."""
     packed = {"item_codes": bytearray(), "item_values": bytearray()}
-    if times and latest_time(connection, domain.id) is not None:
+    if times and _is_dated(connection, domain):
         packed["item_times"] = bytearray()
     if domain.event_names:
         packed["item_events"] = bytearray()

@@ -108,7 +108,7 @@ def _extend_ratings() -> None:
         if op.get_bind().dialect.name == "postgresql":
             op.execute(f"ALTER TABLE ratings ALTER COLUMN {name} SET STORAGE EXTERNAL")
     _fill_latest()
-    _partial_index("ratings_by_latest", "ratings", ["domain_id", "latest"], "latest IS NOT NULL")
+    _partial_index("dated_ratings", "ratings", ["domain_id", "user_id", "latest"], "latest IS NOT NULL")
 
 
 def _fill_latest() -> None:
