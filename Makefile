@@ -13,7 +13,7 @@ test: .venv/installed-dev
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 # The quick tests, on the lowest versions that pyproject.toml allows. Old libraries warn about each other.
-QUICK ?= tests/released tests/files tests/store tests/python tests/service/test_connections.py \
+QUICK ?= tests/released tests/files tests/store tests/python/test_inputs.py tests/service/test_connections.py \
 	"tests/trainer/test_cluster.py::test_fewer_users_than_workers_are_enough[sqlite]" \
 	--ignore tests/files/test_commands.py --ignore tests/store/test_database.py
 test-lowest: .venv-lowest/installed
