@@ -117,7 +117,7 @@ def test_an_item_first_rated_since_training_reaches_people_like_its_raters(kind,
     alike, unlike = (one_user(*((BOOK, taste + 3 * n, END - SPAN) for n in range(6))) for taste in (0, 1))
     assert NEW in top(model, alike, 3)
     theirs, others = (all_scores(model, model.encode(each))[0, NEW] for each in (alike, unlike))
-    assert theirs > 1.1 * others
+    assert theirs > 1.5 * others
     assert model.encode(alike).pack() == trained.encode(alike).pack()
     assert not refresh(model, window_of(model, LOG)).known[NEW:].any()
 
@@ -180,7 +180,8 @@ def test_a_quiet_year_changes_nothing(dated):
 
 
 def test_many_updates_with_deletions_give_the_window_of_one(dated, monkeypatch):
-    monkeypatch.setattr("cdlcca_models.trends.window.MOST_PICKS", 1000)
+    for module in ("clock", "window"):
+        monkeypatch.setattr(f"cdlcca_models.trends.{module}.MOST_PICKS", 1000)
     model, cuts = dated.model, np.quantile(LOG[:, 3], np.linspace(0.8, 1, 11))
     window = window_of(model, LOG[LOG[:, 3] <= cuts[0]])
     for start, stop in pairwise(cuts):
@@ -244,7 +245,9 @@ def test_no_step_knows_its_future():
 def test_a_model_that_loses_to_the_trending_list_says_so_and_falls_back_to_it(monkeypatch):
     def badly(replayed, half_life, choose=trends.choose_trend_weights):
         weights = choose(replayed, half_life)
-        return replace(weights, forecasts=1e-3 * weights.forecasts, copicks=-weights.copicks)
+        return replace(
+            weights, forecasts=1e-3 * weights.forecasts, copicks=-weights.copicks, maps=-weights.maps
+        )
 
     monkeypatch.setattr(trends, "choose_trend_weights", badly)
     fitted = fit(*domains(interactions(log(sequels=0))), SMALL)

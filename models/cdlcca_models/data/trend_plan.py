@@ -14,6 +14,7 @@ class TrendWeights:
         half_life: In picks. Every half-life that the terms use is a multiple of it.
         forecasts: Kinds of user × the variants of `Picks.forecasts`.
         copicks: Kinds of user × domains × the variants of `Picks.copick_weights`.
+        maps: The weight of the trending maps, for each kind.
         next_picks: The weight of what follows a user's latest picks during a visit, for each kind.
         idle: The share of that weight that is left between visits.
     """
@@ -21,6 +22,7 @@ class TrendWeights:
     half_life: float
     forecasts: Matrix
     copicks: Matrix
+    maps: Vector
     next_picks: Vector
     idle: float
 

@@ -48,7 +48,7 @@ _RECORDS: dict[type, tuple[str, str]] = {
     RatingPredictor: ("predictor", "low high biases maps blend loadings own_loadings own_ridges typical"),
     TasteMap: ("taste_map", "biases encoder interests"),
     TrendPlan: ("trend_plan", "reader least_raters fold_in weights"),
-    TrendWeights: ("trend_weights", "half_life forecasts copicks next_picks idle"),
+    TrendWeights: ("trend_weights", "half_life forecasts copicks maps next_picks idle"),
     HistoryReader: ("history_reader", "weightings stamps"),
     TextModel: (
         "text",

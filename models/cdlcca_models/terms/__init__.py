@@ -8,12 +8,14 @@ from cdlcca_models.terms.repeats import Repeats
 from cdlcca_models.terms.term import Term
 from cdlcca_models.terms.text import TextLikeness
 from cdlcca_models.terms.trending import Trending
+from cdlcca_models.terms.trending_map import TrendingMap
 
 TERMS: list[type[Term]] = [
     Popularity,
     CcaMap,
     Neighbours,
     Trending,
+    TrendingMap,
     Copicks,
     NextPicks,
     Repeats,

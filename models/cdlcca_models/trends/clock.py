@@ -5,6 +5,9 @@ import numpy as np
 from cdlcca_models.data.interactions import UNDATED
 from cdlcca_models.kernels.arrays import Mask, Positions, Vector
 
+MOST_PICKS = 200_000
+"""How many of the latest picks the trends look back on."""
+
 _STAMP_SHARE, _STAMP_SIZE = 0.2, 50_000  # of a domain's ratings: a stamp holds more than one of these
 _FAR_MORE = 10  # times as many ratings as a busy time holds
 _BUSY = 10  # The tenth fullest time is a busy one, so that a few stamps do not vouch for each other.
@@ -42,13 +45,25 @@ def find_stamps(times: Positions, ratings: int) -> list[int]:
 def crowded_out(times: Positions) -> Mask:
     """Which picks at these `times` are beyond what one time may hold. The first in the array have room.
 
-    This keeps an import that is too small or too late to be known as a stamp from making a trend.
+    This keeps an import that is too small or too late to be known as a stamp from making a trend. A
+    time that is far too full keeps less, but never nothing: if such batches go on, they become the rule.
     """
     instants, sizes = np.unique(times[times != UNDATED], return_counts=True)
     room, out = max(_ALWAYS_ROOM, _FAR_MORE * _busy(sizes)), np.zeros(len(times), bool)
     for instant in instants[sizes > room]:
-        out[np.flatnonzero(times == instant)[room:]] = True
+        crowd = np.flatnonzero(times == instant)
+        out[crowd[room if len(crowd) < _FAR_MORE * room else room // 4 :]] = True
     return out
+
+
+def latest_of(times: Positions, wanted: Mask) -> Mask:
+    """The latest `MOST_PICKS` of the `wanted` entries. Of those at the earliest time, the first are kept."""
+    if np.count_nonzero(wanted) <= MOST_PICKS:
+        return wanted
+    horizon = np.partition(times[wanted], -MOST_PICKS)[-MOST_PICKS]
+    kept: Mask = wanted & (times > horizon)
+    kept[np.flatnonzero(wanted & (times == horizon))[: MOST_PICKS - np.count_nonzero(kept)]] = True
+    return kept
 
 
 def _busy(sizes: Positions) -> int:

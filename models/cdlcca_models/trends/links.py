@@ -14,7 +14,7 @@ from cdlcca_models.kernels.rows import Rows
 from cdlcca_models.kernels.threads import over_blocks
 from cdlcca_models.trends.picks import Picks
 
-_MOST_ROWS, _MOST_LINKS = 50_000, 1_000_000  # of one matrix, which every replica reads after every refresh
+_MOST_ROWS, _MOST_LINKS = 20_000, 800_000  # of one matrix, which every replica reads after every refresh
 
 
 class Reach(NamedTuple):

@@ -11,15 +11,19 @@ from cdlcca_models.kernels.threads import own_threads
 from cdlcca_models.model import Model
 from cdlcca_models.ranking.index import DenseDecoder
 from cdlcca_models.ranking.ranker import Decoder
+from cdlcca_models.terms.cca_map import CcaMap
+from cdlcca_models.terms.popularity import Popularity
 from cdlcca_models.terms.recent import Copicks, NextPicks
 from cdlcca_models.terms.term import Term
 from cdlcca_models.terms.trending import Trending
+from cdlcca_models.terms.trending_map import TrendingMap
 from cdlcca_models.trends.fold_in import fold_in
 from cdlcca_models.trends.links import ANYWHERE, NEARBY, Linker
-from cdlcca_models.trends.picks import Picks
+from cdlcca_models.trends.picks import Picks, mixed_forecast
 from cdlcca_models.trends.window import Window
 
-_MOST_TRENDING = 10_000  # items
+_MOST_TRENDING, _MOST_MAPPED = 5000, 2000  # items
+_UNTILTED = 0.85  # A map's row grows with this power of the item's popularity.
 
 
 def refresh(model: Model, window: Window) -> Model:
@@ -28,17 +32,45 @@ def refresh(model: Model, window: Window) -> Model:
     assert plan is not None
     ratings = window.ratings or dict.fromkeys(model.domains, Interactions.of(Rows.empty(0)))
     with own_threads():
-        terms = _terms(plan, plan.weights, plan.reader.read(ratings, count)) if plan.weights else []
-        return model.with_terms(terms, fold_in(model, ratings))
+        new_items, terms = fold_in(model, ratings), []
+        if plan.weights:
+            terms = _terms(model, plan, plan.weights, plan.reader.read(ratings, count), new_items)
+        return model.with_terms(terms, new_items)
 
 
-def _terms(plan: TrendPlan, weights: TrendWeights, history: History) -> list[tuple[Term, Decoder]]:
+def trending_rows(model: Model, forecasts: Matrix, new_items: DenseDecoder) -> DenseDecoder:
+    """The fitted dense terms' rows of the leading items, each times its forecast over its popularity.
+
+    Args:
+        model: The model.
+        forecasts: What `Picks.forecasts` gives.
+        new_items: What `fold_in` gives.
+    """
+    forecast = mixed_forecast(forecasts)
+    items = np.sort(_highest(forecast[:, None], _MOST_MAPPED))
+    rows = model.ranker.rows(items)[:, : new_items.rows.shape[1]]
+    _, here, there = np.intersect1d(items, new_items.items, assume_unique=True, return_indices=True)
+    rows[here] = new_items.rows[there]
+    column = model.ranker.columns[Popularity.kind].start
+    # A rarely rated item's row is mostly noise, which the typical popularity keeps from being magnified.
+    popularity = np.maximum(rows[:, column], 0) + max(np.median(model.ranker.index.decoder[:, column]), 1e-9)
+    return DenseDecoder(items, rows * (forecast[items] / popularity**_UNTILTED)[:, None])
+
+
+def _terms(
+    model: Model, plan: TrendPlan, weights: TrendWeights, history: History, new_items: DenseDecoder
+) -> list[tuple[Term, Decoder]]:
     picks = Picks.of(history).damped(weights.half_life)
     forecasts = picks.forecasts(weights.half_life)
     rows = forecasts.T @ weights.forecasts.T
-    items = _highest(rows)
+    items = _highest(rows, _MOST_TRENDING)
     as_of = int(history.times[picks.entries].max()) if len(picks.entries) else None
     terms: list[tuple[Term, Decoder]] = [(Trending(as_of=as_of), DenseDecoder(items, rows[items]))]
+    if weights.maps.any():
+        items, rows = trending_rows(model, forecasts, new_items)
+        for domain in model.domains:
+            decoder = DenseDecoder(items, rows[:, model.ranker.columns[CcaMap(domain).name]])
+            terms.append((TrendingMap(domain, weights.maps.tolist()), decoder))
     if weights.copicks.any():
         linker = Linker(history, picks, ANYWHERE, plan.least_raters)
         pick_weights = weights.copicks @ picks.copick_weights(weights.half_life, forecasts)
@@ -50,9 +82,9 @@ def _terms(plan: TrendPlan, weights: TrendWeights, history: History) -> list[tup
     return terms
 
 
-def _highest(rows: Matrix) -> Codes:
+def _highest(rows: Matrix, count: int) -> Codes:
     shares = (rows / np.maximum(rows.sum(0), np.finfo(np.float32).tiny)).sum(1)
-    best = np.argsort(-shares, kind="stable")[:_MOST_TRENDING]
+    best = np.argsort(-shares, kind="stable")[:count]
     items: Codes = best[shares[best] > 0].astype(np.int32)
     return items
 

@@ -8,7 +8,7 @@ import numpy as np
 from cdlcca_models.data.history import HOUR, History
 from cdlcca_models.data.interactions import UNDATED
 from cdlcca_models.kernels.arrays import Codes, Matrix, Positions, Vector
-from cdlcca_models.trends.clock import ages, decayed
+from cdlcca_models.trends.clock import ages, decayed, latest_of
 
 # Half-lives, as multiples of the model's.
 _COUNTS = (0.5, 1, 4, 16)
@@ -25,7 +25,7 @@ _SHRINKAGE = 3  # picks, which an item's mean rater is averaged with
 
 @dataclass(frozen=True)
 class Picks:
-    """The dated entries of the target in a history, but for dislikes. They keep the history's order.
+    """The latest dated entries of the target in a history, but for dislikes. They keep the history's order.
 
     Attributes:
         entries: Where each stands in the history.
@@ -51,9 +51,9 @@ class Picks:
             (domains == history.domains - 1) & (history.times != UNDATED) & (rows.values > 0)
         )
         width = max(width, int(items[found].max(initial=-1)) + 1)
-        return cls(
-            found, rows.owners[found], items[found], ages(history.times[found]), rows.values[found], width
-        )
+        found = found[latest_of(history.times[found], np.ones(len(found), bool))]
+        times = history.times[found]
+        return cls(found, rows.owners[found], items[found], ages(times), rows.values[found], width)
 
     def damped(self, half_life: float) -> Self:
         """The same picks, with less weight for those whose rater made many within about a `half_life`."""
@@ -86,7 +86,7 @@ class Picks:
         long memory. The forecast says how often it will be picked, and its raters say by whom. The last is
         the plain cosine between items, which takes no notice of the forecast.
         """
-        forecast = (np.array([0, 1, 0.25, 0, 0.4], np.float32) @ forecasts) ** np.float32(0.8)
+        forecast = mixed_forecast(forecasts) ** np.float32(0.8)
         short, long = (each * half_life for each in _COPICKS)
         totals = {each: self.counts(each) + _SHRINKAGE for each in (short, long)}
         factors = (
@@ -108,3 +108,8 @@ class Picks:
         """The hour from which a rating shows a visit in progress, given these picks' `history`."""
         times = np.sort(history.times[self.entries])[-_PRESENT:]
         return float(times[0] / HOUR - VISIT_HOURS) if len(times) else 0.0
+
+
+def mixed_forecast(forecasts: Matrix) -> Vector:
+    """The one mix of `Picks.forecasts` that the personal terms are scaled by."""
+    return np.array([0, 1, 0.25, 0, 0.4], np.float32) @ forecasts

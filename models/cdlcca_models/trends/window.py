@@ -12,10 +12,9 @@ from cdlcca_models.data.interactions import UNDATED, Interactions
 from cdlcca_models.kernels.arrays import NO_ITEM, Mask, Positions
 from cdlcca_models.kernels.rows import Rows, recode
 from cdlcca_models.model import Model
-from cdlcca_models.trends.clock import crowded_out
+from cdlcca_models.trends.clock import MOST_PICKS, crowded_out, latest_of
 
-MOST_PICKS = 200_000  # of the latest, and as many again of items that the model lacks
-MOST_ENTRIES = 1_500_000  # in the histories of the latest raters
+MOST_ENTRIES = 400_000  # in the histories of the latest raters
 _MOST_NEW_ITEMS = 1000  # from one account
 
 _COLUMNS: dict[str, Any] = {
@@ -121,7 +120,7 @@ def trimmed(
     times, owners = dates(target, ()), target.owners
     times = np.where(crowded_out(times), UNDATED, times)
     wanted = (times != UNDATED) & dated
-    picks = _latest_of(times, wanted) | _latest_of(times, new)
+    picks = latest_of(times, wanted) | latest_of(times, new)
 
     last = np.full(len(order), UNDATED)
     np.maximum.at(last, owners[picks], times[picks])
@@ -165,16 +164,6 @@ def _dated(rows: Rows, times: Positions) -> Interactions:
 def _is_new(model: Model, rows: Rows) -> Mask:
     new: Mask = recode(rows.items, model.ranker.index.places) == NO_ITEM
     return new
-
-
-def _latest_of(times: Positions, wanted: Mask) -> Mask:
-    """The latest `MOST_PICKS` of the `wanted` entries. Of those at the earliest time, the first are kept."""
-    if np.count_nonzero(wanted) <= MOST_PICKS:
-        return wanted
-    horizon = np.partition(times[wanted], -MOST_PICKS)[-MOST_PICKS]
-    kept: Mask = wanted & (times > horizon)
-    kept[np.flatnonzero(wanted & (times == horizon))[: MOST_PICKS - np.count_nonzero(kept)]] = True
-    return kept
 
 
 def _checked(arrays: Mapping[str, NDArray[Any]], number: int, raters: int) -> Interactions:

@@ -115,7 +115,9 @@ def _fit(
 ) -> tuple[Fitted, PastFit | None]:
     """With a `timeline`, the folds are of the ratings before its steps, and one fold's fit is given too."""
     sources, target = inputs.sources, inputs.target
-    folds = UserHoldout(inputs.settings.seed).split(sources, timeline.past(target) if timeline else target)
+    folds = UserHoldout(inputs.settings.seed).split(
+        sources, timeline.past(target, times=False) if timeline else target
+    )
     fits = _fit_folds(folds, inputs.settings, part(progress, 0, _FOLDS_END))
     progress("Measuring", _FOLDS_END)
     models = [each.model(each.default_weights()) for each in fits]

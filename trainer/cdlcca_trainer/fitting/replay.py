@@ -12,15 +12,18 @@ from cdlcca_models.kernels.arrays import CodeTable, Doubles, Mask, Matrix, Posit
 from cdlcca_models.kernels.products import sparse_at
 from cdlcca_models.ranking.index import DenseDecoder
 from cdlcca_models.ranking.ranker import Decoder, Ranker
+from cdlcca_models.terms.popularity import Popularity
 from cdlcca_models.terms.recent import Copicks, NextPicks
+from cdlcca_models.trends.fold_in import fold_in
 from cdlcca_models.trends.links import ANYWHERE, NEARBY, Linker
+from cdlcca_models.trends.live import trending_rows
 from cdlcca_models.trends.picks import VISIT_HOURS
 from cdlcca_trainer.measuring.metrics import hits
 from cdlcca_trainer.measuring.splits import TestSet
 from cdlcca_trainer.measuring.timeline import Step
 
-# A user's candidates are the best by forecast and co-picks, by next picks, and by the fitted terms.
-_BY_TRENDS, _BY_NEXT, _BY_FIT = 32, 10, 10
+# A user's candidates are the best by forecast and co-picks, next picks, trending maps and fitted terms.
+_BY_TRENDS, _BY_NEXT, _BY_MAPS, _BY_FIT = 32, 10, 10, 10
 
 
 class Replayed(NamedTuple):
@@ -32,8 +35,8 @@ class Replayed(NamedTuple):
         weights: How much one of their hits counts.
         listed: Rows × candidates: false where there is no candidate, or one that is there twice.
         picked: Rows × candidates: whether the user went on to like it.
-        scores: Rows × candidates × variants: the forecasts, each domain's co-picks, the next picks at
-            any time, the same during a visit, and the sum of the fitted terms.
+        scores: Rows × candidates × variants: the forecasts, each domain's co-picks, the trending maps,
+            the next picks at any time, the same during a visit, and the sum of the fitted terms.
     """
 
     users: Positions
@@ -58,7 +61,7 @@ def replay(model: Model, step: Step, half_life: float, least_raters: int) -> Rep
     """Scores the variants for the users of a `step`.
 
     Args:
-        model: A fit on ratings from before the step, with no live terms.
+        model: A fit on ratings from before the step, with a plan but no live terms.
         step: The step.
         half_life: The half-life, in picks, that the live terms would have.
         least_raters: The privacy floor.
@@ -67,7 +70,12 @@ def replay(model: Model, step: Step, half_life: float, least_raters: int) -> Rep
     forecasts = picks.forecasts(half_life)
     anywhere, nearby = (Linker(step.history, picks, reach, least_raters) for reach in (ANYWHERE, NEARBY))
     copicks = [anywhere.links(weights) for weights in picks.copick_weights(half_life, forecasts)]
-    variants = _Variants(model, step, forecasts, copicks, nearby.links(picks.next_pick_weights(half_life)))
+    next_picks = nearby.links(picks.next_pick_weights(half_life))
+    new_items = fold_in(model, step.window.ratings)
+    items, rows = trending_rows(model, forecasts, new_items)
+    rows[:, model.ranker.columns[Popularity.kind]] = 0
+    maps = Ranker.build({"maps": DenseDecoder(items, rows)}, 0)
+    variants = _Variants(model.with_terms([], new_items), step, forecasts, copicks, maps, next_picks)
     tests = (test.of(np.flatnonzero(test.liked.sizes)) for test in (step.cold, step.warm, step.midway))
     return Replayed.join([variants.score(test, midway=number == 2) for number, test in enumerate(tests)])
 
@@ -78,6 +86,7 @@ class _Variants:
     step: Step
     forecasts: Matrix
     copicks: list[Rows]
+    maps: Ranker
     next_picks: Rows
 
     def score(self, test: TestSet, *, midway: bool) -> Replayed:
@@ -90,6 +99,7 @@ class _Variants:
             [
                 self._best(recent, self.copicks[1], seen, _BY_TRENDS, 2),
                 self._best(last, self.next_picks, seen, _BY_NEXT, 10),
+                self.maps.top(users.vectors, [], seen, _BY_MAPS, self.maps.known)[0],
                 self.model.top(users, _BY_FIT)[0],
             ]
         )
@@ -99,6 +109,7 @@ class _Variants:
         for domain in range(history.domains):
             features = recent.where(recent.items % history.domains == domain)
             scores += [sparse_at(features, links, items) for links in self.copicks]
+        scores.append(np.nan_to_num(self.maps.scores(users.vectors, [], items)))
         since = self.step.picks.visits_since(self.step.history)
         visiting = history.latest_hours() >= (dates(test.truth, ()) / HOUR - VISIT_HOURS if midway else since)
         following = sparse_at(last, self.next_picks, items)
@@ -114,6 +125,7 @@ class _Variants:
         prior = (added or 1) / (ratio * max(len(seen) * forecast[leading].sum(), 1e-20))
         decoders: dict[str, Decoder] = {"prior": DenseDecoder.whole(forecast[:, None]), "links": links}
         ranker = Ranker.build(decoders, 0)
-        return ranker.top(np.full((len(seen), 1), prior, np.float32), [features], seen, count, forecast > 0)[
-            0
-        ]
+        items, _ = ranker.top(
+            np.full((len(seen), 1), prior, np.float32), [features], seen, count, forecast > 0
+        )
+        return items

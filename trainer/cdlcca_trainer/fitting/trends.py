@@ -17,13 +17,14 @@ from cdlcca_models.trends.fold_in import fold_in_factors
 from cdlcca_trainer.fitting.replay import Replayed, replay
 from cdlcca_trainer.fitting.time_signals import times_tell
 from cdlcca_trainer.fitting.trend_weights import choose_trend_weights, fit_suffices, trending_alone
-from cdlcca_trainer.measuring.latest import drawn_users, history_reader
+from cdlcca_trainer.measuring.latest import drawn_users, history_reader, user_numbers
 from cdlcca_trainer.measuring.report import Report
 from cdlcca_trainer.measuring.time_report import report_on_steps
 from cdlcca_trainer.measuring.timeline import Timeline
 from cdlcca_trainer.measuring.trending import TrendingLists, best_half_life, best_list
 
 _FOLD_IN_USERS = 3000
+_FEW_HIDDEN = 0.05  # of the target's users
 _SHORTENING = 0.8  # The forecasts reach further above the model's half-life than below it.
 _LEAST_HALF_LIFE = 100.0  # picks; under a shorter one, a few accounts could make a trend
 
@@ -94,12 +95,13 @@ def with_trends(
     """
     timeline = timeline.only([*model.domains])
     model = with_plan(model, timeline.domains, settings, timeline.reader)
-    steps = list(timeline.steps(past.hidden, settings.seed))
+    planned = with_plan(past.model, timeline.domains, settings, timeline.reader)
+    steps = list(timeline.steps(_enough_hidden(past.hidden, timeline), settings.seed))
     lists = [TrendingLists.at(step, past.raters) for step in steps]
     pairs = zip(lists, steps, strict=True)
     found = [each.ndcg(test) for each, step in pairs for test in (step.cold, step.warm)]
     half_life = max(_LEAST_HALF_LIFE, _SHORTENING * best_half_life(found))
-    replayed = Replayed.join([replay(past.model, step, half_life, settings.least_raters) for step in steps])
+    replayed = Replayed.join([replay(planned, step, half_life, settings.least_raters) for step in steps])
     weights = choose_trend_weights(replayed, half_life)
     if fit_suffices(replayed, weights):
         return model, None
@@ -110,11 +112,19 @@ def with_trends(
         np.delete(everyone, slice(None, None, 3)) if tuned_on is None else np.setdiff1d(everyone, tuned_on)
     )
     rehearsed = choose_trend_weights(replayed.of(~np.isin(replayed.users, measured)), half_life)
-    planned = _weighted(with_plan(past.model, timeline.domains, settings, timeline.reader), rehearsed)
-    report = report_on_steps(timeline, planned, steps, lists, best_list(found), measured)
+    report = report_on_steps(
+        timeline, _weighted(planned, rehearsed), steps, lists, best_list(found), measured
+    )
     for kind in report["fallback"]:
         weights = trending_alone(weights, replayed, warm=kind == "warm")
     return refresh(_weighted(model, weights), timeline.window), report
+
+
+def _enough_hidden(hidden: Positions, timeline: Timeline) -> Positions:
+    """Where a fit held out few of very many users, others stand in as cold: no one of them moved it much."""
+    if len(hidden) >= _FEW_HIDDEN * timeline.domains[-1].users:
+        return hidden
+    return np.union1d(hidden, user_numbers(timeline.window.raters)[::6])
 
 
 def _weighted(model: Model, weights: TrendWeights) -> Model:

@@ -12,8 +12,8 @@ from cdlcca_models.data.history import HISTORY, HistoryReader, dates
 from cdlcca_models.data.interactions import UNDATED
 from cdlcca_models.kernels.arrays import Positions
 from cdlcca_models.kernels.rng import user_uniforms
-from cdlcca_models.trends.clock import find_stamps
-from cdlcca_models.trends.window import MOST_ENTRIES, MOST_PICKS, Window, shortened, trimmed
+from cdlcca_models.trends.clock import MOST_PICKS, find_stamps
+from cdlcca_models.trends.window import MOST_ENTRIES, Window, shortened, trimmed
 
 _SAMPLE = 300_000  # ratings
 _LIKING = 0.25  # A rating's strength is 1 + this · its z-score.

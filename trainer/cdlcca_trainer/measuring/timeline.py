@@ -18,10 +18,10 @@ from cdlcca_trainer.measuring.latest import history_reader, is_dated, latest_win
 from cdlcca_trainer.measuring.splits import Fold, TestSet, liked_from
 
 # A step is a hundredth of the target's ratings, within these bounds. Large steps have users enough in a few.
-_STEP_SHARE, _LEAST_STEP, _MOST_STEP = 0.01, 100, 4000
-_STEPS, _LARGE_STEPS = 10, 4
+_STEP_SHARE, _LEAST_STEP, _MOST_STEP = 0.01, 100, 7000
+_STEPS, _LARGE_STEPS = 10, 2
 _MOST_REPLAYED = 0.3  # of the window's picks
-_MOST_USERS = 1000  # of each kind, in one step
+_MOST_USERS = 1200  # of each kind, in one step
 _END = np.iinfo(np.int64).max
 
 
@@ -98,11 +98,10 @@ class Timeline:
             window=replace(self.window, ratings={name: self.window.ratings[name] for name in names}),
         )
 
-    def past(self, domain: DomainData) -> DomainData:
-        """The `domain` as it stood before the first step."""
-        return replace(
-            domain, ratings=domain.ratings.map(_before, self.starts[0], self.reader.stamps), log=None
-        )
+    def past(self, domain: DomainData, *, times: bool = True) -> DomainData:
+        """The `domain` as it stood before the first step. Without its `times`, the copy is half the size."""
+        ratings = domain.ratings.map(_before, self.starts[0], self.reader.stamps, times)
+        return replace(domain, ratings=ratings, log=None)
 
     def steps(self, hidden: Positions, seed: int) -> Iterator[Step]:
         """The steps, in order.
@@ -187,5 +186,5 @@ class _Tests:
         return test.of(np.sort(self.random.permutation(np.flatnonzero(wanted))[:_MOST_USERS]))
 
 
-def _before(rows: Interactions, time: int, stamps: Sequence[int]) -> Interactions:
-    return rows.where(dates(rows, stamps) < time)
+def _before(rows: Interactions, time: int, stamps: Sequence[int], times: bool) -> Interactions:
+    return (rows if times else replace(rows, times=None)).where(dates(rows, stamps) < time)

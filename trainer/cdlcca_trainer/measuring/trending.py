@@ -5,15 +5,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cdlcca_models import NO_ITEM
 from cdlcca_models.kernels.arrays import CodeTable, Doubles, Vector
-from cdlcca_trainer.measuring.metrics import DEPTH, hits, ndcg
+from cdlcca_models.ranking.index import DenseDecoder
+from cdlcca_models.ranking.ranker import Ranker
+from cdlcca_trainer.measuring.metrics import DEPTH, ndcg
 from cdlcca_trainer.measuring.splits import TestSet
 from cdlcca_trainer.measuring.timeline import Step
 
 HALF_LIVES = 50.0 * 2.0 ** np.arange(13)  # in picks, up to the length of a window
 _ABOUT_AS_GOOD = 0.03  # of the best NDCG
-_LOOKED_AT = 200  # items, of which few users have seen nearly all
+_LOOKED_AT = 1000  # items, of which few users have seen nearly all
 
 
 @dataclass(frozen=True)
@@ -22,29 +23,26 @@ class TrendingLists:
 
     Attributes:
         target: The target's name.
-        orders: Half-lives × the first items of each one's list. The last list is of all-time counts.
+        rankers: One for each half-life, and a last one for all-time counts.
     """
 
     target: str
-    orders: CodeTable
+    rankers: list[Ranker]
 
     @classmethod
     def at(cls, step: Step, raters: Vector) -> "TrendingLists":
         """The lists at a `step`. `raters` has each item's number of ratings before the first step."""
         counts = [*(step.picks.counts(half_life) for half_life in HALF_LIVES), raters]
-        return cls([*step.reader.weightings][-1], np.stack([_highest(each) for each in counts]))
+        return cls([*step.reader.weightings][-1], [_ranker(each) for each in counts])
 
     def top(self, number: int, test: TestSet) -> CodeTable:
         """For each user of the `test`, the first ten items of the list with that `number` that they lack."""
-        seen = test.ratings[self.target]
-        items = np.broadcast_to(self.orders[number], (len(seen), _LOOKED_AT))
-        had = hits(seen, items)
-        places = np.argsort(had, axis=1, kind="stable")[:, :DEPTH]
-        return np.where(np.take_along_axis(had, places, 1), NO_ITEM, self.orders[number][places])
+        ranker, ones = self.rankers[number], np.ones((len(test), 1), np.float32)
+        return ranker.top(ones, [], test.ratings[self.target], DEPTH, ranker.known)[0]
 
     def ndcg(self, test: TestSet) -> Doubles:
         """Lists × the users of the `test`: NDCG@10, or NaN for a user who liked nothing."""
-        return np.stack([ndcg(test.liked, self.top(number, test)) for number in range(len(self.orders))])
+        return np.stack([ndcg(test.liked, self.top(number, test)) for number in range(len(self.rankers))])
 
 
 def best_list(found: Sequence[Doubles]) -> int:
@@ -59,8 +57,6 @@ def best_half_life(found: Sequence[Doubles]) -> float:
     return float(np.exp(np.average(np.log(HALF_LIVES), weights=weights)))
 
 
-def _highest(counts: Vector) -> CodeTable:
-    counts = np.pad(counts, (0, _LOOKED_AT))
-    items = np.argpartition(-counts, _LOOKED_AT)[:_LOOKED_AT]
-    items = items[np.lexsort((items, -counts[items]))]
-    return np.where(counts[items] > 0, items, NO_ITEM).astype(np.int32)
+def _ranker(counts: Vector) -> Ranker:
+    items = np.argpartition(-counts, min(_LOOKED_AT, len(counts) - 1))[:_LOOKED_AT].astype(np.int32)
+    return Ranker.build({"counts": DenseDecoder(items, counts[items, None])}, 0)
