@@ -21,6 +21,7 @@ x-cdlcca: &cdlcca
     CDLCCA_API_KEY: ${CDLCCA_API_KEY:-}
     CDLCCA_ADMIN_KEY: ${CDLCCA_ADMIN_KEY:-}
     CDLCCA_SCHEDULER: ${CDLCCA_SCHEDULER:-}
+    CDLCCA_REFRESH_SECONDS: ${CDLCCA_REFRESH_SECONDS:-}
     CDLCCA_RETRAIN_CRON: ${CDLCCA_RETRAIN_CRON:-0 3 * * *}
   depends_on:
     postgres: {condition: service_healthy}

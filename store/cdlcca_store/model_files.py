@@ -51,12 +51,12 @@ class ModelFolder:
         _sync(self.root)
 
     def put(self, name: str, data: bytes) -> None:
-        """Keeps `data` as the only file of a new folder `name`."""
+        """Keeps `data`, which can be made again, as the only file of a new folder `name`.
 
-        def write(draft: Path) -> None:
-            (draft / _ONLY_FILE).write_bytes(data)
-
-        self.add(name, write)
+        It is not synced, so a file that is soon replaced may never wear the disk.
+        """
+        (folder := self.made() / name).mkdir()
+        (folder / _ONLY_FILE).write_bytes(data)
 
     def get(self, name: str) -> bytes:
         """What `put` kept under that `name`. It raises `FileNotFoundError` if there is nothing."""

@@ -32,6 +32,17 @@ def test_a_new_hit_is_listed_by_the_same_model_at_a_new_revision(either_shop):
     shop.assert_fresh()
 
 
+def test_a_refresh_changes_no_vector_that_a_cache_may_hold(shop):
+    before, users = shop.served(), shop.hit()
+    shop.rate(users, "new book", domain="book")
+    shop.now += 30 * times.DAY
+    shop.hit("another", first=200)
+    shop.refresh()
+    after, users = shop.served(), [f"user-{number}" for number in range(0, USERS, 10)]
+    assert (after.encoding, after.revision) == (before.encoding, 1)
+    assert shop.vectors(after, users).pack() == shop.vectors(before, users).pack()
+
+
 def test_with_nothing_new_nothing_is_written(shop):
     for item in ("hit", "another"):
         record, folders = shop.record, shop.folders()

@@ -93,7 +93,9 @@ class Killed(BaseException):
     """Nothing in a refresh handles it, and nothing can be written after it."""
 
 
-def test_a_kill_at_each_step_leaves_a_whole_revision_and_no_files_behind(either_shop, monkeypatch):
+@pytest.fixture
+def left(either_shop, monkeypatch):
+    """Holds how many more steps that leave a trace may be taken before the kill."""
     shop, left = either_shop, [float("inf")]
 
     def step():
@@ -114,13 +116,22 @@ def test_a_kill_at_each_step_leaves_a_whole_revision_and_no_files_behind(either_
         step()
         add(self, name, writer)
 
+    def put(self, name, data, put=ModelFolder.put):
+        put(self, name, data if left[0] >= 1 else data[:99])
+        step()
+
     def remove(self, name, remove=ModelFolder.remove):
         step()
         remove(self, name)
 
     monkeypatch.setattr(shop.store.database, "write", write)
-    monkeypatch.setattr(ModelFolder, "add", add)
-    monkeypatch.setattr(ModelFolder, "remove", remove)
+    for method in (add, put, remove):
+        monkeypatch.setattr(ModelFolder, method.__name__, method)
+    return left
+
+
+def test_a_kill_at_each_step_leaves_a_whole_revision_and_no_files_behind(either_shop, left):
+    shop = either_shop
     shop.hit()
     shop.refresh()
     for steps in itertools.count():

@@ -67,7 +67,7 @@ class Shop:
 
     def top(self, user="nobody", k=5, model=None):
         served = self.served(model)
-        page = served.recommend(self._vectors(served, [user]), Options(k=k))
+        page = served.recommend(self.vectors(served, [user]), Options(k=k))
         return served.catalogue.names.take(page.items[0].tolist())
 
     def scores(self, served=None):
@@ -77,7 +77,7 @@ class Shop:
             ["nobody", *(f"user-{number}" for number in range(0, USERS, 60))],
         )
         items = np.tile(np.arange(served.catalogue.size, dtype=np.int32), (len(users), 1))
-        return served.model.scores(self._vectors(served, users), items)
+        return served.model.scores(self.vectors(served, users), items)
 
     def scores_afresh(self):
         """From a window that is built from the whole store, with nothing that a refresh has kept."""
@@ -102,6 +102,6 @@ class Shop:
         models = {record.name for record in self.store.registry.all()}
         return {path.name for path in self.store.registry.files.root.iterdir()} - models
 
-    def _vectors(self, served, users):
+    def vectors(self, served, users):
         profiles = self.store.ratings.profiles_of(users, times=True)
         return served.encode(as_rows(*(profiles[user] for user in users)), len(users))

@@ -6,8 +6,8 @@ from inspect import Parameter, Signature
 from typing import Any, Self
 
 from cdlcca.estimator.learning import Learnt
-from cdlcca.estimator.people import People, line_up, one_user
-from cdlcca.estimator.reading import Reading, check_domains, check_options, is_ratings, read
+from cdlcca.estimator.people import People, line_up, one_user, read_each
+from cdlcca.estimator.reading import Reading, check_domains, check_options, is_ratings
 from cdlcca_models import Rows
 from cdlcca_models.settings import FitSettings
 from cdlcca_store import InvalidError
@@ -97,14 +97,7 @@ class BaseEstimator:
 
     def _people(self, given: Mapping[str, Any], reading: Reading) -> People:
         vocabularies = self._learnt.vocabularies
-        check_options(reading, vocabularies)
-        if not given:
-            raise InvalidError("Give the users' ratings in at least one domain.")
-        reads = {
-            name: read(name, each, vocabularies[name].scale, vocabularies[name].events, reading)
-            for name, each in given.items()
-        }
-        return line_up(reads, vocabularies)
+        return line_up(read_each(given, vocabularies, reading), vocabularies)
 
 
 def _is_profile(value: object) -> bool:

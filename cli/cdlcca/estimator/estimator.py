@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Mapping
 from dataclasses import asdict, replace
+from datetime import datetime
 from os import PathLike
 from pathlib import Path
 from typing import Any, Self, Unpack
@@ -15,9 +16,11 @@ from cdlcca.estimator.items import described
 from cdlcca.estimator.learning import learn
 from cdlcca.estimator.people import Profile
 from cdlcca.estimator.reading import GivenEvents, GivenScale, Ratings, Reading, check_domains
+from cdlcca.estimator.refreshing import refreshed
 from cdlcca.options import as_list, checked_options
 from cdlcca_models.recommending import Options
 from cdlcca_models.settings import FitSettings
+from cdlcca_store import times
 from cdlcca_store.files.options import ReadOptions
 from cdlcca_trainer.measuring.report import Report
 
@@ -36,7 +39,7 @@ class CDLCCA(FactorsMixin):
     where encoder_d = M·Wx and decoder_d = (P·Wy⁻¹·N⁻¹)ᵀ are the two halves of the paper's equation 4, and
     neighbours(i) is what the user's own items add to those nearest them. docs/method.md has every term.
 
-    A model holds no users, so each method takes `ratings`: a profile in the one source, or a mapping from
+    A model looks no user up, so each method takes `ratings`: a profile in the one source, or a mapping from
     domains to profiles. `own` is the profile in the target, whose items count and are not recommended.
     `source` lets only some domains' ratings count. Frames are read under the arguments of `Reading`.
 
@@ -71,6 +74,36 @@ class CDLCCA(FactorsMixin):
         """
         meanings = {"scale": scale, "events": events, "counts": counts}
         self._fit = learn(sources, target, FitSettings.of(self.get_params()), meanings, reading)
+        return self
+
+    def refresh(
+        self,
+        sources: Ratings | Mapping[str, Ratings] | None = None,
+        target: Ratings | Mapping[str, Ratings] | None = None,
+        *,
+        replace: bool = False,
+        **reading: Unpack[Reading],
+    ) -> Self:
+        """Takes in new ratings with no new fit: the trends follow them, and their new items get scores.
+
+        Ratings that it has had already change nothing, so whole histories may be given. Those tell best
+        whom a new item is for.
+
+        Args:
+            sources: The ratings in the one source, or a mapping from domains to ratings.
+            target: The ratings in the target.
+            replace: Whether these are all the ratings that there now are, so that any others are forgotten.
+            **reading: How to read the frames.
+
+        Returns:
+            The estimator.
+        """
+        learnt = self._learnt
+        if isinstance(target, Mapping):
+            check_domains(target, [learnt.target], "target=")
+            target = target.get(learnt.target)
+        given = self._by_domain({} if sources is None else sources, target)
+        self._fit = refreshed(learnt, given, reading, afresh=replace)
         return self
 
     def recommend(
@@ -249,6 +282,12 @@ class CDLCCA(FactorsMixin):
     def report_(self) -> Report:
         """How the model did on held-out users: the figures that `cdlcca train` prints."""
         return self._learnt.fitted.report
+
+    @property
+    def as_of_(self) -> datetime | None:
+        """The time of the latest rating that the trends include, or None if the model has no trends."""
+        as_of = self._learnt.fitted.model.as_of
+        return None if as_of is None else times.to_datetime(as_of)
 
     def save(self, folder: str | PathLike[str]) -> None:
         """Writes a `folder`. It replaces a saved estimator, and refuses a folder that holds anything else."""

@@ -1,9 +1,9 @@
 """Inside, an id is text, as in the store. Callers give and get it in its own type."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any, Literal, Self
 from uuid import UUID
 
 import pandas as pd
@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from cdlcca_inference.catalogues import item_changes
 from cdlcca_models.recommending import Catalogue
-from cdlcca_store import Item
+from cdlcca_store import InvalidError, Item
 from cdlcca_store.words import Scale
 
 Kind = Literal["text", "integer", "uuid"]
@@ -40,7 +40,16 @@ class Vocabulary:
         items = [Item(code, name, **self.fields[name]) for code, name in found]
         return Catalogue().extended(self.names).described(item_changes([items]))
 
-    def can_label(self, name: str) -> bool:
+    def with_items(self, names: Iterable[str], domain: str) -> Self:
+        """The vocabulary of a `domain`, with new codes for those of the `names` that it lacks."""
+        added = sorted(set(names).difference(self.names))
+        if odd := [name for name in added if not self._can_label(name)]:
+            raise InvalidError(
+                f"In {domain}: The item {odd[0]!r} has another type of id than the rated ones."
+            )
+        return replace(self, names=self.names + added) if added else self
+
+    def _can_label(self, name: str) -> bool:
         """Whether an id of that `name` has a form of this vocabulary's kind."""
         try:
             return str(_TYPES[self.kind](name)) == name

@@ -32,10 +32,7 @@ def described(vocabulary: Vocabulary, domain: str, frame: pd.DataFrame, options:
             attributes = merge_attributes(old.get("attributes", {}), update.get("attributes", {}))
             given = {name: value for name, value in update.items() if name not in ("domain", "item")}
             fields[update["item"]] = old | given | {"attributes": attributes}
-    added = sorted(fields.keys() - vocabulary.names)
-    if odd := [name for name in added if not vocabulary.can_label(name)]:
-        raise InvalidError(f"In {domain}: The item {odd[0]!r} has another type of id than the rated ones.")
-    return replace(vocabulary, names=vocabulary.names + added, fields=fields)
+    return replace(vocabulary.with_items(fields, domain), fields=fields)
 
 
 def _array(cells: Any) -> pa.Array:

@@ -1,12 +1,14 @@
 """From callers' ratings to a fitted model with its ids."""
 
-from collections.abc import Mapping
-from dataclasses import astuple, dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import astuple, dataclass, replace
 from functools import cached_property
+from hashlib import sha256
 from numbers import Real
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from cdlcca.estimator.ids import Vocabulary
 from cdlcca.estimator.people import line_up
@@ -20,15 +22,17 @@ from cdlcca.estimator.reading import (
     scale_choice,
 )
 from cdlcca.estimator.warning import warn
-from cdlcca_models import Rows
+from cdlcca_models import Model, Rows
 from cdlcca_models.data.domain import DomainData, count_shared
 from cdlcca_models.data.feedback import Feedback
 from cdlcca_models.recommending import Recommender
 from cdlcca_models.settings import FitSettings
-from cdlcca_store import InvalidError
+from cdlcca_store import InvalidError, user_digest
 from cdlcca_store.counts import look_like_counts
 from cdlcca_store.words import check_domain_name
 from cdlcca_trainer.fitting.fit import Fitted, fit
+from cdlcca_trainer.measuring.latest import user_numbers
+from cdlcca_trainer.refreshing.windows import raters_of
 
 
 @dataclass(frozen=True)
@@ -77,11 +81,11 @@ def learn(
         )
         for name, each in reads.items()
     }
-    rows = line_up(reads, vocabularies).rows
+    people = line_up(reads, vocabularies)
     del reads
 
     *from_domains, to_domain = (
-        _domain_data(name, number, rows[name], each, for_domain(name, meanings["counts"]))
+        _domain_data(name, number, people.rows[name], each, for_domain(name, meanings["counts"]))
         for number, (name, each) in enumerate(vocabularies.items())
     )
     for source in from_domains:
@@ -92,7 +96,16 @@ def learn(
             )
     fitted = fit(from_domains, to_domain, settings)
     _check(fitted)
+    if window := fitted.window:
+        users = people.names.take(user_numbers(window.raters)).to_pylist()
+        fitted = replace(fitted, window=window.rekeyed(raters_in(fitted.model, users)))
     return Learnt(fitted, settings, vocabularies)
+
+
+def raters_in(model: Model, users: Iterable[str]) -> NDArray[np.uint64]:
+    """What stands for the `users` in a `model`'s window. The salt is the fit's own, so results repeat."""
+    salt = sha256(model.encoders[model.target].weights.tobytes()).hexdigest()
+    return raters_of(map(user_digest, users), salt)
 
 
 def _domain_data(

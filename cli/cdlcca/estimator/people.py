@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from cdlcca.estimator.ids import Kind, Vocabulary, labelled
-from cdlcca.estimator.reading import Ratings, Read, Reading, is_ratings, read, within
+from cdlcca.estimator.reading import Ratings, Read, Reading, check_options, is_ratings, read, within
 from cdlcca.estimator.warning import warn
 from cdlcca.options import check_exact, item_name
 from cdlcca_inference.profiles import as_interactions
@@ -40,6 +40,19 @@ class People:
 
     def labels(self) -> "pd.Index[Any]":
         return labelled(self.names.to_pylist(), self.kind, "user")
+
+
+def read_each(
+    given: Mapping[str, Any], vocabularies: Mapping[str, Vocabulary], reading: Reading
+) -> dict[str, Read]:
+    """Reads the ratings `given` for each domain, on the scale and with the events that it was fitted on."""
+    check_options(reading, vocabularies)
+    if not given:
+        raise InvalidError("Give the users' ratings in at least one domain.")
+    return {
+        name: read(name, each, vocabularies[name].scale, vocabularies[name].events, reading)
+        for name, each in given.items()
+    }
 
 
 def line_up(reads: Mapping[str, Read], vocabularies: Mapping[str, Vocabulary]) -> People:
