@@ -7,6 +7,8 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.lib import format as npy
+from numpy.typing import NDArray
 
 FORMAT = 2
 MANIFEST = "manifest.json"
@@ -25,7 +27,7 @@ def write_tree(tree: Mapping[str, Any], folder: Path, notes: Mapping[str, Any]) 
         if isinstance(value, np.ndarray):
             # Numbered, because keys need not be distinct.
             name = f"{len(checksums):03}-{key}.npy"
-            np.save(folder / name, np.ascontiguousarray(value), allow_pickle=False)
+            _write_array(np.ascontiguousarray(value), folder / name)
             checksums[name] = _checksum(folder / name)
             return name
         if isinstance(value, Mapping):
@@ -76,6 +78,13 @@ def read_manifest(folder: Path) -> dict[str, Any]:
 def contents_checksum(folder: Path) -> str:
     """One checksum of all that `write_tree` put in a `folder`, since the manifest holds the others."""
     return _checksum(folder / MANIFEST)
+
+
+def _write_array(array: NDArray[Any], path: Path) -> None:
+    """`np.save` writes the same bytes, but when the disk fills its error does not say so."""
+    with path.open("wb") as file:
+        npy.write_array_header_1_0(file, npy.header_data_from_array_1_0(array))
+        file.write(array.data)
 
 
 def _checksum(path: Path) -> str:
