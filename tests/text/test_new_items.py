@@ -8,6 +8,7 @@ import pytest
 from cdlcca_models import Model, Rows
 from cdlcca_models.data.domain import DomainData
 from cdlcca_models.format.layout import read_text, write_model, write_text
+from cdlcca_models.kernels import threads
 from cdlcca_models.recommending import Options, Recommender
 from cdlcca_models.text import describing
 from cdlcca_models.text.describing import describe, redescribe
@@ -108,6 +109,13 @@ def test_the_top_is_exact_and_explanations_add_up(described, domains):
         assert why.score == pytest.approx(
             why.baseline + sum(each.contribution for each in why.because), abs=1e-6
         )
+
+
+def test_a_batch_that_is_split_among_threads_gets_the_same_lists(described, domains, monkeypatch):
+    users = everyone(described, domains)
+    alone = [described.top(users.take([user]), 30) for user in range(len(users))]
+    monkeypatch.setattr(threads, "_LEAST_WORK_FOR_THREADS", 0)
+    assert np.array_equal(described.top(users, 30), np.concatenate(alone, axis=1))
 
 
 def test_a_new_item_has_similar_items(described):

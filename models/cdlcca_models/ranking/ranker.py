@@ -178,6 +178,8 @@ class Ranker:
         rest = allowed if self.live_index is None else allowed & self._not_live
         masks = [allowed] + [rest] * (len(self._indexes) - 1)
         terms = [pair for pair in zip(sparse, self.sparse.values(), strict=True) if len(pair[0].items)]
+        # This uses the pool of threads, so inside a block it would wait for ever for a free one.
+        projected = [index.project(vectors) for index in self._indexes]
 
         def block(users: slice) -> None:
             # The first places are scored for nearly everyone, and one matrix product does that ten times
@@ -185,13 +187,13 @@ class Ranker:
             first, length, depths = users.start, _FIRST_RUN, [0] * len(masks)
             while first < users.stop:
                 run = slice(first, min(first + length, users.stop))
-                some, parts = vectors[run], [expand(features, decoder, run) for features, decoder in terms]
-                extra = reduce(add, parts) if parts else Rows.empty(len(some))
+                parts = [expand(features, decoder, run) for features, decoder in terms]
+                extra = reduce(add, parts) if parts else Rows.empty(run.stop - first)
                 for number, index in enumerate(self._indexes):
-                    own = index.project(some)
-                    head = own[:, : index.decoder.shape[1]] @ index.decoder[: depths[number]].T
+                    some = projected[number][run]
+                    head = some[:, : index.decoder.shape[1]] @ index.decoder[: depths[number]].T
                     scored = scan(
-                        own,
+                        some,
                         head,
                         extra.indptr,
                         extra.items,

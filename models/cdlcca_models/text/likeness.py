@@ -52,7 +52,9 @@ class InvertedIndex:
             depth: The most items that a token lists.
         """
         return cls(
-            items, np.maximum(raters, 1) ** -_RATERS_POWER, strongest(transposed(vectors, tokens), depth)
+            items,
+            np.maximum(raters, 1) ** np.float32(-_RATERS_POWER),
+            strongest(transposed(vectors, tokens), depth),
         )
 
     def nearest(self, vectors: Rows, count: int, selves: Codes | None = None) -> tuple[CodeTable, Matrix]:
@@ -100,8 +102,8 @@ def _among_largest(indptr: Positions, values: Vector, count: int) -> Mask:
             for entry in range(stop - first):
                 heap.offer(entries, largest, entry, values[first + entry])
                 kept[first + entry] = False
-            for entry in entries:
-                kept[first + entry] = True
+            for chosen in entries:
+                kept[first + chosen] = True
     return kept
 
 

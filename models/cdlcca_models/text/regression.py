@@ -8,7 +8,7 @@ import numpy as np
 
 from cdlcca_models.kernels.arrays import Codes, Matrix, Vector
 from cdlcca_models.kernels.columns import column_sums
-from cdlcca_models.kernels.linalg import dots, gram, matmul
+from cdlcca_models.kernels.linalg import dots, gram
 from cdlcca_models.kernels.rows import Rows
 from cdlcca_models.ranking.index import ItemIndex
 
@@ -60,14 +60,14 @@ class RowRegression:
         targets = np.column_stack([index.decoder[index.places[items]] * np.exp(-logs)[:, None], logs])
 
         # An item with more raters has a surer row.
-        roots = np.maximum(raters[items], 1) ** 0.25
+        roots = np.maximum(raters[items], 1) ** np.float32(0.25)
         roots /= np.sqrt(np.mean(roots**2))
         means = np.average(targets, 0, roots**2).astype(np.float32)
         weighted = vectors.with_values(vectors.values * roots.repeat(vectors.sizes))
         coefficients = _ridge(weighted, (targets - means) * roots[:, None])
 
         reduction, basis = _principal_axes(vectors.matmul(coefficients[:, :-1]) + means[:-1], index)
-        reduced = np.column_stack([matmul(coefficients[:, :-1], reduction), coefficients[:, -1]])
+        reduced = np.column_stack([coefficients[:, :-1] @ reduction, coefficients[:, -1]])
         return cls(reduced, means[:-1] @ reduction, basis, float(logs.max()))
 
     def coordinates(self, vectors: Rows) -> Matrix:

@@ -53,7 +53,8 @@ class Vocabulary:
     @cached_property
     def _buckets(self) -> Positions:
         """Where the hashes with the same high bits start, which spares a look-up the binary search."""
-        return np.r_[0, np.bincount(self.hashes >> _BUCKET_BITS, minlength=2 ** (31 - _BUCKET_BITS)).cumsum()]
+        sizes = np.bincount(self.hashes >> _BUCKET_BITS, minlength=2 ** (31 - _BUCKET_BITS))
+        return np.insert(sizes.cumsum(), 0, 0)
 
 
 @kernel

@@ -24,6 +24,7 @@ _ACCENTED = range(0xC0, 0x250)
 
 _GRAM = 4  # letters
 _GRAM_WEIGHT, _DESCRIPTION_WEIGHT = 0.4, 0.5
+_MIXER = np.uint64(0x9E3779B97F4A7C15)  # 2⁶⁴ over the golden ratio
 _WORD, _FIRST_WORD, _PIECE = 1, 2, 3  # Each kind of token starts its hash differently.
 
 
@@ -55,7 +56,7 @@ def tokenize(texts: Texts) -> Rows:
     Tokens are words, and in a title also runs of four letters, which match a word's other forms. In a script
     that is written without spaces, they are single characters and pairs.
     """
-    fields = []
+    fields: list[str] = []
     for title, labels, description in zip(texts.titles, texts.labels, texts.descriptions, strict=True):
         fields += (
             _plain(title or "", _TITLE),
@@ -86,15 +87,13 @@ def _letters() -> Codes:
 
 
 @step
-def _hash(letters: Codes, first: int, stop: int, low: int, high: int, kind: int) -> np.int32:
+def _hash(letters: Codes, first: int, stop: int, low: int, high: int, kind: int) -> int:
     """Of the letters from `first` to `stop`, with a blank for any outside the word from `low` to `high`."""
     state = np.uint64(kind)
     for place in range(first, stop):
         letter = abs(letters[place]) if low <= place < high else 0
-        state = ((state << np.uint64(21)) + (state >> np.uint64(29)) + np.uint64(letter)) * np.uint64(
-            0x9E3779B97F4A7C15
-        )
-    return np.int32(state >> np.uint64(33))
+        state = ((state << np.uint64(21)) + (state >> np.uint64(29)) + np.uint64(letter)) * _MIXER
+    return int(np.int32(state >> np.uint64(33)))
 
 
 @step
