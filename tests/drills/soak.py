@@ -39,8 +39,8 @@ def test_memory_stays_flat(deploy, postgres, redis_server, tmp_path):
     assert traffic.failures == []
     assert len(api.process.events("refreshed")) > 20 * MINUTES
     assert api.process.events("refresh failed") == []
-    # Each of the three targets has a window and a revision, and the last refresh may have been broken off.
-    assert len(list((tmp_path / "home/models").glob("*_*"))) <= 8
+    # Each of the three targets has up to three folders, and the last refresh may have been broken off.
+    assert len(list((tmp_path / "home/models").glob("*_*"))) <= 12
     for warm, last in zip(samples[WARM_UP_MINUTES - 1], samples[-1], strict=True):
         megabytes, files, arrays = (after - before for before, after in zip(warm, last, strict=True))
         assert (megabytes < ALLOWED_GROWTH_MB, files < 10, arrays < 10) == (True, True, True)
