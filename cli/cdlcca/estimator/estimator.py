@@ -17,6 +17,7 @@ from cdlcca.estimator.learning import learn
 from cdlcca.estimator.people import Profile
 from cdlcca.estimator.reading import GivenEvents, GivenScale, Ratings, Reading, check_domains
 from cdlcca.estimator.refreshing import refreshed
+from cdlcca.estimator.texts import with_texts
 from cdlcca.options import as_list, checked_options
 from cdlcca_models.recommending import Options
 from cdlcca_models.settings import FitSettings
@@ -52,6 +53,7 @@ class CDLCCA(FactorsMixin):
         sources: Ratings | Mapping[str, Ratings],
         target: Ratings | Mapping[str, Ratings],
         *,
+        items: pd.DataFrame | Mapping[str, pd.DataFrame] | None = None,
         scale: GivenScale | Mapping[str, GivenScale] = "auto",
         events: GivenEvents | Mapping[str, GivenEvents] | None = None,
         counts: bool | Mapping[str, bool] | None = None,
@@ -62,6 +64,7 @@ class CDLCCA(FactorsMixin):
         Args:
             sources: One domain's ratings, which is then named "source", or a mapping from names to ratings.
             target: The same for the one domain to predict, whose default name is "target".
+            items: The target's items, as `update_items` takes them, or a mapping from domains to theirs.
             scale: The lowest and the highest rating, or None for implicit feedback. It may be by domain.
             events: Each event's weight, as in `{"view": 1, "purchase": 5}`, for logs with an `event` column.
                 It may be by domain.
@@ -73,7 +76,7 @@ class CDLCCA(FactorsMixin):
             The estimator.
         """
         meanings = {"scale": scale, "events": events, "counts": counts}
-        self._fit = learn(sources, target, FitSettings.of(self.get_params()), meanings, reading)
+        self._fit = learn(sources, target, items, FitSettings.of(self.get_params()), meanings, reading)
         return self
 
     def refresh(
@@ -241,14 +244,16 @@ class CDLCCA(FactorsMixin):
         self,
         items: pd.DataFrame,
         *,
+        domain: str | None = None,
         columns: str | None = None,
         attributes: str | None = None,
         category_separator: str | None = None,
     ) -> Self:
-        """Describes the target's items, for `category`, `where` and `max_per`. It takes no new fit.
+        """Describes items, for filters and rules, and so that new ones get scores. It takes no new fit.
 
         Args:
             items: A frame that is read as `cdlcca import-items` reads a file. What it leaves out is kept.
+            domain: Their domain. By default it is the target.
             columns: Which columns hold the items' own fields, as in `item=SKU,categories=Aisle`.
             attributes: The only other columns to keep, as in `brand,stock`, or `none`.
             category_separator: What stands between categories, such as a comma.
@@ -258,8 +263,9 @@ class CDLCCA(FactorsMixin):
         """
         learnt = self._learnt
         options = ReadOptions(columns, attributes=attributes, category_separator=category_separator)
-        vocabulary = described(learnt.vocabularies[learnt.target], learnt.target, items, options)
-        self._fit = replace(learnt, vocabularies=learnt.vocabularies | {learnt.target: vocabulary})
+        name, before = self._domain(domain or learnt.target), learnt.vocabularies
+        now = before | {name: described(before[name], name, items, options)}
+        self._fit = replace(learnt, fitted=with_texts(learnt.fitted, before, now), vocabularies=now)
         return self
 
     def explain(

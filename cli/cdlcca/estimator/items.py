@@ -1,4 +1,4 @@
-"""What the estimator is told of items: their categories and attributes, for filters and rules."""
+"""What the estimator is told of items: their text and attributes."""
 
 from dataclasses import replace
 from typing import Any

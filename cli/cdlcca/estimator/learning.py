@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cdlcca.estimator.ids import Vocabulary
+from cdlcca.estimator.items import described
 from cdlcca.estimator.people import line_up
 from cdlcca.estimator.reading import (
     Reading,
@@ -21,6 +22,7 @@ from cdlcca.estimator.reading import (
     read,
     scale_choice,
 )
+from cdlcca.estimator.texts import text_reader
 from cdlcca.estimator.warning import warn
 from cdlcca_models import Model, Rows
 from cdlcca_models.data.domain import DomainData, count_shared
@@ -29,6 +31,7 @@ from cdlcca_models.recommending import Recommender
 from cdlcca_models.settings import FitSettings
 from cdlcca_store import InvalidError, user_digest
 from cdlcca_store.counts import look_like_counts
+from cdlcca_store.files.options import ReadOptions
 from cdlcca_store.words import check_domain_name
 from cdlcca_trainer.fitting.fit import Fitted, fit
 from cdlcca_trainer.measuring.latest import user_numbers
@@ -55,7 +58,12 @@ class Learnt:
 
 
 def learn(
-    sources: object, target: object, settings: FitSettings, meanings: Mapping[str, Any], reading: Reading
+    sources: object,
+    target: object,
+    items: Any,
+    settings: FitSettings,
+    meanings: Mapping[str, Any],
+    reading: Reading,
 ) -> Learnt:
     """Reads and fits. `meanings` has the `scale`, `events` and `counts` of `CDLCCA.fit`, by name."""
     given, scale, events = _named(sources, target), meanings["scale"], meanings["events"] or {}
@@ -64,6 +72,8 @@ def learn(
     check_options(reading, given)
     for name, value in {**meanings, "events": events}.items():
         check_domains(value if isinstance(value, Mapping) else (), given, f"{name}=")
+    items = items if isinstance(items, Mapping) else {} if items is None else {[*given][-1]: items}
+    check_domains(items, given, "items=")
     weights = {name: event_weights(events.get(name, {})) for name in given}
     reads = {
         name: read(name, ratings, scale_choice(for_domain(name, scale, "auto")), weights[name], reading)
@@ -83,6 +93,9 @@ def learn(
     }
     people = line_up(reads, vocabularies)
     del reads
+    vocabularies |= {
+        name: described(vocabularies[name], name, frame, ReadOptions()) for name, frame in items.items()
+    }
 
     *from_domains, to_domain = (
         _domain_data(name, number, people.rows[name], each, for_domain(name, meanings["counts"]))
@@ -94,7 +107,7 @@ def learn(
                 f"{source.name} and {to_domain.name} share no users. "
                 "A person needs the same id, or row, in both."
             )
-    fitted = fit(from_domains, to_domain, settings)
+    fitted = fit(from_domains, to_domain, settings, texts=text_reader(vocabularies))
     _check(fitted)
     if window := fitted.window:
         users = people.names.take(user_numbers(window.raters)).to_pylist()
