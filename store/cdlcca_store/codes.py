@@ -14,6 +14,7 @@ _items = schema.items
 
 
 def count_items(connection: Connection, domain_id: int) -> int:
+    """Returns how many item codes the domain has given out, including those of removed items."""
     last: int | None = connection.scalar(
         select(func.max(_items.c.code)).where(_items.c.domain_id == domain_id)
     )
@@ -21,7 +22,7 @@ def count_items(connection: Connection, domain_id: int) -> int:
 
 
 def all_names(connection: Connection, domain_id: int, first: int = 0) -> list[str]:
-    """The names in order of code, so that a code is an index into the list."""
+    """Returns the domain's item ids in order of code, from the code `first` on."""
     query = select(_items.c.name).where(_items.c.domain_id == domain_id, _items.c.code >= first)
     return list(connection.scalars(query.order_by(_items.c.code)).all())
 
@@ -29,6 +30,7 @@ def all_names(connection: Connection, domain_id: int, first: int = 0) -> list[st
 def find_names(
     database: Database, connection: Connection, domain_id: int, codes: Sequence[int]
 ) -> dict[int, str]:
+    """Returns the item id for each of the `codes` that exists in the domain `domain_id`."""
     sql = f"SELECT code, name FROM items WHERE domain_id = {domain_id:d} AND code"
     return dict(database.fetch_in(connection, sql, codes))
 
@@ -36,6 +38,7 @@ def find_names(
 def find_codes(
     database: Database, connection: Connection, domain_id: int, names: Sequence[str]
 ) -> dict[str, int]:
+    """Returns the code for each of the item ids in `names` that exists in the domain `domain_id`."""
     sql = f"SELECT name, code FROM items WHERE domain_id = {domain_id:d} AND name"
     return dict(database.fetch_in(connection, sql, names))
 

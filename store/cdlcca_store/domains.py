@@ -24,6 +24,8 @@ _domains, _ratings = schema.domains, schema.ratings
 
 @dataclass(frozen=True)
 class DomainSize:
+    """A domain, with its numbers of users, items and ratings."""
+
     domain: Domain
     users: int
     items: int
@@ -31,6 +33,8 @@ class DomainSize:
 
 
 class Domains:
+    """Reads and changes the domains in a `database`."""
+
     def __init__(self, database: Database) -> None:
         self._database = database
 
@@ -40,13 +44,16 @@ class Domains:
             return read_domains(connection)
 
     def get(self, name: str) -> Domain:
+        """Returns the domain `name`, or raises `NotFoundError`."""
         return pick(self.all(), name)
 
     def sizes(self) -> list[DomainSize]:
+        """Returns the size of every domain, in order of name."""
         with self._database.read() as connection:
             return [_size(connection, domain) for domain in read_domains(connection).values()]
 
     def has_ratings(self, domain: Domain) -> bool:
+        """Returns whether the `domain` holds any rating or event."""
         with self._database.read() as connection:
             return has_ratings(connection, domain)
 
@@ -60,7 +67,7 @@ class Domains:
             return change_domain(connection, name, changes)
 
     def delete(self, name: str) -> None:
-        """The domain is gone at once, with the models that predict it. Its rows are then cleared in steps."""
+        """Deletes the domain `name` and the models that predict it at once, then clears its rows in steps."""
         with self._database.hold(IMPORT_LOCK):
             with self._database.write("domains", "models") as connection:
                 domain = pick(read_domains(connection), name)
@@ -143,18 +150,21 @@ def read_domains(connection: Connection) -> dict[str, Domain]:
 
 
 def pick(domains: dict[str, Domain], name: str) -> Domain:
+    """Returns the domain `name` from `domains`, or raises a `NotFoundError` that lists them."""
     if name not in domains:
         raise unknown_domain(name, domains)
     return domains[name]
 
 
 def unknown_domain(name: str, known: Iterable[str]) -> NotFoundError:
+    """Returns the error for a domain `name` that is not among the `known` names."""
     names = ", ".join(known)
     hint = f"The domains are {names}." if names else "There are none yet: import some ratings first."
     return NotFoundError(f"There is no domain {quoted(name)}. {hint}")
 
 
 def check_widens(domain: Domain, scale: Scale | None) -> None:
+    """Raises `ConflictError` unless the new `scale` covers the one that the `domain` has."""
     if domain.scale and not (scale and scale.covers(domain.scale)):
         raise ConflictError(
             f"The domain {domain.name} has ratings on the scale {domain.scale}, which can be widened but not "

@@ -2,7 +2,7 @@
 
 
 class StoreError(Exception):
-    """The family, which the command turns into a message and HTTP into a status."""
+    """The base of the store's errors. The command prints one as a message, and HTTP gives it a status."""
 
 
 class NotFoundError(StoreError):
@@ -22,11 +22,12 @@ class UnavailableError(StoreError):
 
 
 def quoted(value: object, limit: int = 60) -> str:
-    """Someone's text as a message may show it: short, with control characters spelled out."""
+    """Returns `value` quoted for a message, cut to `limit` characters and with control characters escaped."""
     if isinstance(value, str) and len(value) > limit:
         value = value[:limit] + "…"
     return repr(value)
 
 
 def counted(count: int, noun: str) -> str:
+    """Returns the `count` followed by the `noun`, in the plural where needed, as in `1,200 rows`."""
     return f"{count:,} {noun}{'s' * (count != 1)}"

@@ -107,7 +107,17 @@ def import_ratings(
 
 
 def import_columns(store: Store, name: str, columns: Any, scale: Scale | None) -> Tally:
-    """From memory: `user`, `item` and perhaps `rating` and `timestamp`, in a dict or a data frame."""
+    """Imports ratings that are in memory.
+
+    Args:
+        store: The store.
+        name: The domain, which is made if it is new.
+        columns: A dict or a data frame with `user`, `item`, and perhaps `rating` and `timestamp`.
+        scale: The ratings' range, or None for implicit feedback.
+
+    Returns:
+        What became of the rows.
+    """
     table = pa.table(columns)
     return import_ratings(
         store, name, [table], scale, ReadOptions(columns=",".join(table.column_names))

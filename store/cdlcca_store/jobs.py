@@ -35,7 +35,7 @@ _WAITING = {"state": "queued", "progress": 0}
 
 @dataclass(frozen=True)
 class Job:
-    """A retraining or a refresh. `models` are those that the one made, or the other brought up to date."""
+    """A retraining or a refresh. `models` names the models that it made or brought up to date."""
 
     id: str
     kind: Kind
@@ -50,19 +50,27 @@ class Job:
 
 
 class Jobs:
+    """The queues of retrainings and refreshes in a `database`.
+
+    A method that reports on a running job returns False if the job has been taken from this trainer.
+    """
+
     def __init__(self, database: Database) -> None:
         self._database = database
 
     def queue(self, work: Mapping[str, Any]) -> Job:
-        """A new job, or the one already queued for the same work."""
+        """Queues the retraining that `work` describes, unless it is waiting, and returns the job."""
         return self._add(secrets.token_hex(8), json.dumps(work, sort_keys=True))
 
     def queue_scheduled(self, due: datetime) -> Job:
-        """Retrains everything. The time names the job, so all the trainers that ask get the same one."""
+        """Queues the retraining of every target that is `due` at that time, and returns the job.
+
+        The time is the job's id, so all the trainers that ask get the same job.
+        """
         return self._add(f"cron{due:%Y%m%dT%H%M%S}", "{}")
 
     def queue_refresh(self) -> Job:
-        """A new refresh, or the one that is queued already."""
+        """Queues a refresh and returns it, or returns the one that is already waiting."""
         job = self._add(secrets.token_hex(8), _REFRESH)
         newest = select(_jobs.c.id).where(_OF_KIND["refresh"]).order_by(_jobs.c.created.desc())
         old = _jobs.c.id.not_in(newest.limit(_KEPT_REFRESHES).correlate(None))
@@ -71,6 +79,7 @@ class Jobs:
         return job
 
     def get(self, job_id: str) -> Job:
+        """Returns the job with the id `job_id`, or raises `NotFoundError`."""
         with self._database.read() as connection:
             if not (job_id.isalnum() and (found := _oldest(connection, _jobs.c.id == job_id))):
                 raise NotFoundError(f"There is no job {quoted(job_id)}.")
@@ -100,25 +109,27 @@ class Jobs:
             return _oldest(connection, this)[0]
 
     def heartbeat(self, job: Job, progress: float) -> bool:
-        """Returns False if the job has been taken from this trainer, which should then stop."""
+        """Records the `job`'s `progress`. Returns False if it was taken away, and should stop."""
         return self._report(job, progress=progress)
 
     def finish(self, job: Job, models: Sequence[str]) -> bool:
+        """Marks the `job` as done, with the names of its `models`. Returns whether it was still ours."""
         return self._report(job, state="done", progress=1, models=list(models))
 
     def fail(self, job: Job, error: str, models: Sequence[str] = ()) -> bool:
+        """Fails the `job` with an `error`, noting any `models`. Returns whether it was still ours."""
         return self._report(job, state="failed", error=error, models=list(models))
 
     def retry(self, job: Job, error: str) -> bool:
-        """For a fault that may pass: queues the job again, or fails it if it has had all its attempts."""
+        """Queues the `job` again after a passing `error`, or fails it if it has had all its attempts."""
         return self.fail(job, error) if job.attempt >= MAX_ATTEMPTS else self._report(job, **_WAITING)
 
     def release(self, job: Job) -> bool:
-        """For a trainer that was asked to stop: queues the job again, and does not count the attempt."""
+        """Queues the `job` again without counting the attempt, for a trainer that was asked to stop."""
         return self._report(job, **_WAITING, attempt=job.attempt - 1)
 
     def recover(self, silence_seconds: float = SILENCE_SECONDS) -> None:
-        """Retries the job of a trainer that has gone silent."""
+        """Retries each running job that has had no heartbeat for `silence_seconds`."""
         silent = _RUNNING & (_jobs.c.updated <= times.now() - int(silence_seconds * times.SECOND))
         with self._database.read() as connection:
             lost = _oldest(connection, silent)

@@ -21,7 +21,7 @@ _keys = schema.keys
 
 @dataclass(frozen=True)
 class Keys:
-    """Each role can have several, so that a key can be replaced with no gap."""
+    """The accepted keys of each role. A role can have several, so that one can be replaced with no gap."""
 
     api: tuple[str, ...] = field(repr=False)
     admin: tuple[str, ...] = field(repr=False)

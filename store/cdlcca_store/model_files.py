@@ -25,6 +25,7 @@ Writer = Callable[[Path], None]
 
 
 def open_model_files(settings: Settings) -> "ModelFolder | ModelBucket":
+    """Returns the folder or the object store in which `settings` says that models are kept."""
     url = settings.models_url
     if url is None:
         return ModelFolder(settings.home / "models", settings.private_home)
@@ -34,11 +35,13 @@ def open_model_files(settings: Settings) -> "ModelFolder | ModelBucket":
 
 
 class ModelFolder:
+    """Keeps each model's files in a folder of its own under `root`. It calls `prepare` before it writes."""
+
     def __init__(self, root: Path, prepare: Callable[[], object] = lambda: None) -> None:
         self.root, self._prepare = root, prepare
 
     def add(self, name: str, write: Writer) -> None:
-        """The model's folder appears whole, and on disk, or not at all."""
+        """Has `write` fill the folder of the model `name`, which appears whole and on disk or not at all."""
         with tempfile.TemporaryDirectory(prefix=f".{name}.", dir=self.made()) as aside:
             draft = Path(aside, "new")
             draft.mkdir()
@@ -63,6 +66,7 @@ class ModelFolder:
         return (self.root / name / _ONLY_FILE).read_bytes()
 
     def made(self) -> Path:
+        """Returns the root folder, after creating it if it is missing."""
         self._prepare()
         self.root.mkdir(parents=True, exist_ok=True)
         return self.root
@@ -72,7 +76,7 @@ class ModelFolder:
         return self.root / name
 
     def remove(self, name: str) -> None:
-        """Also removes what a writer that was killed left behind."""
+        """Removes the folder of the model `name`, and anything that a killed writer of it left behind."""
         self.remove_drafts(name)
         shutil.rmtree(folder := self.root / name, ignore_errors=True)
         if folder.exists():
@@ -84,17 +88,18 @@ class ModelFolder:
             shutil.rmtree(path, ignore_errors=True)
 
     def keep_copies(self, names: Collection[str]) -> None:
-        """A folder is read in place, so there are no copies."""
+        """Does nothing, because a folder is read in place and so has no copies."""
 
 
 class ModelBucket:
-    """Any fsspec URL. The workers of a machine share one copy of each model, in the home."""
+    """Keeps models' files at an fsspec `url`. A machine's workers share one copy of each, in the home."""
 
     def __init__(self, url: str, settings: Settings) -> None:
         self._url = url.rstrip("/")
         self._copies = ModelFolder(settings.home / "model-copies", settings.private_home)
 
     def add(self, name: str, write: Writer) -> None:
+        """Has `write` fill a temporary folder, and uploads its files as the model `name`."""
         # Beside the copies, so that `remove` finds what a killed writer left.
         with tempfile.TemporaryDirectory(prefix=f".{name}.", dir=self._copies.made()) as draft:
             write(Path(draft))
@@ -103,12 +108,12 @@ class ModelBucket:
                     remote.put_file(str(part), f"{path}/{part.name}")
 
     def put(self, name: str, data: bytes) -> None:
-        """As `ModelFolder.put`. Neither this nor `get` leaves a copy on this machine."""
+        """Uploads `data` as the only file under `name`, and keeps no copy on this machine."""
         with self._remote(name) as (remote, path):
             remote.pipe_file(f"{path}/{_ONLY_FILE}", data)
 
     def get(self, name: str) -> bytes:
-        """As `ModelFolder.get`."""
+        """Downloads what `put` kept under `name`, or raises `FileNotFoundError`. It keeps no copy."""
         with self._remote(name) as (remote, path), suppress(FileNotFoundError):
             return bytes(remote.cat_file(f"{path}/{_ONLY_FILE}"))
         raise FileNotFoundError(name)
@@ -128,6 +133,7 @@ class ModelBucket:
         return folder
 
     def remove(self, name: str) -> None:
+        """Removes the model `name` from the object store and from this machine."""
         self._copies.remove(name)
         with self._remote(name) as (remote, path), suppress(FileNotFoundError):
             remote.rm(path, recursive=True)
@@ -135,6 +141,7 @@ class ModelBucket:
                 raise PermissionError(f"it did not allow {path} to be deleted")
 
     def keep_copies(self, names: Collection[str]) -> None:
+        """Removes this machine's copies of all models but those in `names`."""
         for copy in self._copies.root.glob("[!.]*"):
             if copy.name not in names:
                 with suppress(UnavailableError):  # another worker may be downloading or removing it

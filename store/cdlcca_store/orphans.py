@@ -29,7 +29,14 @@ _suspects, _items, _ratings, _deleted = (
 
 
 def suspect(database: Database, connection: Connection, user: str, theirs: Mapping[int, Entries]) -> None:
-    """Notes a departing `user`'s items: `theirs`, by domain id, and those whose ratings they deleted."""
+    """Notes a deleted user's items as suspects, for `remove_orphans` to check later.
+
+    Args:
+        database: The database.
+        connection: The write transaction that deletes the user.
+        user: The user's id. Items whose ratings they deleted earlier are noted too.
+        theirs: The user's entries, by domain id.
+    """
     named = (_items.c.domain_id == _deleted.c.domain_id) & (_items.c.name == _deleted.c.item)
     taken_back = select(*_items.c["domain_id", "code"]).where(named, _deleted.c.digest == user_digest(user))
     found = set(map(tuple, connection.execute(taken_back)))
@@ -41,7 +48,10 @@ def suspect(database: Database, connection: Connection, user: str, theirs: Mappi
 
 
 def remove_orphans(database: Database) -> None:
-    """Settles every suspect. The caller keeps imports out, since they take codes before they use them."""
+    """Removes from `database` each suspect item that nobody has rated and no catalogue describes.
+
+    The caller keeps imports out, since they take codes before they use them.
+    """
     for (domain_id,) in database.fetch("SELECT DISTINCT domain_id FROM suspect_items"):
         with database.read() as connection:
             cursor = read_cursor(connection)

@@ -17,7 +17,7 @@ _HALF_DONE = """
 
 
 def is_half_done(database: Database) -> bool:
-    """Whether such work has begun and not ended, be its command alive or dead."""
+    """Returns whether a domain's deletion or a replacing import has begun and not yet ended."""
     return bool(database.fetch(_HALF_DONE))
 
 

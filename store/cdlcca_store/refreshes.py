@@ -66,7 +66,10 @@ class Refreshes:
                 announce(connection, "models")
 
     def note_damage(self, model: str, revision: int) -> None:
-        """Has the next refresh replace that `revision` of a `model`. A read-only database goes without."""
+        """Marks that `revision` of a `model` as damaged, so that the next refresh replaces it.
+
+        It does nothing if the database takes no writes.
+        """
         with suppress(UnavailableError), self._database.write("models") as connection:
             if (state := _states(connection).get(model)) and state.revision == revision:
                 damaged = asdict(replace(state, damaged=True))

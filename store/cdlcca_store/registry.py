@@ -32,6 +32,8 @@ _models, _drafts = schema.models, schema.model_drafts
 
 @dataclass(frozen=True)
 class ModelRecord:
+    """What the registry knows of one published model."""
+
     name: str
     target: str
     sources: list[str]
@@ -50,6 +52,8 @@ class ModelRecord:
 
 
 class Registry:
+    """Publishes, activates and prunes models. Rows are in `database`, and files where `settings` says."""
+
     def __init__(self, database: Database, settings: Settings) -> None:
         self._database = database
         self.files = open_model_files(settings)
@@ -99,7 +103,10 @@ class Registry:
         raise ConflictError(f"The domain {target.name} was deleted while its model was trained.")
 
     def activate(self, name: str, *, pin: bool = False) -> ModelRecord:
-        """An operator's choice, which also replaces a pinned model."""
+        """Makes the model `name` active, even in place of a pinned one, and returns its record.
+
+        With `pin`, later trainings do not replace it.
+        """
         with self._database.write("models") as connection:
             _get(connection, name)
             _switch(connection, name, pin)
@@ -109,7 +116,7 @@ class Registry:
         return record
 
     def promote(self, name: str) -> bool:
-        """Training's activation. Returns False, and changes nothing, if the target's model is pinned."""
+        """Activates the new model `name` unless its target's is pinned. Returns whether it did."""
         with self._database.write("models") as connection:
             same_target = schema.domains.c.name == _get(connection, name).target
             if _records(connection, _models.c.pinned & same_target):
@@ -118,21 +125,25 @@ class Registry:
             return True
 
     def note_damage(self, name: str, damage: str | None) -> None:
-        """Records why the model `name` cannot be loaded, or None. A read-only database goes without."""
+        """Records why the model `name` cannot be loaded, or clears that if `damage` is None.
+
+        It does nothing if the database takes no writes.
+        """
         with suppress(UnavailableError), self._database.write("models") as connection:
             connection.execute(update(_models).where(_models.c.name == name).values(damage=damage))
 
     def get(self, name: str) -> ModelRecord:
+        """Returns the record of the model `name`, or raises `NotFoundError`."""
         with self._database.read() as connection:
             return _get(connection, name)
 
     def all(self) -> list[ModelRecord]:
-        """Newest first."""
+        """Returns the record of every model, newest first."""
         with self._database.read() as connection:
             return _records(connection, true())
 
     def active(self) -> dict[str, ModelRecord]:
-        """By the name of the target."""
+        """Returns the record of each active model, by the name of its target."""
         with self._database.read() as connection:
             return {record.target: record for record in _records(connection, _models.c.active)}
 
@@ -227,11 +238,12 @@ class Registry:
 
 
 def succession(records: Sequence[ModelRecord]) -> list[ModelRecord]:
-    """Those that are or were active, the latest first: the order in which to fall back."""
+    """Returns the `records` that are or were active, latest first, which is the order to fall back in."""
     return sorted((each for each in records if each.activation), key=lambda each: -each.activation)
 
 
 def check_model_name(name: str) -> str:
+    """Returns `name` if it can name a model and its folder, and otherwise raises `InvalidError`."""
     if not _MODEL_NAME.fullmatch(name):
         raise InvalidError(f"{quoted(name)} cannot name a model.")
     return name

@@ -10,6 +10,8 @@ from cdlcca_store.errors import InvalidError
 
 
 class Settings(BaseSettings):
+    """A deployment's settings: where its data is, its keys, and its schedules."""
+
     model_config = SettingsConfigDict(
         env_prefix="CDLCCA_", env_ignore_empty=True, frozen=True, hide_input_in_errors=True
     )
@@ -28,6 +30,7 @@ class Settings(BaseSettings):
 
     @classmethod
     def from_environment(cls) -> Self:
+        """Returns the environment's settings, or raises an `InvalidError` that names the bad one."""
         try:
             return cls()
         except ValidationError as error:

@@ -16,7 +16,11 @@ from cdlcca_store.upkeep import Upkeep
 
 
 class Store:
-    """Safe to share between threads. Each process opens its own."""
+    """A deployment's domains, items, ratings, models and jobs.
+
+    It is safe to share between threads, and each process opens its own. With no `settings`, it reads them
+    from the environment.
+    """
 
     def __init__(self, settings: Settings | None = None) -> None:
         self.settings = settings or Settings.from_environment()
@@ -30,12 +34,15 @@ class Store:
         self.jobs = Jobs(self.database)
 
     def keys(self) -> Keys:
+        """Returns the keys that guard HTTP, and generates any that is missing."""
         return load_keys(self.database, self.settings)
 
     def revision(self) -> Revision:
+        """Returns the counters that rise when domains, items or models change."""
         return current_revision(self.database)
 
     def close(self) -> None:
+        """Closes the connections to the database."""
         self.database.close()
 
     def __enter__(self) -> Self:

@@ -14,7 +14,18 @@ Result = TypeVar("Result")
 def map_ahead(
     function: Callable[[Task], Result], tasks: Iterable[Task], threads: int
 ) -> Iterator[Iterator[Result]]:
-    """As `map`, but working a few tasks ahead. Unlike `Executor.map`, it holds only those few in memory."""
+    """Maps a function over tasks on threads, a few tasks ahead of the reader.
+
+    Unlike `Executor.map`, it holds only those few results in memory.
+
+    Args:
+        function: What to call with each task.
+        tasks: The tasks, which are drawn only as they are needed.
+        threads: How many to work on at once.
+
+    Returns:
+        A context manager that gives the results in order.
+    """
 
     def results() -> Iterator[Result]:
         started: deque[Future[Result]] = deque()

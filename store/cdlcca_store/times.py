@@ -19,35 +19,39 @@ _FIRST_IN_MILLISECONDS = 1e11  # 1973 in milliseconds, and the year 5138 in seco
 
 
 def now() -> int:
+    """Returns the present time in microseconds."""
     return time.time_ns() // 1000
 
 
 def from_datetime(moment: datetime) -> int:
-    """A time with no zone is taken as UTC."""
+    """Returns the `moment` in microseconds. One with no zone is taken as UTC."""
     return (moment.replace(tzinfo=moment.tzinfo or UTC) - _EPOCH) // timedelta(microseconds=1)
 
 
 def to_datetime(microseconds: int) -> datetime:
+    """Returns the time in `microseconds` as a datetime in UTC."""
     return _EPOCH + timedelta(microseconds=microseconds)
 
 
 def from_unix(numbers: ArrayLike) -> NDArray[np.int64]:
-    """Unix seconds or milliseconds, told apart by their size. NaN is undated."""
+    """Returns Unix `numbers` in microseconds. Their size tells seconds from milliseconds; NaN is undated."""
     counts = np.clip(np.asarray(numbers, dtype=np.float64), -1e15, 1e15)
     exact = np.rint(counts * np.where(np.abs(counts) < _FIRST_IN_MILLISECONDS, SECOND, 1000))
     return np.where(np.isnan(exact), UNDATED, exact).astype(np.int64)
 
 
 def out_of_range(times: NDArray[np.int64]) -> NDArray[np.bool_]:
+    """Returns a mask of the `times` that are more than a day ahead or before the year 1000."""
     return (times > now() + DAY) | ((times < _EARLIEST) & (times > UNDATED))
 
 
 def out_of_range_reason(microseconds: int) -> str:
+    """Returns the sentence that says why the time in `microseconds` is out of range."""
     return f"The timestamp is {'more than a day ahead' if microseconds > 0 else 'before the year 1000'}."
 
 
 def parse_time(value: object) -> datetime:
-    """One time as a program sends it: Unix seconds or milliseconds, ISO 8601, 20240131 or a datetime."""
+    """Reads a `value` that is Unix seconds or milliseconds, ISO 8601, a day like 20240131 or a datetime."""
     try:
         microseconds = _microseconds(value)
     except (ValueError, OverflowError):

@@ -33,7 +33,7 @@ class Upkeep:
         self._database = database
 
     def run(self, on_wait: Callable[[], None] | None = None) -> None:
-        """Does all of it, for a training. Calls `on_wait` if it must wait for an import."""
+        """Does all the upkeep, as a training needs. Calls `on_wait` if it must wait for an import."""
         self._run(on_wait, ageing_step=0)
 
     def run_if_due(self) -> None:
@@ -55,7 +55,7 @@ class Upkeep:
                 connection.execute(update(_domains).filter_by(id=domain.id).values(aged=now))
 
     def detect_counts(self, domain: Domain) -> Domain:
-        """Returns the `domain`, once its ratings have shown whether they are counts, if nobody has said."""
+        """Returns the `domain` after detecting whether it holds counts, unless a user has said."""
         if domain.counts_given or not (domain.counts or may_be_counts(domain.scale)):
             return domain
         query = select(_ratings.c.item_values).filter_by(domain_id=domain.id).order_by(_ratings.c.user_id)

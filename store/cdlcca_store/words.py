@@ -19,7 +19,10 @@ _CONTROL_OR_SURROGATE = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
 
 
 def clean_id(value: object, what: str = "id") -> str:
-    """A user's or an item's id as it is stored. The message never repeats it, since it may be logged."""
+    """Returns the id `value` as it is stored, or raises an `InvalidError` that calls it `what`.
+
+    The message never repeats the id, since it may be logged.
+    """
     if type(value) is int:
         value = str(value)
     if not isinstance(value, str):
@@ -47,6 +50,7 @@ def check_text(text: str, what: str, limit: int) -> str:
 
 
 def check_domain_name(name: str) -> str:
+    """Returns `name` if it can name a domain, and otherwise raises `InvalidError`."""
     if not DOMAIN_NAME.fullmatch(name):
         raise InvalidError(f"{quoted(name)} cannot name a domain: use 1 to 64 of a-z, 0-9, _ and -.")
     return name
@@ -71,7 +75,7 @@ class Scale:
 
     @classmethod
     def parse(cls, text: str) -> Self | None:
-        """Reads `LOW:HIGH`, or `none`."""
+        """Returns the scale that `text` writes as `LOW:HIGH`, or None for `none`."""
         if text.strip().lower() == "none":
             return None
         try:
@@ -83,6 +87,7 @@ class Scale:
         return cls(low, high)
 
     def covers(self, other: "Scale | None") -> bool:
+        """Returns whether the `other` scale lies within this one. Every scale covers None."""
         return other is None or (self.low <= other.low and other.high <= self.high)
 
 
@@ -98,6 +103,7 @@ def on_scale(values: ArrayLike, scale: Scale | None) -> tuple[NDArray[np.float32
 
 
 def off_scale_reason(value: float, scale: Scale | None) -> str:
+    """Returns the sentence that says why the rating `value` does not fit the `scale`."""
     if scale is None:
         return f"The rating {value:g} has no place in a domain without a scale."
     return f"The rating {value:g} is off the scale {scale}."

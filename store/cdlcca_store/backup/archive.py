@@ -33,12 +33,14 @@ _MANIFEST = "cdlcca-backup.json"
 def back_up(
     store: Store, path: Path, progress: Progress, find_damage: Callable[[Path], str | None] = lambda _: None
 ) -> list[str]:
-    """Writes one moment, beside a running service. It waits for an import, which is whole only at its end.
+    """Writes the store as of one moment to a file. It is safe beside a running service.
+
+    It waits for any import, since a domain is whole only when its import has ended.
 
     Args:
         store: What to back up.
         path: The file. An earlier backup there is replaced only by one that has every active model.
-        progress: Told how far the work is.
+        progress: Called with the current stage and the share of the work that is done.
         find_damage: Says why the model in a folder cannot be loaded, or returns None.
 
     Returns:
@@ -78,7 +80,10 @@ def back_up(
 
 
 def restore(store: Store, path: Path, progress: Progress) -> None:
-    """Fills an empty database in one transaction, so a restore that is interrupted can be run again."""
+    """Fills the empty `store` from the backup at `path`, and reports to `progress` as it goes.
+
+    It is one transaction, so a restore that is interrupted can be run again.
+    """
     database = store.database
     progress("Checking the backup", 0)
     with (

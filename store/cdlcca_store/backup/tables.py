@@ -84,7 +84,15 @@ def is_empty(connection: Connection) -> bool:
 def read_tables(
     database: Database, connection: Connection, archive: ZipFile, version: int, progress: Progress
 ) -> None:
-    """Fills an empty database, within `connection`, from an `archive` of that schema `version`."""
+    """Fills an empty database with the tables of a backup.
+
+    Args:
+        database: The database to fill.
+        connection: A write transaction on it.
+        archive: The open backup.
+        version: The backup's schema version. An older one is migrated on the way.
+        progress: Called with the current stage and the share of the work that is done.
+    """
     connection.execute(delete(schema.change_counters))
     with _brought_up_to_date(archive, version) as batches:
         for done, table in enumerate(_TABLES):

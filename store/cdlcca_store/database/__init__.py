@@ -11,6 +11,7 @@ __all__ = ["Database", "Moment", "open_database"]
 
 
 def open_database(settings: Settings) -> Database:
+    """Returns the database that `settings` names, after migrating it to the current schema."""
     database = _connect(settings)
     try:
         bring_up_to_date(database)

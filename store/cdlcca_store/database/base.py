@@ -18,10 +18,13 @@ NOT_PERMITTED = "42501"
 class Moment(Protocol):
     """The database as it once stood. It can be pickled, and read in any process."""
 
-    def read(self) -> AbstractContextManager[Connection]: ...
+    def read(self) -> AbstractContextManager[Connection]:
+        """Opens a read transaction that sees the database as it stood at that moment."""
 
 
 class Database(ABC):
+    """The transactions, locks and queries that SQLite and PostgreSQL both provide."""
+
     engine: Engine
     placeholder: str
     """How the driver marks a parameter in plain SQL."""
@@ -45,22 +48,34 @@ class Database(ABC):
         """A transaction that is on disk when it ends, and runs beside no other that names one of `locks`."""
 
     def write_in_turn(self, *locks: str) -> AbstractContextManager[Connection]:
-        """One of the many short writes of a long job. Whoever is waiting to write goes first."""
+        """Opens one of a long job's many short writes, under `locks`. Writers that are waiting go first."""
         return self.write(*locks)
 
     @abstractmethod
     def lock(self, connection: Connection, names: Iterable[str]) -> None:
-        """Takes more locks in a write. To avoid deadlock: users first, then items by domain id."""
+        """Takes the locks in `names` within the write transaction `connection`.
+
+        To avoid a deadlock, take users' locks first, and then items' locks in order of domain id.
+        """
 
     @abstractmethod
     def hold(
         self, name: str, *, shared: bool = False, on_wait: Callable[[], None] | None = None
     ) -> AbstractContextManager[None]:
-        """A lock that spans transactions and processes, and is let go if its holder dies."""
+        """Holds a lock that spans transactions and processes, and is released if its holder dies.
+
+        Args:
+            name: The lock's name.
+            shared: Whether others may hold it in shared mode at the same time.
+            on_wait: Called first if the lock is not free. It may raise in order not to wait.
+
+        Returns:
+            A context manager that holds the lock.
+        """
 
     @abstractmethod
     def fetch(self, sql: str, parameters: Sequence[object] = ()) -> list[Any]:
-        """One query straight on the driver, for the paths where microseconds count."""
+        """Returns the rows of `sql` with its `parameters`. It bypasses SQLAlchemy to save microseconds."""
 
     @abstractmethod
     def fetch_in(self, connection: Connection, sql: str, values: Sequence[str | int]) -> Sequence[Any]:
@@ -71,12 +86,20 @@ class Database(ABC):
         """Clears deleted bytes out of the database's files, now or as soon as older reads have ended."""
 
     @abstractmethod
-    def close(self) -> None: ...
+    def close(self) -> None:
+        """Closes every connection."""
 
     def insert(
         self, connection: Connection, into: str, rows: list[tuple[Any, ...]], on_conflict: str = ""
     ) -> None:
-        """Many rows at the driver's speed, which is several times SQLAlchemy's."""
+        """Inserts many rows through the driver, which is several times as fast as SQLAlchemy.
+
+        Args:
+            connection: A write transaction.
+            into: The table and its columns in SQL, such as `items (code, name)`.
+            rows: A tuple of values for each row.
+            on_conflict: An `ON CONFLICT` clause, if one is needed.
+        """
         if rows:
             marks = ", ".join([self.placeholder] * len(rows[0]))
             connection.exec_driver_sql(f"INSERT INTO {into} VALUES ({marks}) {on_conflict}", rows)
@@ -123,7 +146,7 @@ def give_way() -> None:
 
 
 def first_line(cause: BaseException) -> str:
-    """A driver's message, without the later lines, which may quote a query."""
+    """Returns the first line of the driver's error `cause`. Later lines may quote a query."""
     return str(cause).strip().partition("\n")[0].rstrip(".")
 
 

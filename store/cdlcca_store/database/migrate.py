@@ -12,6 +12,11 @@ _NO_SCHEMA = "3F000"  # PostgreSQL's code when the role may use none of the sche
 
 
 def bring_up_to_date(database: Database) -> None:
+    """Creates or migrates the tables of `database`.
+
+    Raises:
+        ConflictError: If its schema is newer than this code, or another program has a table of the same name.
+    """
     with database.read() as connection:
         if _version(connection) == schema.VERSION:
             return

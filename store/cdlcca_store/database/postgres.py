@@ -32,12 +32,14 @@ class Postgres(Database):
 
     @contextmanager
     def read(self) -> Iterator[Connection]:
+        """Opens a REPEATABLE READ transaction that the server's time limits do not end."""
         with outages_explained(), self.engine.connect() as connection:
             lift_timeouts(connection.execution_options(isolation_level="REPEATABLE READ"))
             yield connection
 
     @contextmanager
     def freeze(self) -> Iterator[Moment]:
+        """Exports a snapshot, which other connections can read until the context ends."""
         with self.read() as connection:
             try:
                 yield _Exported(
@@ -47,12 +49,17 @@ class Postgres(Database):
                 connection.invalidate()  # not a rollback, which fails if the server has restarted meanwhile
 
     def write(self, *locks: str) -> AbstractContextManager[Connection]:
+        """Opens a write transaction that holds an advisory lock for each of `locks`."""
         return self._write(locks, self.writes_keep_timeouts)
 
     def write_in_turn(self, *locks: str) -> AbstractContextManager[Connection]:
+        """Opens a write under `locks` for a long job, so the server's time limits are lifted."""
         return self._write(locks, keep_timeouts=False)
 
     def lock(self, connection: Connection, names: Iterable[str]) -> None:
+        """Takes an advisory lock for each of `names`, in a fixed order, until `connection`'s transaction
+        ends.
+        """
         if keys := sorted({_key(name) for name in names}):
             sql = "SELECT pg_advisory_xact_lock(key) FROM unnest(%s::bigint[]) AS key"
             connection.exec_driver_sql(sql, (keys,))
@@ -61,6 +68,7 @@ class Postgres(Database):
     def hold(
         self, name: str, *, shared: bool = False, on_wait: Callable[[], None] | None = None
     ) -> Iterator[None]:
+        """Implements `Database.hold` with an advisory lock, in a transaction of its own."""
         lock = f"advisory_xact_lock{'_shared' if shared else ''}({_key(name)})"
         with outages_explained(), self.engine.connect() as connection:
             lift_timeouts(connection)
@@ -71,6 +79,7 @@ class Postgres(Database):
             yield
 
     def fetch(self, sql: str, parameters: Sequence[object] = ()) -> list[Any]:
+        """Returns the rows of `sql` with its `parameters`, and tries once more if the connection was dead."""
         with outages_explained():
             with suppress(psycopg.OperationalError, psycopg.errors.InsufficientPrivilege):
                 return self._fetch(sql, parameters)
@@ -81,12 +90,14 @@ class Postgres(Database):
                 raise unavailable(error) from error
 
     def fetch_in(self, connection: Connection, sql: str, values: Sequence[str | int]) -> Sequence[Any]:
+        """Returns the rows of `{sql} IN values`, with the values sent as one array."""
         return connection.exec_driver_sql(f"{sql} = ANY(%s)", (list(values),)).all()
 
     def scrub(self) -> None:
-        """Autovacuum does this in its own time."""
+        """Does nothing, because autovacuum clears deleted rows in its own time."""
 
     def close(self) -> None:
+        """Closes the connections of both pools."""
         self.engine.dispose()
         self._autocommit.dispose()
 

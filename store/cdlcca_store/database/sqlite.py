@@ -48,16 +48,19 @@ class Sqlite(Database):
 
     @contextmanager
     def read(self) -> Iterator[Connection]:
+        """Opens a read transaction, and afterwards resumes any scrubbing of the log that is still owed."""
         with outages_explained(), self.engine.begin() as connection:
             connection.exec_driver_sql("BEGIN")
             yield connection
         self._log.resume()
 
     def freeze(self) -> AbstractContextManager[Moment]:
+        """Copies the database to a file that other processes can read until the context ends."""
         return copy_of(self._path, self._connect())
 
     @contextmanager
     def write(self, *locks: str) -> Iterator[Connection]:
+        """Opens the database's only write transaction, so the `locks` are not needed."""
         with (
             self._writer.held(_BUSY_SECONDS),
             outages_explained(),
@@ -69,6 +72,7 @@ class Sqlite(Database):
 
     @contextmanager
     def write_in_turn(self, *locks: str) -> Iterator[Connection]:
+        """Opens a write for a long job, after letting the writers that are waiting go first."""
         self._writer.give_way()
         with self.write() as connection:
             # A step touches pages all over the indexes, which the default 2 MB would write out many times.
@@ -76,14 +80,16 @@ class Sqlite(Database):
             yield connection
 
     def lock(self, connection: Connection, names: Iterable[str]) -> None:
-        """A write already has the whole database to itself."""
+        """Does nothing, because a write already has the whole database to itself."""
 
     def hold(
         self, name: str, *, shared: bool = False, on_wait: Callable[[], None] | None = None
     ) -> AbstractContextManager[None]:
+        """Implements `Database.hold` with a lock file beside the database."""
         return hold(Path(f"{self._path}.{name}.lock"), shared, on_wait)
 
     def fetch(self, sql: str, parameters: Sequence[object] = ()) -> list[Any]:
+        """Returns the rows of `sql` with its `parameters`, on a connection that is kept for such reads."""
         try:
             try:
                 reader = self._idle_readers.pop()
@@ -99,15 +105,18 @@ class Sqlite(Database):
             raise unavailable(error) from error
 
     def fetch_in(self, connection: Connection, sql: str, values: Sequence[str | int]) -> Sequence[Any]:
+        """Returns the rows of `{sql} IN values`, with the values sent as one JSON array."""
         return connection.exec_driver_sql(
             f"{sql} IN (SELECT value FROM json_each(?))", (json.dumps(values),)
         ).all()
 
     def scrub(self) -> None:
+        """Removes abandoned copies of the database, and truncates its write-ahead log."""
         remove_abandoned_copies(self._path)
         self._log.scrub()
 
     def close(self) -> None:
+        """Makes a last attempt at any scrubbing that is owed, and closes every connection."""
         self._log.close()
         while self._idle_readers:
             self._idle_readers.pop().close()

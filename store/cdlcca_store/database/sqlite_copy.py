@@ -18,10 +18,13 @@ from cdlcca_store.errors import UnavailableError
 
 @dataclass(frozen=True)
 class SqliteCopy:
+    """A `Moment` of an SQLite database, held as a copy in the file at `path`."""
+
     path: Path
 
     @contextmanager
     def read(self) -> Iterator[Connection]:
+        """Opens the copy for reading, or raises `UnavailableError` if it is not on this machine."""
         if not self.path.exists():
             raise UnavailableError(
                 f"The database is a file in {self.path.parent}, which is not on this machine. "
@@ -54,7 +57,7 @@ def copy_of(database: Path, source: sqlite3.Connection) -> Iterator[SqliteCopy]:
 
 
 def remove_abandoned_copies(database: Path) -> None:
-    """A killed trainer leaves its copy, with the ratings of users who may since have been deleted."""
+    """Removes the copies of `database` that killed trainers left, since they may hold deleted users."""
     for path in database.parent.glob(f"{glob.escape(database.name)}.frozen-????????"):
         with suppress(OSError, UnavailableError):
             if path.stat().st_size and not is_locked(_lock_of(path)):  # an empty one is about to be locked

@@ -43,7 +43,7 @@ class LogScrubber:
                     self._retrying.start()
 
     def close(self) -> None:
-        """Tries once more, since this process may have been the reader."""
+        """Stops the background retries and tries once more, since this process may have been the reader."""
         with self._starting:
             self._closing.set()
             retrying = self._retrying

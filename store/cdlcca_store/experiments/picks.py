@@ -30,7 +30,17 @@ class UserPicks(NamedTuple):
 
 
 def read_picks(connection: Connection, domains: list[Domain], target: Domain, started: int) -> UserPicks:
-    """The picks in `target` from the time `started` on. Only the rows with so late a rating are read."""
+    """Counts each user's picks since an experiment started.
+
+    Args:
+        connection: A read transaction.
+        domains: Every domain. A user with a rating in any of them is counted.
+        target: The domain in which picks count.
+        started: When the experiment started, in microseconds.
+
+    Returns:
+        Every user, with their picks and whether they were known before the start.
+    """
     known: dict[str, bool] = {}
     picks: dict[str, int] = {}
     for domain in domains:

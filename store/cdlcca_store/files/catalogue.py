@@ -50,7 +50,11 @@ class _Cells:
 def read_catalogue(
     source: Path | Any, domain: str, options: ReadOptions
 ) -> tuple[list[ItemUpdate], Understanding]:
-    """All that `read_in_batches` makes of a `source` for a `domain` under these `options`, as one list."""
+    """Reads a whole table of items, as `read_in_batches` does with the same arguments.
+
+    Returns:
+        The updates as one list, and how the table was understood.
+    """
     updates: list[ItemUpdate] = []
     return updates, read_in_batches(source, domain, options, updates.extend)
 

@@ -28,6 +28,8 @@ _EXACT_DIGITS = 15  # of a whole number in a spreadsheet's cell or a float
 
 
 class Problem(NamedTuple):
+    """The `rows` of a chunk that fail one check, and a function that gives the `reason` for each row."""
+
     rows: NDArray[np.intp]
     reason: Callable[[int], str]
 
@@ -48,7 +50,16 @@ class Distinct:
         self._reasons: dict[int, str] = {}
 
     def convert(self, which: Iterable[int], rule: Callable[[Any], Value], otherwise: Value) -> list[Value]:
-        """Applies the rule to some of the values, and remembers those that it refuses."""
+        """Converts some of the distinct values, and remembers those that are refused.
+
+        Args:
+            which: The indices of the values to convert.
+            rule: Converts one value, or raises `InvalidError`.
+            otherwise: The result for a value that is refused.
+
+        Returns:
+            A result for each index.
+        """
         which, results = list(which), []
         for place, value in zip(
             which, self.values.take(pa.array(which, pa.int32())).to_pylist(), strict=True
@@ -61,12 +72,13 @@ class Distinct:
         return results
 
     def problem(self) -> Problem:
+        """Returns the rows whose values `convert` has refused, with the reasons."""
         rows = np.flatnonzero(np.isin(self.index, list(self._reasons)) if self._reasons else [])
         return Problem(rows, lambda row: self._reasons[int(self.index[row])])
 
 
 def cell_text(value: object, role: Role) -> str | None:
-    """A typed cell as a clean CSV would have it."""
+    """Returns the typed `value` of a column with this `role` as a CSV file would spell it, or None."""
     if value is None or isinstance(value, str):
         return value
     if isinstance(value, float | Decimal):
@@ -117,7 +129,16 @@ def check_exact_ids(ids: pa.Array, role: Role) -> None:
 
 
 def read_ids(column: pa.Array, role: Role, *, guarded: bool) -> tuple[pa.Array, NDArray[np.int32], Problem]:
-    """Clean names, which may repeat, and each row's index into them. `guarded` undoes our formula guard."""
+    """Reads and cleans a column of ids.
+
+    Args:
+        column: The cells.
+        role: What the ids are of, for messages.
+        guarded: Whether to remove the apostrophe that an export puts before text that looks like a formula.
+
+    Returns:
+        The clean ids, which may repeat; each row's index into them; and the rows whose id is bad.
+    """
 
     def clean(value: object) -> str:
         text = cell_text(value, role) or ""
@@ -155,6 +176,7 @@ def plain_numbers(column: pa.Array) -> NDArray[np.float64] | None:
 
 
 def try_cast(column: pa.Array, to: pa.DataType) -> pa.Array | None:
+    """Returns the `column` cast to the type `to`, or None if any cell does not convert."""
     with suppress(pa.ArrowInvalid):
         column[:100].cast(to)  # a cast that fails on every cell is slow
         return column.cast(to)
@@ -162,9 +184,10 @@ def try_cast(column: pa.Array, to: pa.DataType) -> pa.Array | None:
 
 
 def is_text(column: pa.Array) -> bool:
+    """Returns whether the `column` has Arrow's string type."""
     return bool(pa.types.is_string(column.type))
 
 
 def tidy(text: str) -> str:
-    """A number or date in lower case, with plain digits, spaces and minus signs."""
+    """Returns the `text` of a number or date in lower case, with plain digits, spaces and minus signs."""
     return unicodedata.normalize("NFKC", text).replace("−", "-").strip().lower()

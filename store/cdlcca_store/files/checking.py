@@ -96,7 +96,9 @@ class Checker:
         self.oddity: str | None = None
 
     def run(self, on_progress: Callable[[float], None]) -> list[Piece]:
-        """The good rows, in the file's order."""
+        """Checks every row, tells `on_progress` the share done, and returns the good rows in the file's
+        order.
+        """
         results: list[list[Piece] | _Undecided] = []
         rows = 0
         with map_ahead(self._parse_and_check, self.table.parts, _THREADS) as checked:

@@ -42,7 +42,17 @@ def layout_of(columns: Columns, names: Sequence[str], head: pa.Table | pa.Record
 
 
 def parts_of(batches: Iterable[pa.RecordBatch], layout: Layout, total: int, first: int) -> Iterator[Part]:
-    """A part for each of the `batches`, which hold `total` rows that are numbered from `first`."""
+    """Cuts Arrow batches into the parts of a table.
+
+    Args:
+        batches: The rows.
+        layout: Which column has which role.
+        total: How many rows the batches hold, for reporting progress.
+        first: The number that messages give to the first row.
+
+    Returns:
+        The parts, in order.
+    """
     done, rows = 0, _ITEMS_PER_CHUNK if ITEM_ID in layout.positions else 2 * ROWS_PER_CHUNK
     for batch in (whole[start : start + rows] for whole in batches for start in range(0, len(whole), rows)):
         yield Part(partial(_chunk, batch, layout, done + first), (done + len(batch)) / max(total, 1))

@@ -59,7 +59,7 @@ class Columns:
         return bool(self._order)
 
     def matches(self, names: Sequence[str]) -> dict[Role, int]:
-        """The roles that these column names fill."""
+        """Returns the position of each role that one of the column `names` fills."""
         # In our own export of items, every later column is an attribute, whatever its name.
         if self.attributes and not self._names and tuple(names[: len(FIELD_NAMES)]) == FIELD_NAMES:
             return dict(zip(self.roles, range(len(names)), strict=False))
@@ -77,7 +77,11 @@ class Columns:
         return {role: found[role] for role in self.roles if role in found}
 
     def find_header(self, rows: Rows) -> int | None:
-        """The row that names the most roles, and all that are needed. Title rows may stand above it."""
+        """Returns the index of the header among the first `rows`, or None if there is none.
+
+        The header is the row that names the most roles, including all that are needed. Title rows may stand
+        above it.
+        """
         first_full, best, most = grids.first_full(rows), None, 0
         for index, row in enumerate(rows):
             found = self.matches(row[:MAX_COLUMNS])
@@ -87,7 +91,16 @@ class Columns:
         return best
 
     def of_names(self, names: Sequence[str], start: int = 0, sample: Rows = ()) -> Layout:
-        """The layout under a header, or of a format in which every column has a name."""
+        """Works out the layout of a table whose columns have names.
+
+        Args:
+            names: The header, or the names that the format gives its columns.
+            start: How many rows come before the data.
+            sample: The first rows of data.
+
+        Returns:
+            The layout.
+        """
         if self._order:
             found, taken = self._in_order(self._order, range(len(names))), list(range(len(self._order)))
         else:
@@ -98,7 +111,7 @@ class Columns:
         return self._layout(found, names, len(names), start, sample)
 
     def of_rows(self, rows: Rows) -> Layout:
-        """The layout of a grid, which may or may not have a header."""
+        """Returns the layout of a grid from its first `rows`, which may or may not include a header."""
         if not any(map(filled, rows)):
             raise EmptyFileError
         index = self.find_header(rows)

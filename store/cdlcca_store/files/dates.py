@@ -10,12 +10,14 @@ from cdlcca_store.times import SECOND, from_datetime
 
 
 class DateOrder(StrEnum):
+    """Whether the day or the month comes first in a date such as 03/04/2024."""
+
     DAY_FIRST = "day-first"
     MONTH_FIRST = "month-first"
 
 
 class Reading(NamedTuple):
-    """Microseconds under each order, or None where the date is impossible under it."""
+    """One date in microseconds, read day first and month first. A reading that is impossible is None."""
 
     day_first: int | None
     month_first: int | None
@@ -52,7 +54,7 @@ _DAY = re.compile(
 
 
 def read_date(text: str) -> Reading:
-    """The text must have been through `tidy`. With no zone, a time is in UTC."""
+    """Returns both readings of the date in `text`, which has been through `tidy`. No zone means UTC."""
     clock = _CLOCK.search(text)
     if clock is None:
         return _read_day(text)

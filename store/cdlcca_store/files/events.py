@@ -55,17 +55,20 @@ def read_events(
     known: KnownIds | None = None,
     on_progress: Progress = lambda stage, fraction: None,
 ) -> EventsRead:
-    """Checks every row of a log.
+    """Reads a log of events and checks every row.
 
     Args:
         sources: Files, folders, or anything that `pyarrow.table` takes.
         weights: The events by name, at most 255. Any other event makes a bad row, and with no column of
             events every row is the first.
         domain: The domain of every row. With None, a column says, and `Home & Garden` is `home-garden`.
-        scale: What to hold a column of ratings to. None leaves the ratings out.
+        scale: The scale that a column of ratings must fit. None leaves the ratings out.
         options: How to read the sources.
-        known: What the store holds, by which some mistakes are noticed.
-        on_progress: Told the name of each stage, and how far it is.
+        known: The ids that the store holds, by which some mistakes are noticed.
+        on_progress: Called with the current stage and the share of it that is done.
+
+    Returns:
+        The good rows by domain, and how each source was read.
     """
     options = options or ReadOptions()
     labeller = _Labeller(weights, domain, options)

@@ -10,8 +10,10 @@ _GUARDED = re.compile(f"'{_RISKY}")
 
 
 def guard(texts: pa.Array) -> pa.Array:
+    """Returns the `texts` with an apostrophe before each one that a spreadsheet would run as a formula."""
     return pc.replace_substring_regex(texts, f"^({_RISKY})", r"'\1")
 
 
 def unguard(text: str) -> str:
+    """Returns the `text` as it was before `guard`."""
     return text[1:] if _GUARDED.match(text) else text

@@ -22,6 +22,7 @@ _ARROW_TYPES = {str: pa.string(), int: pa.int64(), float: pa.float64()}
 
 
 def open_json_lines(first: Block, rest: Iterator[Block], columns: Columns) -> Table:
+    """Returns the table in the `first` block and the `rest`, with the roles that `columns` finds."""
     faults: list[Fault] = []
     head = [record for _, record in _records(first, columns, faults)]
     if not head:

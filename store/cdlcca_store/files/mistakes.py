@@ -46,7 +46,11 @@ class KnownIds(NamedTuple):
 
 
 def check_for_unnamed_ratings(layout: Layout, wording: Wording) -> None:
-    """A column of stars or thumbs under a name that we do not know must not be dropped without a word."""
+    """Refuses a `layout` in which an unused column looks like stars or thumbs.
+
+    Otherwise ratings under an unknown name would be dropped silently. `wording` names the options in the
+    advice.
+    """
     if RATING in layout.positions.keys() | layout.given | layout.fixed.keys():
         return
     for position in layout.unused():
@@ -71,6 +75,14 @@ def _could_be_ratings(name: str, cells: list[str]) -> bool:
 def check_not_swapped(
     layout: Layout, pieces: Sequence[Piece], known: KnownIds | None, wording: Wording
 ) -> None:
+    """Refuses a table whose user and item columns seem to be swapped.
+
+    Args:
+        layout: The table's layout. Roles that the user gave are trusted.
+        pieces: Its rows.
+        known: The ids that the store holds, to compare them with.
+        wording: How to name options in advice.
+    """
     if {USER, ITEM} & (layout.given | layout.fixed.keys()):
         return
     users, items = _sample([piece.users for piece in pieces]), _sample([piece.items for piece in pieces])

@@ -20,6 +20,8 @@ _RECORDS_AT_ONCE = 100  # bounds the memory that `re` keeps for backtracking
 
 @dataclass
 class Settled:
+    """A block of delimited text after its quoting has been checked, with the `faults` that were found."""
+
     data: bytes
     """Whole, well-quoted records, on the lines that they came from."""
     rest: bytes = b""
@@ -28,6 +30,8 @@ class Settled:
 
 
 class Quoting:
+    """Checks and repairs the quotes of text whose fields are parted by one separator."""
+
     def __init__(self, separator: bytes, *, is_optional: bool) -> None:
         """Where quoting `is_optional`, as between tabs, a quote that does not fit the rules is plain text."""
         self.separator = separator
@@ -51,7 +55,16 @@ class Quoting:
         self._loose = _compile(f"(?:{'|'.join(loose_forms)})(?=[\n{sep}])")
 
     def settle(self, data: bytes, first_line: int, *, is_last: bool) -> Settled:
-        """Mends loose quoting, and blanks each line that is past mending."""
+        """Repairs loose quoting in a block, and blanks each line that cannot be repaired.
+
+        Args:
+            data: Whole lines of text.
+            first_line: The number of its first line in the file.
+            is_last: Whether the file ends here, so that an open quote cannot close in the next block.
+
+        Returns:
+            The well-quoted records, any unfinished one, and the faults.
+        """
         if b'"' not in data or pc.match_substring_regex(pa.array([data]), self._whole)[0].as_py():
             return Settled(data)
         parts: list[bytes] = []
@@ -77,7 +90,7 @@ class Quoting:
         return Settled(b"".join(parts), data[position:], faults)
 
     def marks(self, settled: bytes, character: bytes) -> NDArray[np.intp]:
-        """Where a line feed or a separator stands outside quotes."""
+        """Returns the offsets at which `character` stands outside quotes in the `settled` text."""
         places = np.flatnonzero(np.frombuffer(settled, np.uint8) == ord(character))
         edges = np.fromiter(
             (edge for match in self._quoted.finditer(settled) for edge in match.span()), np.intp
@@ -85,6 +98,7 @@ class Quoting:
         return places.compress(np.searchsorted(edges, places, side="right") % 2 == 0)
 
     def fields(self, record: bytes) -> list[bytes]:
+        """Returns the fields of one well-quoted `record`, without their quotes."""
         if b'"' not in record:
             return record[:-1].split(self.separator)
         found = self._field.findall(record)

@@ -17,14 +17,16 @@ class Records:
         self._filler = f'{quoting.separator.decode()}" \t\n\xa0\x1a'
 
     def line(self, row: int) -> int:
+        """Returns the number of the file's line on which the block's `row` starts."""
         return int(self._lines[row])
 
     def is_blank(self, row: int) -> bool:
+        """Returns whether the block's `row` holds nothing but separators, quotes and white space."""
         start, end = self._spans[row]
         return not self._data[start:end].decode().strip(self._filler)
 
     def without_wider_than(self, width: int) -> tuple[bytes, list[Fault]]:
-        """The block with empty lines in place of the records that have too many fields."""
+        """Returns the block with each record of over `width` fields blanked, and the faults of those."""
         separators = self._quoting.marks(self._data, self._quoting.separator)
         widths = np.diff(np.searchsorted(separators, self._spans)).ravel() + 1
         parts, faults, position = [], [], 0

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True, eq=False)
 class Role:
+    """What a column holds, such as the user or the rating, and the header names that it is known by."""
+
     name: str
     aliases: tuple[str, ...]
     """In `plain` spelling. Where a file has several, the earliest here wins."""

@@ -20,6 +20,8 @@ _FAULTS_SHOWN = 3
 
 
 class Fault(NamedTuple):
+    """One bad row of a file, and the reason that it is bad."""
+
     number: int
     """The file's own number for the line or row."""
     reason: str
@@ -36,6 +38,8 @@ class EmptyFileError(InvalidError):
 
 @dataclass
 class Chunk:
+    """Some consecutive rows of a table, as one Arrow array for each role."""
+
     columns: dict[Role, pa.Array]
     number: Callable[[int], int]
     """The line or row in the file, for a row here. It may be slow, and is asked only about bad rows."""
@@ -49,7 +53,7 @@ class Chunk:
         return len(next(iter(self.columns.values())))
 
     def sift(self, problems: Sequence[Problem]) -> tuple[NDArray[np.bool_], "BadRows"]:
-        """A mask of the good rows, and the bad ones. A blank row is neither."""
+        """Returns a mask of the rows without `problems`, and the bad rows. A blank row is neither."""
         first_problem = np.full(len(self), -1, dtype=np.int16)
         for index, problem in reversed(list(enumerate(problems))):
             first_problem[problem.rows] = index
@@ -64,6 +68,8 @@ class Chunk:
 
 @dataclass(frozen=True)
 class BadRows:
+    """The `count` of a table's bad rows, and the `first` few of them to show."""
+
     count: int = 0
     first: Sequence[Fault] = ()
 
@@ -71,11 +77,13 @@ class BadRows:
         return BadRows(self.count + more.count, sorted([*self.first, *more.first])[:_FAULTS_SHOWN])
 
     def listing(self, unit: str) -> str:
+        """Returns a line of text for each of the first bad rows. `unit` is "line", "row" or the like."""
         return "\n".join(
             f"  {unit} {number}{file and f' of {file}'}: {reason}" for number, reason, file in self.first
         )
 
     def refusal(self, unit: str, wording: Wording = FLAGS) -> InvalidError:
+        """Returns the error that lists the bad rows by their `unit`, with advice in the given `wording`."""
         what = "A row is bad" if self.count == 1 else "Some rows are bad"
         return InvalidError(
             f"{what}, so nothing was {wording.undone}.\n{self.listing(unit)}\n"
@@ -84,6 +92,8 @@ class BadRows:
 
 
 class Part(NamedTuple):
+    """A stretch of a file that has been read and not yet parsed into a chunk."""
+
     parse: Callable[[], Chunk]
     """Can run on any thread."""
     done: float
@@ -92,6 +102,8 @@ class Part(NamedTuple):
 
 @dataclass(frozen=True)
 class Table:
+    """An open table in any format: its layout, and the parts that hold its rows."""
+
     form: str
     """The format, in words."""
     unit: str
@@ -102,7 +114,7 @@ class Table:
 
 
 def chunk_of_rows(roles: Iterable[Role], rows: Iterable[tuple[int, Sequence[object]]]) -> Chunk:
-    """From numbered rows of Python values, one for each role, as JSON and spreadsheets give them."""
+    """Returns a chunk of numbered `rows` of Python values, which have one value for each of the `roles`."""
     columns: dict[Role, list[str | None]] = {role: [] for role in roles}
     numbers, faults = [], []
     for number, values in rows:
@@ -128,6 +140,7 @@ def errors_naming(source: object) -> Iterator[None]:
 
 
 def check_row_count(count: int) -> None:
+    """Refuses an import of `count` rows if that is past the limit."""
     if count > MAX_ROWS:
         raise InvalidError(f"One import takes at most {MAX_ROWS:,} rows. Split the file.")
 

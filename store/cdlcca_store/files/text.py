@@ -24,6 +24,8 @@ _GZIP_MAGIC = b"\x1f\x8b"
 
 
 class Block(NamedTuple):
+    """Whole lines of a text file as UTF-8 `data`, with the number of the first of them."""
+
     data: bytes
     first_line: int
     done: float

@@ -31,6 +31,8 @@ _SPREADSHEET_DAYS = 25_569, 60_000  # 1970 to 2064, counted from 1900
 
 @dataclass
 class Times:
+    """A column of times as microsecond `values`, with the `problems` that were met in reading it."""
+
     values: NDArray[np.int64]
     problems: list[Problem] = field(default_factory=list)
     evidence: dict[DateOrder, int] = field(default_factory=dict)
@@ -40,6 +42,7 @@ class Times:
 
 
 def read_times(column: pa.Array, order: DateOrder | None) -> Times:
+    """Reads a `column` of Unix times or dates. `order` says whether the day comes first, if that is known."""
     if is_text(column) and pc.min(pc.binary_length(column)).as_py() == 0:
         column = pc.if_else(pc.equal(column, ""), None, column)
     if (numbers := plain_numbers(column)) is not None:

@@ -2,13 +2,16 @@
 
 
 class Wording:
-    """The command's. Each message is written once, and asks here how to name an option."""
+    """Words advice for the command's user. A subclass words it for a caller in Python.
+
+    Each message is written once, and asks this class how to name an option.
+    """
 
     holder = "file"
     undone = "stored"
 
     def option(self, name: str, value: str = "") -> str:
-        """`value` is as a shell would take it."""
+        """Returns the option `name` as the user would type it, with any `value` as a shell takes it."""
         return f"--{name} {value}".rstrip()
 
 

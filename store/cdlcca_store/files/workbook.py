@@ -27,6 +27,16 @@ _ROWS_PER_CHUNK = 100_000
 
 
 def open_workbook(path: Path, columns: Columns, wanted: str | None) -> Table:
+    """Opens the table in a spreadsheet.
+
+    Args:
+        path: The workbook's file.
+        columns: Finds the roles of the sheet's columns.
+        wanted: The name of the sheet, or None to choose the one that holds the table.
+
+    Returns:
+        The table.
+    """
     try:
         if zipfile.is_zipfile(path):
             with zipfile.ZipFile(path) as archive:

@@ -23,10 +23,17 @@ _MISLEADING_SUFFIXES = {".xlsx", ".xls", ".json", ".jsonl", ".tsv", ".zip"}
 
 
 def write_table(schema: pa.Schema, batches: Iterable[pa.RecordBatch], out: Path | None) -> int:
-    """Returns the number of rows. A file appears whole or not at all; `None` is standard output.
+    """Writes a table to a file, which appears whole or not at all.
 
-    The suffix picks the format: `.parquet`, `.gz` for gzipped CSV, or else CSV. A text column may be
-    dictionary-encoded in the batches, which is quicker, while the schema calls it a string.
+    Args:
+        schema: The columns. A text column may be dictionary-encoded in the batches, which is quicker, while
+            the schema calls it a string.
+        batches: The rows.
+        out: The file, or None for standard output. Its suffix picks the format: `.parquet`, `.gz` for gzipped
+            CSV, or else CSV.
+
+    Returns:
+        How many rows were written.
     """
     if out is None:
         return _write_csv(schema, batches, sys.stdout.buffer)

@@ -23,7 +23,7 @@ _ITEMS_PER_STEP = 5000
 
 
 class Items:
-    """Every method takes the domain whose items it is about, or updates that name theirs."""
+    """Reads and changes the items in a `database`, one domain at a time."""
 
     def __init__(self, database: Database) -> None:
         self._database = database

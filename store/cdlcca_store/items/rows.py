@@ -69,7 +69,17 @@ def read_changed(
 def read_items(
     database: Database, connection: Connection, domain_id: int, codes: Sequence[int]
 ) -> dict[int, tuple[Item, int, int]]:
-    """For each of the domain's `codes`, the item and the revisions that last changed it and its text."""
+    """Reads some items by code.
+
+    Args:
+        database: The database.
+        connection: A transaction.
+        domain_id: The items' domain.
+        codes: Their codes.
+
+    Returns:
+        By code: the item, the revision that last changed it, and the one that last changed its text.
+    """
     sql = f"SELECT {ITEM}, listed, text_revision FROM items WHERE domain_id = {domain_id:d} AND code"
     found = database.fetch_in(connection, sql, codes)
     return {row[0]: (item_of(row), listed, text_revision) for *row, listed, text_revision in found}

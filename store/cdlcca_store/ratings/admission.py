@@ -1,4 +1,4 @@
-"""Lets a batch of entries into one domain. Requests and imports both come through here."""
+"""Merges a batch of entries into one domain. Requests and imports both come through here."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -71,7 +71,10 @@ class Admission:
         return Outcome(tally, +reasons, late)
 
     def admit_late(self, connection: Connection, late: Batch) -> Outcome:
-        """As `admit`, for an outcome's `late` entries, which a replacement's later steps must keep."""
+        """Merges the `late` entries of an earlier outcome within `connection`, and returns their outcome.
+
+        They are marked as newly arrived, so that the later steps of a replacing import keep them.
+        """
         if self.replacing:
             arrived = np.full(len(late.arrivals), self.origin.began)
             late = Batch.of(late.users, replace(late.arrivals, arrivals=arrived))

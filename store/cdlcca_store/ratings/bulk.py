@@ -50,20 +50,28 @@ class Ratings(WritableRatings):
     """Every read and write of ratings but an import."""
 
     def snapshot(self, *, times: bool = True, on_wait: Callable[[], None] | None = None) -> Snapshot:
-        """Every domain as of one moment, perhaps without `times`. Calls `on_wait` if it must wait."""
+        """Returns every domain's ratings as of one moment.
+
+        Args:
+            times: Whether to read the ratings' times too.
+            on_wait: Called first if it must wait for an import.
+        """
         with whole_domains(self._database, on_wait), self._database.read() as connection:
             return read_snapshot(connection, UserRange(), times=times)
 
     @contextmanager
     def freeze(self, *, on_wait: Callable[[], None] | None = None) -> Iterator[Frozen]:
-        """As `snapshot`, for other processes to read. Writes and imports go on meanwhile."""
+        """Keeps the present ratings readable by other processes, while writes and imports go on.
+
+        It calls `on_wait` first if it must wait for an import.
+        """
         with ExitStack() as stack:
             with whole_domains(self._database, on_wait):
                 moment = stack.enter_context(self._database.freeze())
             yield Frozen(moment)
 
     def snapshot_of(self, users: Iterable[str], *, times: bool = True) -> Snapshot:
-        """As `snapshot`, for those of the `users` who have a rating. It waits for nothing."""
+        """Returns a snapshot of those `users` who have a rating, with `times` if asked. It never waits."""
         with self._database.read() as connection:
             return read_snapshot(connection, sorted(set(users)), times=times)
 

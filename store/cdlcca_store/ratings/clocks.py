@@ -67,5 +67,8 @@ def follows_at_once(times: Times, moments: Times, now: int) -> NDArray[np.bool_]
 
 
 def deletion_time(deleted: Times, now: int) -> int:
-    """The latest time that a deletion covers: what is `deleted`, and all before the present second."""
+    """Returns the latest time that a deletion made `now` covers.
+
+    It covers the times of the `deleted` entries, and everything before the present second.
+    """
     return int(deleted.max(initial=now // SECOND * SECOND - 1))

@@ -47,7 +47,10 @@ class Deletions:
     accounts: dict[int, str]
 
     def keep_out(self, arrivals: Entries, origin: clocks.Origin, now: int) -> NDArray[np.bool_]:
-        """Which of the `arrivals`, undated ones included, are not newer than a deletion."""
+        """Returns a mask of the `arrivals` that a deletion covers, which includes undated ones.
+
+        Their `origin` and the time `now` say how far their timestamps can be trusted.
+        """
 
         def covered(
             times: clocks.Times, until: clocks.Times, made: clocks.Times, lead: int
@@ -107,7 +110,15 @@ def read_deletions(
 def remember_ratings(
     database: Database, connection: Connection, domain_id: int, gone: Iterable[tuple[str, str, int, int, int]]
 ) -> None:
-    """Records deletions, each a user, an item, an event, the time that it covers and when it was made."""
+    """Records the deletion of some ratings.
+
+    Args:
+        database: The database.
+        connection: A write transaction.
+        domain_id: The ratings' domain.
+        gone: For each deletion: the user, the item, the event's code, the latest time that it covers, and
+            when it was made.
+    """
     rows = [(user_digest(user), domain_id, *rest) for user, *rest in gone]
     into = "deleted_ratings (digest, domain_id, item, event, time, arrived)"
     database.insert(connection, into, rows, _or_extend("deleted_ratings", "digest, domain_id, item, event"))

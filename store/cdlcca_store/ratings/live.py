@@ -59,7 +59,7 @@ class Profile(NamedTuple):
 
 
 class LiveRatings:
-    """The reads that a request makes."""
+    """Reads a few users' ratings at a time from a `database`, as a request needs them."""
 
     def __init__(self, database: Database) -> None:
         self._database = database
@@ -91,7 +91,7 @@ class LiveRatings:
         return found
 
     def tokens_of(self, users: Sequence[str]) -> dict[str, dict[int, int]]:
-        """As `profiles_of`, but only the tokens."""
+        """Returns each of the `users`' tokens by domain id. A token changes whenever the ratings do."""
         found: dict[str, dict[int, int]] = {user: {} for user in users}
         for user, domain_id, token in self._fetch("token", users):
             found[user][domain_id] = token
@@ -123,7 +123,10 @@ class LiveRatings:
         return sorted(found, key=lambda rating: (rating.domain, rating.item))
 
     def users_starting(self, prefix: str, count: int, domain: str | None = None) -> list[str]:
-        """The first ids with that prefix, in order, of users who have a rating. It walks an index."""
+        """Returns the first `count` user ids that start with `prefix`, in order.
+
+        Only users with a rating count: in `domain` if it is given, and otherwise in any.
+        """
         user, domain_id = _ratings.c.user_id, _ratings.c.domain_id
         query = select(user).distinct().where(user >= prefix, _ratings.c.size > 0).order_by(user).limit(count)
         with self._database.read() as connection:

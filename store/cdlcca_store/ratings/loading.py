@@ -40,7 +40,7 @@ class Step:
 
 
 class Loader:
-    """One load, by the rules of an `admission`. The caller holds the import lock."""
+    """Merges one table by the rules of an `admission`. The caller holds the import lock."""
 
     def __init__(self, admission: Admission) -> None:
         self._admission, self._database, self._domain_id = admission, admission.database, admission.domain.id
@@ -53,7 +53,9 @@ class Loader:
         return [partial(_step, table, code_of, users, places) for users, places in plan.result()]
 
     def run(self, steps: Iterable[Callable[[], Step]], on_step: Callable[[int], None]) -> Tally:
-        """Merges the `steps`, calls `on_step` with the number of each once it is stored, and counts."""
+        """Merges the `steps`, calls `on_step` with the number of each once it is stored, and returns the
+        tally.
+        """
         with self._database.read() as connection:
             was_empty = not has_ratings(connection, self._admission.domain)
         tally = Tally()

@@ -34,7 +34,10 @@ def merged(stored: Entries, arrivals: Entries) -> Entries:
 
 
 def winners(arrivals: Entries) -> Entries:
-    """One entry a user and item, sorted. A value beats none; then the later time; then the later row."""
+    """Returns one of the `arrivals` for each user and item, sorted.
+
+    An entry with a value beats one without. After that the later time wins, and then the later row.
+    """
     keys = arrivals.keys()
     disorder = np.count_nonzero(keys[1:] <= keys[:-1])
     if not disorder:

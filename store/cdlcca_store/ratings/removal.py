@@ -18,7 +18,16 @@ _RATINGS_PER_STEP = 200_000
 
 
 def remove_entries(database: Database, domain_id: int, doomed: Callable[[Entries], NDArray[np.bool_]]) -> int:
-    """Removes the entries of a domain that `doomed` picks, and returns how many there were."""
+    """Removes some entries from every user's row in a domain.
+
+    Args:
+        database: The database.
+        domain_id: The domain.
+        doomed: Takes entries, and returns a mask of those to remove.
+
+    Returns:
+        How many entries were removed.
+    """
     with database.write_in_turn(*EVERY_USER):
         pass  # a write that is under way may not know yet that such entries are unwanted
     with database.read() as connection:
@@ -38,6 +47,6 @@ def remove_entries(database: Database, domain_id: int, doomed: Callable[[Entries
 
 
 def cuts(work: NDArray[np.int64], per_step: int) -> list[int]:
-    """Bounds that part a list, whose members take so much `work`, into runs of about `per_step`."""
+    """Returns the bounds that cut a list into runs of about `per_step` work, given each member's `work`."""
     changes = np.flatnonzero(np.diff(np.cumsum(work) // per_step)) + 1
     return [0, *changes.tolist(), len(work)] if len(work) else []

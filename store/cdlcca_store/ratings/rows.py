@@ -30,7 +30,7 @@ def read_sizes(connection: Connection, domain_id: int) -> dict[str, int]:
 def find_sizes(
     database: Database, connection: Connection, domain_id: int, users: Sequence[str]
 ) -> dict[str, int]:
-    """As `read_sizes`, for some users."""
+    """Returns how many ratings each of the `users` has in a domain, for those who have any."""
     return dict(database.fetch_in(connection, f"{_SIZES} = {domain_id:d} AND user_id", users))
 
 

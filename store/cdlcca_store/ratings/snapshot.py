@@ -83,12 +83,12 @@ class Snapshot:
 
 @dataclass(frozen=True)
 class Frozen:
-    """It can be sent to other processes, and gives them the same ratings however late they read."""
+    """The ratings of one moment. It can be sent to other processes, which all read the same ratings."""
 
     moment: Moment
 
     def ranges(self, blocks: int) -> list[UserRange]:
-        """Up to so many, with about equal numbers of ratings."""
+        """Splits the users into at most `blocks` ranges with about equal numbers of ratings."""
         with self.moment.read() as connection:
             cuts = connection.scalars(_FIRST_USERS, {"blocks": blocks}).all()[1:]
         return [UserRange(*ends) for ends in pairwise([None, *cuts, None])]
@@ -100,7 +100,16 @@ class Frozen:
 
 
 def read_snapshot(connection: Connection, within: UserRange | Sequence[str], *, times: bool) -> Snapshot:
-    """Every domain as `connection` sees it, for a range or a sorted list of users, perhaps with `times`."""
+    """Reads every domain's ratings for some users.
+
+    Args:
+        connection: A read transaction.
+        within: A range of users, or a sorted list of their ids.
+        times: Whether to read the ratings' times too.
+
+    Returns:
+        The snapshot.
+    """
     packed = [_read_packed(connection, domain, within, times) for domain in read_domains(connection).values()]
     users = sorted(dict.fromkeys(chain.from_iterable(sizes for sizes, _ in packed)))
     matrices = {}

@@ -31,7 +31,14 @@ def stage(
     steps: Sequence[Callable[[], Step]],
     on_progress: Callable[[float], None],
 ) -> None:
-    """Puts the `steps` that are to replace a domain's ratings in the database."""
+    """Saves the steps of a replacing import in the database, where they change nothing yet.
+
+    Args:
+        database: The database.
+        domain: The domain whose ratings they are to replace.
+        steps: A function for each step, which makes it.
+        on_progress: Called with the share that is done.
+    """
     with map_ahead(lambda make: _packed(make()), steps, threads=1) as packed:
         for number, (users, entries) in enumerate(packed):
             with database.write_in_turn() as connection:
@@ -49,7 +56,10 @@ def commit(connection: Connection, domain: Domain, origin: Origin) -> None:
 def finish(
     database: Database, domain: Domain, on_progress: Callable[[float], None] = lambda _: None
 ) -> Tally:
-    """Stores what is left of a domain's committed steps, and counts it. A step done twice does no harm."""
+    """Stores the committed steps of a `domain` that are left, and returns their tally.
+
+    It tells `on_progress` the share that is done. A step that is stored twice does no harm.
+    """
     with database.read() as connection:
         marks = select(*_domains.c["replacing_since", "replacing_lead"]).filter_by(id=domain.id)
         began, lead = connection.execute(marks).one()

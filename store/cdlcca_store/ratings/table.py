@@ -9,7 +9,7 @@ from cdlcca_store.ratings.merge import Entries
 
 @dataclass(frozen=True)
 class RatingTable:
-    """The entries, in order of arrival, index `users` and `items`: clean ids, sorted and distinct."""
+    """One domain's `entries` in order of arrival. They index the sorted, distinct `users` and `items`."""
 
     users: pa.Array
     items: pa.Array

@@ -70,9 +70,15 @@ class WritableRatings(LiveRatings):
         return Written(stored, dict(sum((outcome.reasons for _, outcome in outcomes), Counter[Reason]())))
 
     def delete(self, user: str, domain: str, item: str, event: str | None = None) -> None:
-        """Deletes all that a `user` has of an `item` in a `domain`, or only their events of one name.
+        """Deletes what a user has of one item.
 
-        It is remembered even when there is nothing to delete, since a file may yet bring it.
+        The deletion is remembered even when there is nothing to delete, since a file may yet bring it.
+
+        Args:
+            user: The user's id.
+            domain: The domain's name.
+            item: The item's id.
+            event: The name of the only kind of event to delete. With None, the rating and all events go.
         """
         user, item, database = clean_id(user, "user id"), clean_id(item, "item id"), self._database
         with database.write(*user_locks([user])) as connection:

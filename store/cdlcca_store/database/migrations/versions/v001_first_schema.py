@@ -11,6 +11,7 @@ _PACKED = ("item_codes", "item_values", "item_times", "deleted_codes", "deleted_
 
 
 def upgrade() -> None:
+    """Creates the tables of schema 1."""
     op.create_table(
         "domains",
         sa.Column("id", sa.Integer, primary_key=True),

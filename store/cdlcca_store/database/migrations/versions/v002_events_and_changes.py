@@ -16,6 +16,7 @@ _ROWS_PER_STEP = 2000
 
 
 def upgrade() -> None:
+    """Turns schema 1 into schema 2, and keeps all the data."""
     _extend_domains()
     _extend_items()
     _move_deletions()
