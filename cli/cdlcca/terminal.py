@@ -12,6 +12,7 @@ _CONTROL = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
 
 
 def say(message: str) -> None:
+    """Prints a `message` to standard error, with any control characters spelt out."""
     print(_harmless(message), file=sys.stderr, flush=True)
 
 

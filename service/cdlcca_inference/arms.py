@@ -29,7 +29,17 @@ class Assignment(NamedTuple):
     def target(
         self, ratings: Mapping[int, Rows], count: int, options: Options, excluded: Rows | None = None
     ) -> Target:
-        """The domain's part in the lists of `count` users, from their `ratings` by id. See `Target`."""
+        """Encodes some users for this target's part of a list.
+
+        Args:
+            ratings: Their ratings by domain id, with a row for each user.
+            count: How many users there are.
+            options: The page, the filters and the re-ranking.
+            excluded: More items to leave out, with a row for each user.
+
+        Returns:
+            What `recommend_across` needs for this target.
+        """
         model = self.recommender.model
         users = self.recommender.encode(ratings, count, self.only, options.include_seen)
         counts = self.only is None or model.target in self.only

@@ -6,7 +6,7 @@ from cdlcca_store.experiments import Experiment
 
 
 def start_experiment(store: Store, target: str, control: str, share: float) -> Experiment:
-    """As `Experiments.start`, but it refuses a `control` whose files are damaged."""
+    """Starts an experiment as `Experiments.start` does, but refuses a `control` that is damaged."""
     for record in store.registry.all():
         if (record.name, record.target) == (control, target):
             LoadedModel(store, record)

@@ -12,10 +12,9 @@ _MOST_LOADED = 16
 
 
 class KeptModels:
-    """Holds those that were asked for last. It is safe to share between threads.
+    """Loads models of a `store` on demand, and holds those that were used most recently.
 
-    Args:
-        store: Whose registry the models are in.
+    It is safe to share between threads.
     """
 
     def __init__(self, store: Store) -> None:
@@ -30,7 +29,14 @@ class KeptModels:
     def recommender(
         self, name: str, target: str, catalogue: Catalogue, domains: Mapping[str, Domain]
     ) -> ServedRecommender:
-        """Answers from the model of that `name`, over the `target`'s `catalogue` and today's `domains`."""
+        """Returns a recommender for a kept model, and loads the model if it is not held.
+
+        Args:
+            name: The model's name.
+            target: The domain that the model must predict.
+            catalogue: That domain's items.
+            domains: The store's domains as they are now.
+        """
         if (record := self.record(name)).target != target:
             raise InvalidError(f"The model {name} predicts {record.target}, and not {target}.")
         held = self._held.get(name)

@@ -64,7 +64,9 @@ class LoadedModel:
         return later
 
     def intact(self) -> bool:
-        """False once a file has been written to. One that was deleted stays whole while it is mapped."""
+        """Returns whether no file has been written to since loading. A deleted one stays whole
+        while mapped.
+        """
         return all(stamps.issuperset(_stamps(folder)) for folder, stamps in self._stamps.items())
 
     def _follow(self, record: ModelRecord) -> None:
@@ -101,7 +103,10 @@ class LoadedModel:
 
 
 def activate(store: Store, name: str, *, pin: bool) -> ModelRecord:
-    """Refuses a damaged model, so that the active one stays."""
+    """Activates the model `name` in `store`, pinned if `pin`, and returns its record.
+
+    The model is loaded first, so a damaged one is refused and the active one stays.
+    """
     LoadedModel(store, store.registry.get(name))
     return store.registry.activate(name, pin=pin)
 

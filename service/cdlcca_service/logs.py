@@ -12,6 +12,7 @@ from structlog.typing import Processor
 
 
 def configure_logs() -> None:
+    """Sends this process's logs, and its libraries' warnings, to standard error."""
     stamped: list[Processor] = [structlog.processors.add_log_level, structlog.processors.TimeStamper("iso")]
     rendered: list[Processor] = [
         structlog.processors.format_exc_info,  # with no local variables, which hold keys and ids

@@ -26,7 +26,7 @@ _log = structlog.get_logger()
 
 
 def bind(host: str, port: int) -> socket.socket:
-    """The port refuses connections until the first worker is ready and listens on it."""
+    """Returns a socket bound to `host` and `port`. It refuses connections until a worker listens on it."""
     bound = socket.socket(socket.AF_INET6 if ":" in host else socket.AF_INET)
     bound.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
     try:
@@ -40,7 +40,14 @@ def bind(host: str, port: int) -> socket.socket:
 
 
 def run_workers(settings: Settings, bound: socket.socket, count: int, on_ready: Callable[[], None]) -> None:
-    """Serves until SIGINT or SIGTERM, and then lets the requests in flight finish."""
+    """Serves until SIGINT or SIGTERM, and then lets the requests in flight finish.
+
+    Args:
+        settings: The deployment's settings, which every worker takes.
+        bound: The socket from `bind`.
+        count: How many worker processes to run.
+        on_ready: Called once, when every worker answers.
+    """
     catalogues = tempfile.TemporaryDirectory(prefix="cdlcca-catalogues-")
     config = Config(
         partial(_start_worker, settings, Path(catalogues.name)),

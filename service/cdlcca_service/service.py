@@ -41,6 +41,12 @@ class _Threads(ThreadPoolExecutor):
 
 
 class Service:
+    """What one worker's routes share, and the threads that keep slow work off its event loop.
+
+    It answers from `store`, with users' vectors in `cache` if there is one. `shared` is a folder in which the
+    workers of one server share their large catalogues.
+    """
+
     def __init__(self, store: Store, cache: VectorCache | None, shared: Path | None) -> None:
         self.store, self.cache, self.watcher = store, cache, Watcher(store, shared)
         # Reads have threads of their own, so that slow writes cannot hold them up.
@@ -67,21 +73,29 @@ class Service:
         )
 
     async def find_items(self, asked: ItemsQuery) -> list[Item]:
+        """Returns the items that a search `asked` for, best first, working off the event loop."""
         return await self._with_snapshot(lambda snapshot: self._aside.run(self._finder.find, snapshot, asked))
 
     async def read(self, work: Callable[..., Result], *arguments: object) -> Result:
-        """For short reads. SQLite's never wait, and take less time than a hand-over to a thread."""
+        """Runs the short read `work` with its `arguments`, on a thread if it could block.
+
+        SQLite's reads never wait, and take less time than a hand-over to a thread.
+        """
         if not self._reads_can_wait:
             return work(*arguments)
         return await self._readers.run(work, *arguments)
 
     async def change(self, work: Callable[[], Result]) -> Result:
-        """For writes that alter the snapshot: this worker shows them at once, the others when they look."""
+        """Runs a write, `work`, that alters the snapshot, and returns its result.
+
+        This worker shows the change at once, and the others when they next poll.
+        """
         result = await run_in_threadpool(work)
         await self.watcher.catch_up()
         return result
 
     def close(self) -> None:
+        """Stops the threads, and closes the cache and the store."""
         self._readers.shutdown(cancel_futures=True)
         self._aside.shutdown(cancel_futures=True)
         if self.cache:

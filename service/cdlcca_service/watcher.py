@@ -15,6 +15,8 @@ _log = structlog.get_logger()
 
 
 class Watcher:
+    """Polls a `store` for changes. `shared` is the folder in which workers share large catalogues."""
+
     def __init__(self, store: Store, shared: Path | None) -> None:
         self._reader = SnapshotReader(store, shared=shared)
         self._asked, self._next_look = asyncio.Event(), asyncio.Event()
@@ -23,9 +25,11 @@ class Watcher:
 
     @property
     def snapshot(self) -> ServingSnapshot:
+        """The latest snapshot."""
         return self._reader.snapshot
 
     async def run(self) -> None:
+        """Polls until it is cancelled, and sooner whenever `catch_up` asks."""
         while True:
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._asked.wait(), _POLL_SECONDS)

@@ -7,12 +7,14 @@ from pydantic import BaseModel, ConfigDict
 
 
 class Answer(BaseModel):
-    """A newer service may add fields, which are kept, and new words for `basis` or `state`."""
+    """The base of every answer. Fields that a newer service adds are kept, as are new words in `state`."""
 
     model_config = ConfigDict(extra="allow", frozen=True, defer_build=True)
 
 
 class Entry(Answer):
+    """One item of a list, with its score and predicted rating. `new` means unrated at training."""
+
     item: str
     score: float | None
     rating: float | None
@@ -21,6 +23,8 @@ class Entry(Answer):
 
 
 class Prediction(Entry):
+    """One item that was asked about. `known` is false if the model has no score for it."""
+
     known: bool
 
 
@@ -38,15 +42,21 @@ class _ForUser(_FromModel):
 
 
 class Recommendations(_ForUser):
+    """A user's top `items` in one target, and their `arm` if it has an experiment."""
+
     items: list[Entry]
     arm: str | None = None
 
 
 class MixedEntry(Entry):
+    """One item of a list that mixes several targets, with its domain."""
+
     domain: str
 
 
 class MixedRecommendations(Answer):
+    """One list across several targets. `model`, `revision`, `as_of` and `arm` have an entry for each."""
+
     user: str | None
     target: list[str]
     model: list[str]
@@ -59,21 +69,29 @@ class MixedRecommendations(Answer):
 
 
 class Predictions(_ForUser):
+    """A user's scores and predicted ratings of the `items`, in the order asked."""
+
     items: list[Prediction]
 
 
 class BasketItems(_FromModel):
+    """The items that go with a basket."""
+
     target: str
     basis: str
     items: list[Entry]
 
 
 class SimilarItems(BasketItems):
+    """The items that go with one item, which `domain` and `item` name."""
+
     domain: str
     item: str
 
 
 class Reason(Answer):
+    """One of the user's ratings or events, and its contribution to a score."""
+
     domain: str
     item: str
     title: str | None
@@ -84,6 +102,8 @@ class Reason(Answer):
 
 
 class Explanation(_FromModel):
+    """The parts of one item's score. The baseline and the contributions in `because` add up to it."""
+
     user: str | None
     target: str
     item: str
@@ -93,6 +113,8 @@ class Explanation(_FromModel):
 
 
 class Rating(Answer):
+    """One stored rating or event."""
+
     user: str
     domain: str
     item: str
@@ -121,6 +143,8 @@ class Stored(int):
 
 
 class Item(Answer):
+    """An item, as its catalogue describes it."""
+
     item: str
     title: str | None
     categories: list[str]
@@ -129,6 +153,8 @@ class Item(Answer):
 
 
 class Domain(Answer):
+    """A domain's name and settings."""
+
     name: str
     scale: tuple[float, float] | None
     events: dict[str, float] = {}
@@ -137,6 +163,8 @@ class Domain(Answer):
 
 
 class DomainFacts(Domain):
+    """A domain's settings, its size, and the name of its active model."""
+
     users: int
     items: int
     ratings: int
@@ -144,6 +172,8 @@ class DomainFacts(Domain):
 
 
 class Job(Answer):
+    """A retraining or a refresh, and how far it has come."""
+
     job: str
     kind: str = "retrain"
     state: str
@@ -155,6 +185,8 @@ class Job(Answer):
 
 
 class ModelVersion(Answer):
+    """One trained model, with its metrics and how far refreshes have brought it."""
+
     model: str
     target: str
     sources: list[str]
@@ -170,6 +202,8 @@ class ModelVersion(Answer):
 
 
 class Experiment(Answer):
+    """A running experiment: its target, its control, the control's share of users, and its start."""
+
     target: str
     control: str
     share: float
@@ -177,22 +211,30 @@ class Experiment(Answer):
 
 
 class ArmCounts(Answer):
+    """How many users one arm of an experiment has, and how many picks they have made."""
+
     users: int
     picks: int
 
 
 class Lift(Answer):
+    """The active arm's lift over the control, and its 95% interval. An unbounded number is None."""
+
     mean: float | None
     low: float | None
     high: float | None
 
 
 class ReadOut(Experiment):
+    """How an experiment stands: its arms, the active arm's lift, and what that shows."""
+
     arms: dict[str, ArmCounts]
     lift: Lift
     verdict: str
 
 
 class Health(Answer):
+    """The service's `status`, and the `reason` if it takes no writes."""
+
     status: str
     reason: str | None = None

@@ -16,6 +16,8 @@ P = ParamSpec("P")
 
 @dataclass(frozen=True)
 class Call(Generic[T]):
+    """One HTTP request that has not been sent yet, with the function that will `read` its answer."""
+
     method: str
     path: str
     read: Callable[[httpx.Response], T]
@@ -25,15 +27,17 @@ class Call(Generic[T]):
 
 
 def whole(shape: type[T]) -> Callable[[httpx.Response], T]:
+    """Returns a reader that parses a whole answer as the type `shape`."""
     return lambda reply: _adapter(shape).validate_json(reply.content)
 
 
 def under(name: str, shape: type[T]) -> Callable[[httpx.Response], T]:
-    """For an answer that only wraps one field."""
+    """Returns a reader that parses only the field `name` of an answer, as the type `shape`."""
     return lambda reply: _adapter(shape).validate_python(reply.json()[name])
 
 
 def nothing(reply: httpx.Response) -> None:
+    """Reads a `reply` that should have no content, and raises `ValueError` if it has some."""
     if reply.status_code != httpx.codes.NO_CONTENT:
         raise ValueError("The answer has a body.")
 
@@ -48,7 +52,10 @@ def _adapter(shape: type[T]) -> TypeAdapter[T]:
 
 
 class Route(Generic[P, T]):
-    """Makes a method that describes a call send it: at once on a `Client`, awaited on an `AsyncClient`."""
+    """Turns a method that returns a `Call` into one that sends it and returns the answer.
+
+    On a `Client` the method blocks, and on an `AsyncClient` it is awaited.
+    """
 
     def __init__(self, describe: Callable[Concatenate[Any, P], Call[T]]) -> None:
         @wraps(describe)

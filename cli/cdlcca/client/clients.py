@@ -18,7 +18,10 @@ _TIMEOUT, _PATIENCE, _POLL = 30.0, 3600.0, 0.5  # seconds
 
 
 class Client(Routes):
-    """The service at `url`. `timeout` is in seconds, and other options, such as `verify`, go to httpx."""
+    """Calls the service at `url` with a `key`.
+
+    `timeout` is in seconds. Other options, such as `verify`, go to httpx.
+    """
 
     def __init__(
         self, url: str, key: str | None = None, *, timeout: float | None = _TIMEOUT, **options: Any
@@ -36,10 +39,23 @@ class Client(Routes):
         self.close()
 
     def close(self) -> None:
+        """Closes the client's connections."""
         self._http.close()
 
     def wait(self, job: str | Job, *, within: float = _PATIENCE, every: float = _POLL) -> Job:
-        """The job once it is done. Raises `JobError` if it fails, or takes over `within` seconds."""
+        """Waits for a job to end.
+
+        Args:
+            job: The job, or its id.
+            within: How many seconds to wait at most.
+            every: How many seconds to leave between polls.
+
+        Returns:
+            The finished job.
+
+        Raises:
+            JobError: If the job fails, or does not end in time.
+        """
         deadline = time.monotonic() + within
         while not _is_done(found := self.job(job), deadline):
             time.sleep(every)
@@ -70,10 +86,11 @@ class AsyncClient(Routes):
         await self.aclose()
 
     async def aclose(self) -> None:
+        """Closes the client's connections."""
         await self._http.aclose()
 
     async def wait(self, job: str | Job, *, within: float = _PATIENCE, every: float = _POLL) -> Job:
-        """The job once it is done. Raises `JobError` if it fails, or takes over `within` seconds."""
+        """Waits for a `job` as `Client.wait` does, and returns it once it is done."""
         deadline = time.monotonic() + within
         while not _is_done(found := await self.job(job), deadline):  # noqa: ASYNC110, as the job is remote
             await asyncio.sleep(every)

@@ -14,6 +14,8 @@ from cdlcca.client.values import Id, Ids, Records, listed, records
 
 
 class Routes:
+    """A method for each route of the service. `Client` and `AsyncClient` both inherit them."""
+
     @Route
     def recommend(
         self,
@@ -27,9 +29,21 @@ class Routes:
         personal: bool = True,
         **options: Unpack[ListArguments],
     ) -> Call[answers.Recommendations | answers.MixedRecommendations]:
-        """The top items, mixed if there are several targets. `ratings` count for this call alone.
+        """Lists a user's top items.
 
-        In `exclude` and `candidates`, an item may be a mapping with its `domain` and `item`.
+        Args:
+            user: A stored user. It may be left out if `ratings` are given.
+            target: The domain to recommend in. With several, one list mixes them.
+            k: How many items to list.
+            ratings: Ratings that count for this call alone, each with a domain and an item.
+            source: The domains whose ratings count. By default all do.
+            model: A kept model to answer from, in place of its target's active one.
+            personal: False gives the popular list.
+            **options: The page, the filters and the re-ranking: see `ListArguments`. In `exclude` and
+                `candidates`, an item may be a mapping with its `domain` and `item`.
+
+        Returns:
+            The list, best first. It is a `MixedRecommendations` if there are several targets.
         """
         fields = _about(user, target, ratings, source, model) | _options(options)
         # Long lists go in a body, which has room for them. The service answers a GET sooner.
@@ -50,7 +64,19 @@ class Routes:
         source: Names | None = None,
         model: str | None = None,
     ) -> Call[answers.Predictions]:
-        """Scores and predicted ratings of these items, in this order."""
+        """Scores some items for one user.
+
+        Args:
+            user: A stored user. It may be left out if `ratings` are given.
+            target: The items' domain.
+            items: The items' ids.
+            ratings: Ratings that count for this call alone, each with a domain and an item.
+            source: The domains whose ratings count. By default all do.
+            model: A kept model to answer from, in place of the active one.
+
+        Returns:
+            The scores and predicted ratings, in the order asked.
+        """
         fields = _about(user, target, ratings, source, model) | {"items": listed(items)}
         return Call("POST", "/predict", whole(answers.Predictions), fields)
 
@@ -66,7 +92,20 @@ class Routes:
         model: str | None = None,
         **options: Unpack[ListArguments],
     ) -> Call[answers.SimilarItems]:
-        """What goes with an `item` of a `domain`, in `target` or in its own domain, less what `user` has."""
+        """Lists the items that go with one item.
+
+        Args:
+            domain: The item's domain.
+            item: The item's id.
+            target: The domain to look in. By default it is the item's own.
+            k: How many items to list.
+            user: A user whose items are left out.
+            model: A kept model to answer from, in place of the active one.
+            **options: The page, the filters and the re-ranking: see `ListArguments`.
+
+        Returns:
+            The list, best first.
+        """
         fields = _options(options)
         if fields.get("candidates") == []:  # a query has no empty list, so allow one item and exclude it
             fields |= {"candidates": [item], "exclude": [item]}
@@ -84,7 +123,19 @@ class Routes:
         model: str | None = None,
         **options: Unpack[ListArguments],
     ) -> Call[answers.BasketItems]:
-        """`POST /similar`: what goes with all the `items`, each a domain and an item. See `similar`."""
+        """Lists the items that go with a whole basket, as `POST /similar` does.
+
+        Args:
+            items: The basket. Each entry has a `domain` and an `item`.
+            target: The domain to look in. It is needed if the basket has items of several domains.
+            k: How many items to list.
+            user: A user whose items are left out.
+            model: A kept model to answer from, in place of the active one.
+            **options: The page, the filters and the re-ranking: see `ListArguments`.
+
+        Returns:
+            The list, best first, without the basket.
+        """
         fields = _options(options) | _given(items=records(items), target=target, k=k, user=user, model=model)
         return Call("POST", "/similar", whole(answers.BasketItems), fields)
 
@@ -99,7 +150,19 @@ class Routes:
         source: Names | None = None,
         model: str | None = None,
     ) -> Call[answers.Explanation]:
-        """Splits an item's score among the user's ratings."""
+        """Splits an item's score among a user's ratings.
+
+        Args:
+            user: A stored user. It may be left out if `ratings` are given.
+            target: The item's domain.
+            item: The item's id.
+            ratings: Ratings that count for this call alone, each with a domain and an item.
+            source: The domains whose ratings count. By default all do.
+            model: A kept model to answer from, in place of the active one.
+
+        Returns:
+            The score, its baseline, and each rating's contribution, highest first.
+        """
         fields = _about(user, target, ratings, source, model) | {"item": item}
         return Call("GET" if ratings is None else "POST", "/explain", whole(answers.Explanation), fields)
 
@@ -121,6 +184,7 @@ class Routes:
 
     @Route
     def ratings(self, user: Id, domain: str | None = None) -> Call[list[answers.Rating]]:
+        """Returns a `user`'s ratings and events, in one `domain` or in all."""
         fields = _given(user=user, domain=domain)
         return Call("GET", "/ratings", under("ratings", list[answers.Rating]), fields)
 
@@ -141,18 +205,22 @@ class Routes:
 
     @Route
     def delete_user(self, user: Id) -> Call[None]:
+        """Deletes a `user`'s ratings and events in every domain, for good."""
         return Call("DELETE", "/users", nothing, {"user": user})
 
     @Route
     def users(
         self, domain: str | None = None, *, search: str | None = None, k: int | None = None
     ) -> Call[list[str]]:
-        """Finds users' ids."""
+        """Returns the first `k` user ids that start with `search`, of users with a rating in
+        `domain` or any.
+        """
         fields = _given(domain=domain, search=search, k=k)
         return Call("GET", "/admin/users", under("users", list[str]), fields)
 
     @Route
     def domains(self) -> Call[list[answers.DomainFacts]]:
+        """Returns every domain, with its settings, size and active model."""
         return Call("GET", "/domains", under("domains", list[answers.DomainFacts]))
 
     @Route
@@ -192,7 +260,19 @@ class Routes:
         max_per: Names | None = None,
         k: int | None = None,
     ) -> Call[list[answers.Item]]:
-        """Finds items by id or title. With no `search`, the popular ones."""
+        """Finds a domain's items by id or title.
+
+        Args:
+            domain: The domain.
+            search: Words of a title or an id. With none, the popular items are listed.
+            category: Only items in any of these categories.
+            where: Only items whose attributes pass all of these rules, such as `stock>0`.
+            max_per: Such as `brand:2`, for at most two items of one brand.
+            k: How many items to list.
+
+        Returns:
+            The items, best match first.
+        """
         fields = _given(domain=domain, search=search, category=listed(category), k=k)
         fields |= _given(where=listed(where), max_per=listed(max_per))
         return Call("GET", "/items", under("items", list[answers.Item]), fields)
@@ -215,7 +295,10 @@ class Routes:
 
     @Route
     def retrain(self, *, source: str | None = None, target: str | None = None) -> Call[answers.Job]:
-        """Queues a job, which `wait` can follow."""
+        """Queues a retraining of one `target` or of all, and returns the job, which `wait` can follow.
+
+        `source` names a domain to add to the target's sources.
+        """
         return Call("POST", "/admin/retrain", whole(answers.Job), _given(source=source, target=target))
 
     @Route
@@ -225,6 +308,7 @@ class Routes:
 
     @Route
     def job(self, job: str | answers.Job) -> Call[answers.Job]:
+        """Returns the present state of a `job`, which may be given by its id."""
         name = job if isinstance(job, str) else job.job
         return Call("GET", f"/admin/jobs/{_step(name)}", whole(answers.Job))
 
@@ -235,10 +319,12 @@ class Routes:
 
     @Route
     def models(self) -> Call[list[answers.ModelVersion]]:
+        """Returns every model that is kept, newest first."""
         return Call("GET", "/admin/models", under("models", list[answers.ModelVersion]))
 
     @Route
     def activate(self, model: str, *, pin: bool = False) -> Call[answers.ModelVersion]:
+        """Makes a `model` its target's active one and returns it. With `pin`, training leaves it active."""
         return Call(
             "POST", f"/admin/models/{_step(model)}/activate", whole(answers.ModelVersion), {"pin": pin}
         )
@@ -271,16 +357,17 @@ class Routes:
 
     @Route
     def health(self) -> Call[answers.Health]:
+        """Returns the status `ok` if the service's process is alive."""
         return Call("GET", "/healthz", whole(answers.Health))
 
     @Route
     def ready(self) -> Call[answers.Health]:
-        """Raises, with the reason, unless the service is ready."""
+        """Returns the service's status if it is ready to answer, and otherwise raises with the reason."""
         return Call("GET", "/readyz", whole(answers.Health))
 
     @Route
     def metrics(self) -> Call[str]:
-        """Prometheus text."""
+        """Returns the service's metrics as Prometheus text."""
         return Call("GET", "/metrics", lambda reply: reply.text)
 
 

@@ -12,11 +12,13 @@ class Frame(Protocol):
     """A pandas data frame."""
 
     @property
-    def columns(self) -> Any: ...
+    def columns(self) -> Any:
+        """The names of the columns."""
 
     def __getitem__(self, name: Any) -> Any: ...
 
-    def to_dict(self, *args: Any, **kwargs: Any) -> Any: ...
+    def to_dict(self, *args: Any, **kwargs: Any) -> Any:
+        """Returns the rows as Python values."""
 
 
 Id: TypeAlias = str | SupportsIndex | UUID
@@ -28,7 +30,7 @@ _EXACT_BELOW = {"float16": 2**11, "float32": 2**24}
 
 
 def plain(value: Any) -> Any:
-    """As JSON has it. NaN and its kin become None."""
+    """Returns `value` in the types that JSON has. NaN and other missing values become None."""
     if isinstance(value, str):
         return str.__str__(value)  # an enum's value, and not its name
     if isinstance(value, Mapping):
@@ -41,12 +43,12 @@ def plain(value: Any) -> Any:
 
 
 def listed(values: Ids | None) -> list[Any] | None:
-    """One id stands for a list of one."""
+    """Returns the ids in `values` as a list. One id becomes a list of one, and None stays None."""
     return None if values is None else _as_list(_exact(values))
 
 
 def records(rows: Records) -> list[dict[str, Any]]:
-    """A frame's empty cell leaves its field out, whereas None is sent."""
+    """Returns the `rows` as dictionaries. A frame's empty cell is left out, but a mapping's None stays."""
     if isinstance(rows, Frame):
         for name in set(_ID_FIELDS).intersection(rows.columns):
             _exact(rows[name])

@@ -17,6 +17,8 @@ _EXCERPT = 200  # characters of a page that is not the service's
 
 
 class Wire:
+    """Builds the requests for the service at `url` with its `key`, and reads the replies."""
+
     def __init__(self, url: str, key: str | None) -> None:
         # Neither message repeats what was given, which may be the key.
         if not re.match(r"https?://[^/]", url, re.IGNORECASE):
@@ -27,6 +29,7 @@ class Wire:
         self.address = str(httpx.URL(url).copy_with(userinfo=b"", query=None)).rstrip("/")
 
     def request(self, http: httpx.Client | httpx.AsyncClient, call: Call[T]) -> httpx.Request:
+        """Returns the request for a `call`, built by the client `http`, with the key in its header."""
         headers = {"Authorization": f"Bearer {self._key}"} if self._key else {}
         if call.method not in ("GET", "DELETE"):
             return http.build_request(call.method, call.path, headers=headers, json=plain(call.fields))
@@ -37,6 +40,7 @@ class Wire:
 
     @contextmanager
     def sending(self, call: Call[T]) -> Iterator[None]:
+        """Turns a time-out or a broken connection during a `call` into `NoAnswerError`."""
         try:
             yield
         except httpx.TimeoutException as error:
@@ -50,6 +54,7 @@ class Wire:
             raise NoAnswerError(f"{call.method} {call.path} broke off at {self.address}: {cause}.") from error
 
     def answer(self, call: Call[T], reply: httpx.Response) -> T:
+        """Returns what the `call` reads from its `reply`, or raises `ApiError` with the service's reason."""
         with suppress(ValueError, KeyError, TypeError):
             if reply.is_success:
                 return call.read(reply)

@@ -99,7 +99,7 @@ def read_options(
     unrated: list[str] | None,
     user: str | None,
 ) -> "ReadOptions":
-    """The flags of these names, as the reader takes them."""
+    """Returns the reader's options, from the values of the command's flags of the same names."""
     from cdlcca_store.files.dates import DateOrder
     from cdlcca_store.files.opening import ReadOptions
 

@@ -52,7 +52,16 @@ def run_service(
     trainer: bool = True,
     on_ready: Callable[[], None] = lambda: None,
 ) -> None:
-    """Serves until SIGINT or SIGTERM. Calls `on_ready` once, when every worker answers."""
+    """Serves the HTTP API until SIGINT or SIGTERM.
+
+    Args:
+        settings: The deployment's settings.
+        port: The port to listen on.
+        host: The address to listen on.
+        workers: How many processes answer requests.
+        trainer: Whether to run retrainings and refreshes too.
+        on_ready: Called once, when every worker answers.
+    """
     from cdlcca_service import server
     from cdlcca_service.logs import configure_logs
     from cdlcca_store import Store

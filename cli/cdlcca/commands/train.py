@@ -67,13 +67,18 @@ def train(
 
 
 def named_values(settings: Names) -> dict[str, str]:
-    """From `--set NAME=VALUE`."""
+    """Returns the values by name from `settings`, each of which is written `NAME=VALUE`."""
     return {
         name.strip(): value.strip() for name, _, value in (each.partition("=") for each in settings or ())
     }
 
 
 def train_and_tell(store: "Store", request: "Request") -> None:
+    """Trains what the `request` asks for in `store`, and prints the results.
+
+    Raises:
+        ConflictError: If a model was refused, once everything has been printed.
+    """
     from cdlcca_store import ConflictError
     from cdlcca_trainer.training import train
 

@@ -16,7 +16,10 @@ _DEFAULTS = asdict(FitSettings())
 
 
 class NotFittedError(ValueError, AttributeError):
-    """Both, as scikit-learn's is, so that `hasattr(model, "report_")` tells whether it is fitted."""
+    """Raised when an estimator is used before `fit`.
+
+    Like scikit-learn's, it is also an AttributeError, so `hasattr(model, "report_")` tells if it is fitted.
+    """
 
 
 class _SeveralSourcesError(InvalidError, AttributeError):

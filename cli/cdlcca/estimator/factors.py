@@ -25,7 +25,7 @@ class Factors:
 
 
 def factors_of(learnt: Learnt, domain: str) -> Factors:
-    """A source that the model left out has no components."""
+    """Returns the factors of a `domain` in what was `learnt`. A source that was left out has none."""
     source, target = learnt.vocabularies[domain], learnt.vocabularies[learnt.target]
     if domain not in learnt.fitted.model.domains:
         encoder, decoder = (np.empty((len(each.names), 0), np.float32) for each in (source, target))
@@ -40,13 +40,17 @@ def factors_of(learnt: Learnt, domain: str) -> Factors:
 
 
 def prior_of(learnt: Learnt) -> "pd.Series[Any]":
+    """Returns each target item's score for a user with no ratings, from what was `learnt`."""
     model = learnt.fitted.model
     scores = model.scores(model.encode({}), np.arange(model.size, dtype=np.int32)[np.newaxis])
     return by_item(scores.T, learnt.vocabularies[learnt.target]).iloc[:, 0].rename("prior")
 
 
 def by_item(table: Matrix, vocabulary: Vocabulary) -> pd.DataFrame:
-    """A copy, in order of id. After a fit on a matrix it has a row for each column, even an empty one."""
+    """Returns a copy of `table` as a frame, labelled by the `vocabulary`'s ids and sorted by them.
+
+    After a fit on a matrix it has a row for each of the matrix's columns, even an empty one.
+    """
     frame = pd.DataFrame(table, index=vocabulary.labels, copy=True).rename_axis(columns="component")
     if vocabulary.width is None:
         return frame.sort_index()

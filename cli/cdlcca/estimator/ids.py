@@ -32,10 +32,12 @@ class Vocabulary:
 
     @cached_property
     def labels(self) -> "pd.Index[Any]":
+        """The items' ids in the caller's own type, in order of code."""
         return labelled(self.names, self.kind, "item")
 
     @cached_property
     def catalogue(self) -> Catalogue:
+        """The items as the recommender takes them, with what has been said of each."""
         found = ((code, name) for code, name in enumerate(self.names) if name in self.fields)
         items = [Item(code, name, **self.fields[name]) for code, name in found]
         return Catalogue().extended(self.names).described(item_changes([items]))
@@ -58,6 +60,7 @@ class Vocabulary:
 
 
 def kind_of(column: pa.DataType) -> Kind:
+    """Returns the kind of id that a `column` of this Arrow type holds."""
     if pa.types.is_dictionary(column):
         return kind_of(column.value_type)
     if pa.types.is_integer(column) or pa.types.is_floating(column) or pa.types.is_decimal(column):
@@ -66,6 +69,7 @@ def kind_of(column: pa.DataType) -> Kind:
 
 
 def labelled(names: Sequence[str], kind: Kind, title: str) -> "pd.Index[Any]":
+    """Returns the ids in `names`, converted to their `kind`, as an index that is named `title`."""
     labels: list[Any] = list(map(_TYPES[kind], names))
     index: pd.Index[Any] = pd.Index(labels, name=title)
     return index

@@ -14,7 +14,7 @@ from cdlcca_models.kernels.arrays import Vector
 
 
 class FactorsMixin(BaseEstimator):
-    """Wherever a method takes a `domain`, the default is the one source."""
+    """The methods that show equation 4. Where one takes a `domain`, the default is the one source."""
 
     def transform(
         self, ratings: Profile, domain: str | None = None, **reading: Unpack[Reading]
@@ -30,7 +30,9 @@ class FactorsMixin(BaseEstimator):
         return found.sort_index().rename_axis(columns="component")
 
     def weigh(self, ratings: Profile, domain: str | None = None) -> tuple["pd.Series[Any]", float]:
-        """From one user's `ratings`: x, their row of X by item, and the `domain`'s weight on its own."""
+        """Returns x, one user's row of X by item, for their `ratings`, and the `domain`'s
+        weight on its own.
+        """
         domain = self._domain(domain)
         rows = self._user({domain: ratings}, None, {}).get(domain, Rows.empty(1))
         return scoring.weighed(self._learnt, domain, rows)

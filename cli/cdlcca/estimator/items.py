@@ -16,7 +16,17 @@ from cdlcca_store.files.opening import ReadOptions
 
 
 def described(vocabulary: Vocabulary, domain: str, frame: pd.DataFrame, options: ReadOptions) -> Vocabulary:
-    """A `domain`'s `vocabulary` after a `frame` of items, read as `cdlcca import-items` reads files."""
+    """Adds what a frame says of some items to their domain's vocabulary.
+
+    Args:
+        vocabulary: What is known of the domain so far.
+        domain: The domain's name, for messages.
+        frame: The items, read as `cdlcca import-items` reads a file.
+        options: How to read it.
+
+    Returns:
+        The new vocabulary.
+    """
     with within(domain):
         if not isinstance(frame, pd.DataFrame):
             raise InvalidError(f"The items must be a pandas data frame, and not {type(frame).__name__}.")

@@ -40,20 +40,25 @@ from cdlcca_trainer.refreshing.windows import raters_of
 
 @dataclass(frozen=True)
 class Learnt:
+    """All that a fit leaves in the estimator: the model, its settings, and each domain's ids."""
+
     fitted: Fitted
     settings: FitSettings
     vocabularies: dict[str, Vocabulary]  # every source, even one that the model left out, and then the target
 
     @property
     def target(self) -> str:
+        """The name of the domain that the model predicts."""
         return self.fitted.model.target
 
     @cached_property
     def recommender(self) -> Recommender:
+        """The recommender over the model and the target's items."""
         return Recommender(self.fitted.model, self.vocabularies[self.target].catalogue)
 
     @property
     def sources(self) -> list[str]:
+        """The names of the source domains, including any that the model left out."""
         return [name for name in self.vocabularies if name != self.target]
 
 
@@ -65,7 +70,18 @@ def learn(
     meanings: Mapping[str, Any],
     reading: Reading,
 ) -> Learnt:
-    """Reads and fits. `meanings` has the `scale`, `events` and `counts` of `CDLCCA.fit`, by name."""
+    """Reads the ratings and fits a model.
+
+    Args:
+        sources: One domain's ratings, or a mapping from names to ratings.
+        target: The same for the one domain to predict.
+        settings: The settings of the fit.
+        meanings: The arguments `scale`, `events` and `counts` of `CDLCCA.fit`, by name.
+        reading: How to read the frames.
+
+    Returns:
+        The model, with its ids.
+    """
     given, scale, events = _named(sources, target), meanings["scale"], meanings["events"] or {}
     if not isinstance(events, Mapping) or any(isinstance(each, Real) for each in events.values()):
         events = dict.fromkeys(given, events)  # the weights themselves, and not a mapping from domains

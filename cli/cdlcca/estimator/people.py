@@ -27,6 +27,8 @@ Profile: TypeAlias = Mapping[Any, float | str | None] | Iterable[Hashable] | Rat
 
 @dataclass(frozen=True)
 class People:
+    """Some users' ids, and their ratings by domain, with the same row for a user in every domain."""
+
     names: pa.Array  # sorted as the store sorts them, so that the same ratings give the same model
     kind: Kind
     rows: dict[str, Rows]
@@ -39,6 +41,7 @@ class People:
         return {domain: rows.take(some) for domain, rows in self.rows.items()}
 
     def labels(self) -> "pd.Index[Any]":
+        """Returns the users' ids in the caller's own type, in order of row."""
         return labelled(self.names.to_pylist(), self.kind, "user")
 
 
@@ -56,7 +59,9 @@ def read_each(
 
 
 def line_up(reads: Mapping[str, Read], vocabularies: Mapping[str, Vocabulary]) -> People:
-    """Items that a vocabulary lacks are left out."""
+    """Gives each user in the `reads` the same row in every domain. Items not in `vocabularies`
+    are dropped.
+    """
     names = _everyone(reads)
     rows = {}
     for domain, found in reads.items():
@@ -79,6 +84,16 @@ def line_up(reads: Mapping[str, Read], vocabularies: Mapping[str, Vocabulary]) -
 def one_user(
     given: Mapping[str, Any], vocabularies: Mapping[str, Vocabulary], reading: Reading
 ) -> dict[str, Rows]:
+    """Reads one user's profiles.
+
+    Args:
+        given: The user's profile in each domain.
+        vocabularies: Each domain's items, scale and events.
+        reading: How to read a profile that is a frame.
+
+    Returns:
+        A single row for each domain.
+    """
     reads = {
         domain: read(
             domain, profile, vocabularies[domain].scale, vocabularies[domain].events, reading, one_user=True

@@ -48,6 +48,8 @@ class Reading(TypedDict, total=False):
 
 @dataclass(frozen=True)
 class Read:
+    """One domain's checked and merged ratings, with their scale and the types of their ids."""
+
     table: RatingTable  # merged
     scale: Scale | None
     user_kind: Kind
@@ -56,6 +58,8 @@ class Read:
 
 
 class Keywords(Wording):
+    """Words the reader's advice as keyword arguments, for the ratings of one `domain`."""
+
     holder = "data"
     undone = "done"
 
@@ -63,6 +67,7 @@ class Keywords(Wording):
         self._domain = domain
 
     def option(self, name: str, value: str = "") -> str:
+        """Returns the argument that stands for the command's flag `name` with this `value`."""
         if name == "skip-bad-rows":
             return "skip_bad_rows=True"
         if name == "user":
@@ -76,10 +81,12 @@ class Keywords(Wording):
 
 
 def is_ratings(given: object) -> bool:
+    """Returns whether `given` is a data frame or a sparse matrix."""
     return isinstance(given, pd.DataFrame) or sparse.issparse(given)
 
 
 def check_options(options: Mapping[str, object], domains: Collection[str]) -> None:
+    """Refuses `options` that are not those of `Reading`, or that name a domain not among `domains`."""
     for name, value in options.items():
         if name not in Reading.__annotations__:
             raise TypeError(f"There is no argument {quoted(name)}.")
@@ -87,6 +94,7 @@ def check_options(options: Mapping[str, object], domains: Collection[str]) -> No
 
 
 def check_domains(named: Collection[str], domains: Collection[str], where: str) -> None:
+    """Refuses a name in `named` that is not among `domains`. `where` names the argument in the message."""
     if unknown := [name for name in named if name not in domains]:
         hint = " Name columns as in columns='user=Member,item=SKU'." * (where == "columns=")
         raise InvalidError(
@@ -96,10 +104,12 @@ def check_domains(named: Collection[str], domains: Collection[str], where: str) 
 
 
 def for_domain(domain: str, option: Any, default: object = None) -> Any:
+    """Returns a `domain`'s value of an `option` that may be a mapping by domain, or else `default`."""
     return option.get(domain, default) if isinstance(option, Mapping) else option
 
 
 def scale_choice(given: Any) -> ScaleChoice:
+    """Returns the scale that is `given` as its two ends, as text such as `1:5`, as "auto" or as None."""
     if isinstance(given, str):
         return "auto" if given == "auto" else Scale.parse(given)
     try:

@@ -17,7 +17,17 @@ from cdlcca_store import InvalidError
 
 
 def refreshed(learnt: Learnt, given: Mapping[str, Any], reading: Reading, *, afresh: bool) -> Learnt:
-    """What was `learnt`, with the ratings `given` by domain added to its window, or `afresh` in its place."""
+    """Brings a fitted model's trends up to date.
+
+    Args:
+        learnt: The fit so far.
+        given: New ratings, by domain.
+        reading: How to read the frames.
+        afresh: Whether the ratings replace the model's window of recent ratings, and do not add to it.
+
+    Returns:
+        The refreshed fit.
+    """
     model = learnt.fitted.model
     if model.trends is None:
         raise InvalidError(

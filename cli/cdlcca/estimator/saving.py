@@ -23,7 +23,7 @@ _WINDOW = "window.npz"
 
 
 def save(learnt: Learnt, folder: Path) -> None:
-    """Writes aside and then renames, so that a failure leaves an earlier model whole."""
+    """Writes what was `learnt` to a `folder`. A failure leaves any earlier estimator there whole."""
     folder, fitted = folder.resolve(), learnt.fitted
     if folder.exists() and not _is_replaceable(folder):
         raise FileExistsError(f"{folder} holds something other than a saved estimator. Choose another path.")
@@ -47,6 +47,7 @@ def save(learnt: Learnt, folder: Path) -> None:
 
 
 def load(folder: Path) -> Learnt:
+    """Returns the fit that `save` wrote to a `folder`."""
     if not (folder / files.MANIFEST).is_file():
         raise FileNotFoundError(f"There is no saved estimator in {folder}.")
     notes = files.read_manifest(folder)

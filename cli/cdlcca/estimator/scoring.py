@@ -35,7 +35,7 @@ Only = set[str] | None
 
 
 class ScoreParts(NamedTuple):
-    """The `baseline` and the contributions add up to the `score`."""
+    """The parts of one item's score. The `baseline` and the contributions add up to the `score`."""
 
     score: float
     baseline: float
@@ -43,13 +43,24 @@ class ScoreParts(NamedTuple):
 
 
 def top(learnt: Learnt, rows: Mapping[str, Rows], count: int, options: Options, only: Only) -> pd.DataFrame:
-    """The lists of `count` users. The column `user` is the number of the user's row."""
+    """Lists some users' top items.
+
+    Args:
+        learnt: The fit.
+        rows: The users' ratings, by domain.
+        count: How many users there are.
+        options: The page, the filters and the re-ranking.
+        only: The domains whose ratings count, or None for all.
+
+    Returns:
+        The lists as one frame, whose column `user` is the number of the user's row.
+    """
     users = learnt.fitted.model.encode(rows, count, only, options.include_seen)
     return _frame(learnt, learnt.recommender.recommend(users, _bounded(learnt, options)), options.offset)
 
 
 def top_of_each(learnt: Learnt, people: People, options: Options, only: Only) -> pd.DataFrame:
-    """The lists of all the `people`, in order of id."""
+    """Returns the lists of all the `people`, as `top` does, but labelled and sorted by user id."""
     labels, batches = people.labels(), []
     in_order = labels.argsort()
     with own_threads():
@@ -135,7 +146,18 @@ def pair_predictions(
 def predictions(
     learnt: Learnt, rows: Mapping[str, Rows], pairs: pd.DataFrame, owners: ArrayLike, only: Only
 ) -> pd.DataFrame:
-    """The `pairs` with their predictions. `owners` gives the place of each pair's user in the `rows`."""
+    """Predicts some pairs of a user and an item.
+
+    Args:
+        learnt: The fit.
+        rows: The users' ratings, by domain.
+        pairs: A frame with a column `item`.
+        owners: For each pair, the number of its user's row.
+        only: The domains whose ratings count, or None for all.
+
+    Returns:
+        The pairs, with the columns `score`, `rating` and `known` added.
+    """
     which, items = pd.factorize(pairs["item"], use_na_sentinel=False)
     codes = learnt.recommender.catalogue.codes(map(item_name, as_list(items)))[which]
     # The model takes a table with a user in each row, so a user with many pairs gets several rows.
@@ -155,11 +177,13 @@ def predictions(
 
 
 def variates(learnt: Learnt, domain: str, rows: Rows) -> Matrix:
+    """Returns the canonical variates of users' `rows` in a `domain`. A source left out has none."""
     encoder = learnt.fitted.model.encoders.get(domain)
     return encoder.encode(rows) if encoder else np.empty((len(rows), 0), np.float32)
 
 
 def weighed(learnt: Learnt, domain: str, rows: Rows) -> tuple["pd.Series[Any]", float]:
+    """Returns one user's weighted `rows` in a `domain` by item, and the weight that the domain gets."""
     model = learnt.fitted.model
     entries = model.encoders[domain].weighting.entries(rows) if domain in model.domains else Rows.empty(1)
     weights = dict(zip(model.domains, model.encode({domain: rows}).weights[0].tolist(), strict=True))

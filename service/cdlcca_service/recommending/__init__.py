@@ -1,1 +1,1 @@
-"""From stored ratings to answers, with no HTTP: the routes and `cdlcca recommend` both come through here."""
+"""Turns a request into a response: reads the user's ratings, asks the recommender, and names the items."""

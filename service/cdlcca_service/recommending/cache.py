@@ -29,6 +29,8 @@ _log = structlog.get_logger()
 
 
 class VectorCache:
+    """Caches users' vectors in the Redis at `url`, and signs its keys and entries with `secret`."""
+
     def __init__(self, url: str, secret: str) -> None:
         try:
             self._redis = Redis.from_url(
@@ -43,7 +45,9 @@ class VectorCache:
         self._paused_until = self._quiet_until = 0.0
 
     def get(self, recommender: ServedRecommender, tokens: Mapping[str, Tokens]) -> dict[str, bytes]:
-        """The packed vectors of those users whose entries are current."""
+        """Returns the packed vectors of the users whose entries match their `tokens` and the
+        `recommender`.
+        """
         keys, found = [self._key(user, recommender.model.target) for user in tokens], {}
         entries = self._ask(self._redis.mget, keys) if keys else None
         for user, entry in zip(tokens, entries or (), strict=False):
@@ -56,7 +60,13 @@ class VectorCache:
     def put(
         self, recommender: ServedRecommender, tokens: Mapping[str, Tokens], vectors: Mapping[str, bytes]
     ) -> None:
-        """The tokens must come from the same read as the ratings behind the vectors."""
+        """Caches some users' vectors.
+
+        Args:
+            recommender: The recommender that encoded them.
+            tokens: Each user's tokens, which must come from the same read as the ratings that were encoded.
+            vectors: Each user's packed vectors.
+        """
         with self._redis.pipeline(transaction=False) as writes:
             for user, theirs in tokens.items():
                 entry = self._signed(recommender, theirs, vectors[user])
@@ -65,11 +75,12 @@ class VectorCache:
                 self._ask(writes.execute)
 
     def forget(self, user: str, targets: Iterable[str]) -> None:
-        """For privacy alone. If Redis is away, the entries expire."""
+        """Deletes a `user`'s entries for the `targets`, for privacy. If Redis is away, they expire later."""
         for target in targets:
             self._ask(self._redis.delete, self._key(user, target))
 
     def close(self) -> None:
+        """Closes the connections to Redis."""
         self._redis.close()
 
     def _ask(self, command: Callable[..., Any], *words: object) -> Any:

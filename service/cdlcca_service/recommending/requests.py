@@ -1,4 +1,4 @@
-"""What can be asked. The docstrings of the fields are what /docs shows."""
+"""The queries and bodies of the routes that recommend. Their docstrings are what /docs shows."""
 
 from collections.abc import Callable, Sequence
 from typing import Annotated, Any, ClassVar, Generic, Self
@@ -37,6 +37,8 @@ _Several = Annotated[
 
 
 class DomainItem(Form):
+    """An item, with the domain that it is in."""
+
     domain: DomainName
     item: ItemId
 
@@ -51,6 +53,8 @@ _AnyItem = Annotated[
 
 
 class GivenRating(DomainItem):
+    """A rating or an event that counts for this request alone, and is not stored."""
+
     rating: Number | None = None
     """Null means "seen, not rated"."""
     event: EventName | None = None
@@ -67,12 +71,16 @@ class _Listing(ListOptions[Ids], Generic[Ids]):
 
 
 class AboutStoredUser(Form):
+    """Names a user whose stored ratings are to be used."""
+
     user: UserId
     source: Sources = Field(default_factory=list)
     ratings: ClassVar[Sequence[GivenRating]] = ()  # a query has no room for any
 
 
 class AboutAnyUser(Form):
+    """Names a stored user, or gives ratings, or does both."""
+
     user: UserId | None = None
     source: Sources = Field(default_factory=list)
     ratings: Many[GivenRating] = Field(default_factory=list)
@@ -98,12 +106,16 @@ class _Recommending(_Listing[Ids], Generic[Ids]):
 
 
 class RecommendQuery(_Recommending[Many[ItemId]], AboutStoredUser):
+    """Asks for a stored user's top items."""
+
     def options(self, target: str, check_domain: Callable[[str], object]) -> Options:
         """The options as they apply in a `target`. A query names no item's domain, so they are the same."""
         return self
 
 
 class RecommendBody(_Recommending[Many[_AnyItem]], AboutAnyUser):
+    """Asks for the top items for a stored user, for some given ratings, or for both."""
+
     def options(self, target: str, check_domain: Callable[[str], object]) -> Options:
         """The options as they apply in a `target`. `check_domain` raises for a domain that does not exist."""
         fields: dict[str, Any] = {name: getattr(self, name) for name in Options.model_fields}
@@ -124,6 +136,8 @@ class _FromOneModel(Form):
 
 
 class PredictBody(AboutAnyUser, _FromOneModel):
+    """Asks for one user's scores and predicted ratings of some items."""
+
     target: Target
     items: Many[ItemId]
 
@@ -136,12 +150,16 @@ class _Similar(_Listing[Many[ItemId]], _FromOneModel):
 
 
 class SimilarQuery(_Similar):
+    """Asks for the items that go with one item."""
+
     domain: DomainName
     """The item's domain."""
     item: ItemId
 
 
 class SimilarBody(_Similar):
+    """Asks for the items that go with a basket."""
+
     items: Many[DomainItem]
     """The basket. Items that are not known change nothing."""
 
@@ -159,8 +177,8 @@ class _Explaining(_FromOneModel):
 
 
 class ExplainQuery(AboutStoredUser, _Explaining):
-    pass
+    """Asks why an item has the score that it has for a stored user."""
 
 
 class ExplainBody(AboutAnyUser, _Explaining):
-    pass
+    """Asks why an item has its score for a stored user, for some given ratings, or for both."""

@@ -11,9 +11,10 @@ Basis = Literal["personal", "popular"]
 
 
 class Entry(TypedDict):
-    """`score` is null for an item that the model lacks, and `rating` in a domain with no scale.
+    """One item of a list.
 
-    `new` is true if nobody had rated the item when the model was trained.
+    `score` is null for an item that the model lacks, and `rating` is null in a domain with no scale. `new` is
+    true if nobody had rated the item when the model was trained.
     """
 
     item: str
@@ -24,11 +25,16 @@ class Entry(TypedDict):
 
 
 class Prediction(Entry):
+    """One item that was asked about. `known` is false if the model has no score for it."""
+
     known: bool
 
 
 class Origin(TypedDict):
-    """`revision` changes whenever a refresh changes scores. `as_of` dates the latest rating in the trends."""
+    """The model that answered, and how fresh it is.
+
+    `revision` changes whenever a refresh changes scores. `as_of` dates the latest rating in the trends.
+    """
 
     model: str
     revision: int
@@ -36,6 +42,8 @@ class Origin(TypedDict):
 
 
 class Envelope(Origin):
+    """Whom an answer is for, whether it is personal, and which domains' ratings counted."""
+
     user: str | None
     target: str
     basis: Basis
@@ -43,18 +51,20 @@ class Envelope(Origin):
 
 
 class Recommendations(Envelope):
-    """`arm` is there while the target has an experiment, if the request names a user."""
+    """A user's top items. `arm` is there if the request names a user and the target has an experiment."""
 
     items: list[Entry]
     arm: NotRequired[Arm]
 
 
 class MixedEntry(Entry):
+    """One item of a list that mixes several targets, with its domain."""
+
     domain: str
 
 
 class MixedRecommendations(TypedDict):
-    """For several targets. `model`, `revision`, `as_of` and `arm` have an entry for each `target`."""
+    """One list across several targets. `model`, `revision`, `as_of` and `arm` have an entry for each."""
 
     user: str | None
     target: list[str]
@@ -71,11 +81,13 @@ AnyRecommendations = Recommendations | MixedRecommendations
 
 
 class Predictions(Envelope):
+    """A user's scores and predicted ratings of the items, in the order asked."""
+
     items: list[Prediction]
 
 
 class BasketItems(Origin):
-    """`basis` is `popular` if the model can place none of the items, as when they are new."""
+    """The items that go with a basket. `basis` is `popular` if the model can place none of its items."""
 
     target: str
     basis: Literal["similar", "popular"]
@@ -83,11 +95,15 @@ class BasketItems(Origin):
 
 
 class SimilarItems(BasketItems):
+    """The items that go with one item, which `domain` and `item` name."""
+
     domain: str
     item: str
 
 
 class Reason(TypedDict):
+    """One of the user's ratings or events, and its contribution to the score."""
+
     domain: str
     item: str
     title: str | None
@@ -98,7 +114,7 @@ class Reason(TypedDict):
 
 
 class Explanation(Origin):
-    """The baseline and the contributions add up to the score."""
+    """The parts of one item's score. The baseline and the contributions add up to it."""
 
     user: str | None
     target: str

@@ -14,7 +14,7 @@ from cdlcca_store import Store
 
 @dataclass(slots=True)
 class UserReader:
-    """Its methods take a batch of requests that differ in nothing but the user. A body is a batch of one."""
+    """Reads the users of a batch of requests that differ only in the user. A body is a batch of one."""
 
     snapshot: ServingSnapshot
     store: Store
@@ -39,7 +39,14 @@ class UserReader:
         only: set[str] | None,
         include_seen: bool = False,
     ) -> UserVectors:
-        """The users of a `batch` as a `recommender` encodes them. The rest is as in `Model.encode`."""
+        """Returns the vectors of a batch's users, from the cache where it has them.
+
+        Args:
+            batch: The requests.
+            recommender: Encodes the users.
+            only: The domains whose ratings count, or None for all.
+            include_seen: Whether the list may hold items that the user has had.
+        """
         stored, times = self.store.ratings, recommender.needs_times
         # The cache holds what all of a user's stored ratings give, and nothing for a user who has none.
         if self.cache is None or only is not None or include_seen or batch[0].ratings or not batch[0].user:

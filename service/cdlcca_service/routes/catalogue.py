@@ -23,6 +23,8 @@ AttributeValue = Annotated[Attribute | None, SkipValidation]
 
 
 class ItemFields(Form):
+    """What to set for one item. A field that is left out keeps its value."""
+
     domain: DomainName
     item: ItemId
     title: str | None = None
@@ -35,16 +37,22 @@ class ItemFields(Form):
 
 
 class ItemUpdates(Form):
+    """The items to describe."""
+
     items: Many[ItemFields]
 
 
 class SomeItems(Form):
+    """Names some items of one domain."""
+
     domain: DomainName
     item: Annotated[Many[ItemId], Field(min_length=1)]
     """Repeatable."""
 
 
 class FoundItem(BaseModel):
+    """An item, as its catalogue describes it."""
+
     item: str
     title: str | None
     categories: list[str]
@@ -53,6 +61,8 @@ class FoundItem(BaseModel):
 
 
 class FoundItems(BaseModel):
+    """The items of one domain that a search found, best first."""
+
     domain: str
     items: list[FoundItem]
 

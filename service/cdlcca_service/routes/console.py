@@ -35,11 +35,13 @@ _HEADERS = {
 
 @router.api_route("/", methods=["GET", "HEAD"])
 async def console_page(request: Request) -> Response:
+    """Serves the console's page."""
     return _reply("index.html", request)
 
 
 @router.api_route(CONSOLE_FILES + "/{name:path}", methods=["GET", "HEAD"])
 async def console_file(name: str, request: Request) -> Response:
+    """Serves one of the console's scripts, styles or images."""
     if name not in _files():
         raise HTTPException(404)
     return _reply(name, request)

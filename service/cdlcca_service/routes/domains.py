@@ -18,7 +18,7 @@ Ends = Annotated[list[Number], Field(min_length=2, max_length=2)]
 
 
 class DomainSettings(Form):
-    """A setting that is left out stays as it is."""
+    """The settings to give a domain. One that is left out stays as it is."""
 
     scale: Ends | None = None
     """The lowest and the highest rating; null for implicit feedback."""
@@ -43,6 +43,8 @@ class DomainSettings(Form):
 
 
 class DescribedDomain(BaseModel):
+    """A domain's name and settings."""
+
     name: str
     scale: Ends | None
     events: dict[str, float]
@@ -51,6 +53,8 @@ class DescribedDomain(BaseModel):
 
 
 class DomainFacts(DescribedDomain):
+    """A domain's settings, its size, and the name of its active model."""
+
     users: int
     items: int
     ratings: int
@@ -58,6 +62,8 @@ class DomainFacts(DescribedDomain):
 
 
 class Domains(BaseModel):
+    """Every domain, in order of name."""
+
     domains: list[DomainFacts]
 
 

@@ -20,6 +20,8 @@ Target = Annotated[str, Path(examples=["music"])]
 
 
 class Split(Form):
+    """How an experiment is to split the users."""
+
     control: str
     """`popular`, or the name of one of the target's models."""
     share: Annotated[Number, Field(gt=0, lt=1)]
@@ -27,6 +29,8 @@ class Split(Form):
 
 
 class Experiment(BaseModel):
+    """A running experiment: its target, its control, the control's share of users, and its start."""
+
     target: str
     control: str
     share: float
@@ -34,15 +38,21 @@ class Experiment(BaseModel):
 
 
 class Experiments(BaseModel):
+    """The experiments that are running."""
+
     experiments: list[Experiment]
 
 
 class Arms(BaseModel):
+    """The users and picks of each arm."""
+
     control: ArmCounts
     active: ArmCounts
 
 
 class ReadOut(Experiment):
+    """How an experiment stands: its arms, the active arm's lift, and what that shows."""
+
     arms: Arms
     lift: Lift
     verdict: Verdict

@@ -14,10 +14,14 @@ router = APIRouter(tags=["Health"])
 
 
 class Health(BaseModel):
+    """Says that the process is alive."""
+
     status: Literal["ok"] = "ok"
 
 
 class Readiness(BaseModel):
+    """Says that the service can answer, and whether it also takes writes."""
+
     status: Literal["ok", "read-only"]
     reason: str | None = None
     """Why the database takes no writes. Everything that only reads still works."""

@@ -17,6 +17,8 @@ _LISTED_JOBS = 100
 
 
 class Retraining(Form):
+    """What to retrain."""
+
     source: DomainName | None = None
     """A domain to add to the target's sources."""
     target: DomainName | None = None
@@ -30,11 +32,15 @@ class Retraining(Form):
 
 
 class JobsQuery(Form):
+    """Which jobs to list."""
+
     kind: Kind = "retrain"
     """Which history to list."""
 
 
 class JobState(BaseModel):
+    """A retraining or a refresh, and how far it has come."""
+
     job: str
     kind: Kind
     state: Literal["queued", "running", "done", "failed"]
@@ -46,10 +52,13 @@ class JobState(BaseModel):
 
     @classmethod
     def of(cls, job: Job) -> Self:
+        """Returns the response for a `job` of the store."""
         return cls.model_validate(vars(job) | {"job": job.id})
 
 
 class Jobs(BaseModel):
+    """The latest jobs, newest first."""
+
     jobs: list[JobState]
 
 

@@ -15,7 +15,10 @@ router = APIRouter(tags=["Models"])
 
 
 class Version(BaseModel, use_attribute_docstrings=True):
-    """`error` says why the model could not be loaded. If it is active, the last good one answers for it."""
+    """One trained model.
+
+    `error` says why it could not be loaded. If such a model is active, the last good one answers for it.
+    """
 
     model: str
     target: str
@@ -36,6 +39,7 @@ class Version(BaseModel, use_attribute_docstrings=True):
 
     @classmethod
     def of(cls, record: ModelRecord) -> Self:
+        """Returns the response for a model's `record` in the registry."""
         fields = vars(record) | {"model": record.name, "error": record.damage}
         if state := record.state:
             fields |= {"revision": state.revision, "refresh_error": state.error}
@@ -45,20 +49,28 @@ class Version(BaseModel, use_attribute_docstrings=True):
 
 
 class Versions(BaseModel):
+    """Every model that is kept, newest first."""
+
     models: list[Version]
 
 
 class Activation(Form):
+    """How to activate a model."""
+
     pin: Flag = False
     """Training does not replace a pinned model. Activating without this unpins."""
 
 
 class Pruning(Form):
+    """Which models to keep."""
+
     keep: Count
     """How many of each target's newest models to keep."""
 
 
 class Pruned(BaseModel):
+    """The names of the models that were removed."""
+
     removed: list[str]
 
 

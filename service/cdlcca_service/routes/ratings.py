@@ -29,14 +29,20 @@ _MERGE_EXAMPLE = {"from": "visitor-8f3a", "into": "ann"}
 
 
 class OneUser(Form):
+    """Names a user."""
+
     user: UserId
 
 
 class OneUsersRatings(OneUser):
+    """Names a user's ratings, in one domain or in all."""
+
     domain: DomainName | None = None
 
 
 class OneRating(OneUser):
+    """Names what a user has of one item."""
+
     domain: DomainName
     item: ItemId
     event: EventName | None = None
@@ -44,6 +50,8 @@ class OneRating(OneUser):
 
 
 class NewRating(OneRating):
+    """A rating or an event to store."""
+
     rating: Number | None = None
     """Null, or 0 on a scale that starts above 0, means "seen, not rated"."""
     timestamp: Timestamp | None = None
@@ -51,14 +59,20 @@ class NewRating(OneRating):
 
 
 class NewRatings(Form):
+    """The ratings and events to store."""
+
     ratings: Many[NewRating]
 
 
 class Stored(BaseModel):
+    """How many rows were stored."""
+
     stored: int
 
 
 class StoredAndIgnored(Stored):
+    """How many rows were stored, and how many changed nothing."""
+
     ignored: int
     """How many rows changed nothing."""
     reasons: dict[Reason, int]
@@ -66,6 +80,8 @@ class StoredAndIgnored(Stored):
 
 
 class Merge(Form):
+    """The two ids of one person that are to become one."""
+
     visitor: UserId = Field(alias="from")
     """The id that is given up."""
     into: UserId
@@ -73,10 +89,14 @@ class Merge(Form):
 
 
 class Moved(BaseModel):
+    """How many ratings and events were moved."""
+
     moved: int
 
 
 class StoredRating(BaseModel):
+    """One stored rating or event, with its item's title."""
+
     user: str
     domain: str
     item: str
@@ -87,10 +107,14 @@ class StoredRating(BaseModel):
 
 
 class StoredRatings(BaseModel):
+    """A user's ratings and events, by domain, item and time."""
+
     ratings: list[StoredRating]
 
 
 class UsersQuery(Form):
+    """Which users' ids to find."""
+
     domain: DomainName | None = None
     """Only users with a rating in this domain."""
     search: Search = ""
@@ -100,6 +124,8 @@ class UsersQuery(Form):
 
 
 class Users(BaseModel):
+    """The ids that were found, in order."""
+
     users: list[str]
 
 

@@ -25,7 +25,7 @@ _SHORTLIST = {"user": "ann", "target": "music", "items": ["m17", "m4"]}
 
 @dataclass
 class RecommendFastPath:
-    """Takes `GET /recommend` straight to its route, past routing that costs more than it does."""
+    """Answers a valid `GET /recommend` directly, since FastAPI's routing takes longer than the answer."""
 
     app: ASGIApp
     service: Service

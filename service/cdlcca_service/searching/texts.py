@@ -19,14 +19,17 @@ _ACCENTS = re.compile("[\u0300-\u036f]")
 
 @dataclass(frozen=True)
 class Texts:
-    """Each item's line is its id and its title, folded, with a line break before and after each."""
+    """The searchable text of a catalogue.
+
+    Each item's line is its id and its title, without case or accents, with a line break around each.
+    """
 
     titles: TextColumn
     size: int = 0
     blocks: tuple[pa.Array, ...] = ()
 
     def extended(self, names: Sequence[str]) -> Self:
-        """With the items of the next codes."""
+        """Returns the text with more items added, whose `names` have the next codes."""
         blocks = list(self.blocks)
         for start in range(0, len(names), _BLOCK):
             some = names[start : start + _BLOCK]
@@ -41,7 +44,10 @@ class Texts:
         return replace(self, size=self.size + len(names), blocks=tuple(blocks))
 
     def matches(self, search: str) -> Iterator[Mask]:
-        """Ever looser matches: the whole id or title, its start, a word's start, every word anywhere."""
+        """Yields masks of the items that match `search`, from the closest kind of match to the loosest.
+
+        The kinds are: the whole id or title, its start, the start of a word, and every word anywhere.
+        """
         phrase = _folded(search)
         lines, codes = pa.chunked_array(self.blocks, pa.string()), np.arange(self.size)
         for word in sorted(set(phrase.split()), key=len, reverse=True):  # a long word leaves the fewest

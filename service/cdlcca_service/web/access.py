@@ -15,11 +15,14 @@ ADMIN_PREFIX = "/admin/"
 
 
 class Access:
+    """Checks a request's key against the deployment's `keys`."""
+
     def __init__(self, keys: Keys) -> None:
         self._admin = _digests(keys.admin)
         self._any = self._admin | _digests(keys.api)
 
     def refusal(self, path: str, authorization: bytes) -> Response | None:
+        """Returns the 401 or 403 for a `path` with this `authorization` header, or None if it is allowed."""
         scheme, _, key = authorization.partition(b" ")
         digest = blake2s(key.strip()).digest()
         if scheme.lower() == b"bearer" and digest in self._any:

@@ -24,7 +24,11 @@ _log = structlog.get_logger()
 
 
 class Gate:
-    """Plain ASGI, because the framework's middleware alone takes longer than a recommendation."""
+    """Checks each request's key and size, turns errors into responses, and logs and counts the outcome.
+
+    It is plain ASGI, because the framework's middleware alone takes longer than a recommendation. It wraps
+    `app`, and `paths` are the routes that logs and metrics may name.
+    """
 
     def __init__(self, app: ASGIApp, access: Access, paths: Set[str]) -> None:
         self._app, self._access, self._paths = app, access, paths

@@ -19,6 +19,7 @@ _CONTENT = {MEDIA_TYPE: {"schema": {"$ref": "#/components/schemas/Problem"}}}
 
 
 def describe_gate(document: dict[str, Any]) -> None:
+    """Adds the keys and the error responses to every route of the OpenAPI `document`, in place."""
     components = document["components"]
     components["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
     components["schemas"]["Problem"] = Problem.model_json_schema()

@@ -20,6 +20,8 @@ _UNPARSABLE = "The body is not valid JSON in UTF-8."
 
 
 class Problem(BaseModel):
+    """An error, as RFC 9457 has it. `detail` is a sentence that names the cause."""
+
     type: str = Field(examples=["about:blank"])
     title: str = Field(examples=["Not Found"])
     status: int = Field(examples=[404])
@@ -27,12 +29,14 @@ class Problem(BaseModel):
 
 
 def problem(status: int, detail: str, headers: Mapping[str, str] | None = None) -> Response:
+    """Returns an error response with this `status`, the sentence `detail`, and any `headers`."""
     detail = detail.encode(errors="backslashreplace").decode()  # it may quote broken Unicode
     body = {"type": "about:blank", "title": HTTPStatus(status).phrase, "status": status, "detail": detail}
     return Response(orjson.dumps(body), status, headers, MEDIA_TYPE)
 
 
 def from_store_error(error: StoreError) -> Response:
+    """Returns the response for an `error` of the store: 404, 409 or 422 by its kind, and otherwise 503."""
     for kind, status in _STATUSES.items():
         if isinstance(error, kind):
             return problem(status, str(error))
@@ -40,12 +44,12 @@ def from_store_error(error: StoreError) -> Response:
 
 
 async def leave_to_the_gate(request: Request, error: Exception) -> Response:
-    """With no handler at all, the framework would answer with a 500 of its own first."""
+    """Raises the `error` again for the middleware. With no handler, FastAPI would answer 500 first."""
     raise error
 
 
 async def on_http_error(request: Request, error: HTTPException) -> Response:
-    """Gives the framework's own refusals a sentence."""
+    """Returns the response for one of FastAPI's own refusals, `error`, with a sentence of ours."""
     if error.status_code == 400:
         return problem(422, _UNPARSABLE)
     sentences = {
@@ -62,6 +66,7 @@ async def on_http_error(request: Request, error: HTTPException) -> Response:
 
 
 async def on_invalid_request(request: Request, error: RequestValidationError) -> Response:
+    """Returns a 422 that explains the first few faults in a `request`'s validation `error`."""
     # A misspelt name is both unknown and missing, and the misspelling is the cause.
     faults = sorted(error.errors(), key=lambda fault: fault["type"] != "extra_forbidden")
     sentences = [_sentence(fault) for fault in faults[:3]]

@@ -20,7 +20,7 @@ _NOT_HTTP = "The request is not valid HTTP. In a URL, percent-encode spaces and 
 
 
 class BoundedProtocol(HttpToolsProtocol):
-    """One connection, on HTTP/1.1."""
+    """One HTTP/1.1 connection, with limits on a head's size and on how slowly a request may arrive."""
 
     url = b""
     _head_size: int | None = None  # None while no head is arriving
@@ -29,15 +29,18 @@ class BoundedProtocol(HttpToolsProtocol):
     _plain_head = b""  # a head that offered an upgrade, without the offer
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
+        """Starts the timer that drops a sender who is too slow."""
         super().connection_made(transport)
         self._give_time()
         self._watch()
 
     def connection_lost(self, exc: Exception | None) -> None:
+        """Stops the timer."""
         self._timer.cancel()
         super().connection_lost(exc)
 
     def data_received(self, data: bytes) -> None:
+        """Parses the `data`, and refuses a request that is not HTTP or whose head is too large."""
         if self.timeout_keep_alive_task:
             self._unset_keepalive_if_required()
             self._give_time()
@@ -51,11 +54,13 @@ class BoundedProtocol(HttpToolsProtocol):
                 self._refuse(431, "The headers are larger than 1 MB.")
 
     def on_message_begin(self) -> None:
+        """Starts to measure a new request's head, and renews the sender's time."""
         self._head_size, self._is_arriving = 0, True
         self._give_time()
         super().on_message_begin()
 
     def on_headers_complete(self) -> None:
+        """Starts the request. If it offers an upgrade, keeps its head to parse again without the offer."""
         self._head_size = None
         if not self.parser.should_upgrade():
             super().on_headers_complete()
@@ -65,10 +70,12 @@ class BoundedProtocol(HttpToolsProtocol):
             self._plain_head = b"\r\n".join([*lines, b"\r\n"])
 
     def on_body(self, body: bytes) -> None:
+        """Passes on a piece of the `body`, and extends the sender's time in proportion to its size."""
         self._due = min(self._due + len(body) / _LEAST_RATE, self.loop.time() + PATIENCE_SECONDS)
         super().on_body(body)
 
     def on_message_complete(self) -> None:
+        """Ends the request, unless it is about to be parsed again without its offer of an upgrade."""
         if not self.parser.should_upgrade():
             self._is_arriving = False
             super().on_message_complete()

@@ -10,4 +10,5 @@ class Json(Response):
     media_type = "application/json"
 
     def render(self, content: object) -> bytes:
+        """Returns the `content` as JSON."""
         return orjson.dumps(content, option=orjson.OPT_SERIALIZE_NUMPY | orjson.OPT_UTC_Z)
