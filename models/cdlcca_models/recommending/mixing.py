@@ -104,6 +104,7 @@ def _merged(
 ) -> Iterator[tuple[int, int, float]]:
     """Yields one user's domains, items and chances, in order."""
     ranked, listed = list(map(_normalised, targets, streams)), [0] * len(targets)
+    admitters = [quota.admitter(each.recommender.catalogue) for each in targets]
     heads: list[tuple[float, int, int]] = []
 
     def advance(domain: int) -> None:
@@ -115,7 +116,7 @@ def _merged(
         advance(domain)
     while heads:
         negated, domain, item = heapq.heappop(heads)
-        if quota.admit(targets[domain].recommender.catalogue, item):
+        if admitters[domain](item):
             listed[domain] += 1
             yield domain, item, -negated or np.nan
         advance(domain)

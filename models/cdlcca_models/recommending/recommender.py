@@ -1,5 +1,6 @@
 """The one way from a model to a list: filter, retrieve, re-rank, and keep to the quota."""
 
+from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
 from itertools import islice
 from typing import NamedTuple
@@ -13,7 +14,7 @@ from cdlcca_models.recommending.catalogue import Catalogue
 from cdlcca_models.recommending.filters import ItemFilter
 from cdlcca_models.recommending.options import Options
 from cdlcca_models.recommending.reranking import pool_size, rerank
-from cdlcca_models.recommending.retrieval import Candidate, Retriever
+from cdlcca_models.recommending.retrieval import Candidate, Retriever, ScanDepth
 from cdlcca_models.recommending.rules import OptionError, Quota, check_rules
 from cdlcca_models.users import UserVectors
 
@@ -40,6 +41,7 @@ class Recommender:
         unscored = self.catalogue.listed.copy()
         unscored[: model.size] &= ~model.known[: len(unscored)]
         self._retriever = Retriever(model, np.flatnonzero(unscored).astype(np.int32))
+        self._scan_depths = defaultdict[object, ScanDepth](ScanDepth)  # for each kind of request
 
     @property
     def predicts_ratings(self) -> bool:
@@ -75,12 +77,11 @@ class Recommender:
 
         items = np.full((len(users), options.k), NO_ITEM, np.int32)
         scores, quota = np.full(items.shape, np.nan, np.float32), Quota(options.max_per)
+        admit = quota.admitter(self.catalogue)
         for row, candidates in enumerate(self.candidates(users, options, quota, allowed, excluded)):
             quota.clear()
-            ranked = rerank(candidates, self.model, options)
-            if page := list(
-                islice((each for each in ranked if quota.admit(self.catalogue, each[0])), first, stop)
-            ):
+            admitted = (each for each in rerank(candidates, self.model, options) if admit(each[0]))
+            if page := list(islice(admitted, first, stop)):
                 items[row, : len(page)], scores[row, : len(page)] = zip(*page, strict=True)
         return items, scores
 
@@ -103,8 +104,9 @@ class Recommender:
             return self.ratings(users, items) >= np.float32(np.clip(options.min_rating or 0, -1e30, 1e30))
 
         by_rating = options.min_rating is not None and self.predicts_ratings
-        # Twice the page is enough for most users, and costs far less than a second scan for each.
-        depth = max(pool_size(options), least) + (options.offset + options.k) * (8 if by_rating else 2)
+        head = max(pool_size(options), least)
+        scan = self._scan_depths[bool(options.max_per), by_rating, bool(excluded), head]
+        depth = scan.for_page(max(options.offset + options.k, head), len(users))
         return self._retriever.streams(
             users,
             depth,
@@ -112,6 +114,7 @@ class Recommender:
             rated_highly if by_rating else None,
             excluded,
             lambda: quota.barred(self.catalogue),
+            scan.fell_short,
         )
 
     def recommend(self, users: UserVectors, options: Options, excluded: Rows | None = None) -> Page:

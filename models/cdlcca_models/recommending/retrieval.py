@@ -18,6 +18,31 @@ UserFilter = Callable[[UserVectors, CodeTable], Mask]
 """Says which items pass in a table that has a row for each of the users."""
 
 _LARGEST_SCAN = 4096
+_MOST_SLACK = 5.0
+_SLACK_UP, _SLACK_DOWN = 0.1, 0.005  # These balance where one stream in twenty scans again.
+
+
+@dataclass
+class ScanDepth:
+    """Learns how far past a page to scan. A deeper scan costs every user a little, and a second much.
+
+    It changes only the time that a list takes, so threads may share it without a lock.
+
+    Attributes:
+        slack: The share of a page to retrieve beyond it.
+    """
+
+    slack: float = 0.3
+
+    def for_page(self, length: int, users: int) -> int:
+        """The depth for a page that ends after `length` items, which that many `users` are about to read."""
+        slack = min(max(self.slack, 0), _MOST_SLACK)
+        self.slack = slack - users * _SLACK_DOWN
+        return length + 1 + int(length * slack)
+
+    def fell_short(self) -> None:
+        """Notes that a stream had to scan again."""
+        self.slack += _SLACK_UP
 
 
 @dataclass(frozen=True)
@@ -49,6 +74,7 @@ class Retriever:
         user_filter: UserFilter | None,
         excluded: Rows | None,
         barred: Callable[[], Iterator[Codes]],
+        on_rescan: Callable[[], None],
     ) -> Iterator[Iterator[Candidate]]:
         """Gives each user's candidates, best first, with no end but the catalogue's.
 
@@ -62,6 +88,7 @@ class Retriever:
             user_filter: A filter that differs between users.
             excluded: More items to leave out, with a row for each user.
             barred: Gives the items that the reader of the current stream would turn away by now.
+            on_rescan: Is called for each stream that is read further.
 
         Yields:
             A stream for each user.
@@ -70,6 +97,7 @@ class Retriever:
         kept = (items >= 0) & user_filter(users, items) if user_filter else items >= 0
 
         def further(row: int) -> Iterator[Candidate]:
+            on_rescan()
             user, left, found = users.take([row]), allowed.copy(), items[row]
             if user_filter:
                 codes = np.flatnonzero(left).astype(np.int32)

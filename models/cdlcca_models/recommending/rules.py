@@ -1,9 +1,8 @@
 """The `where` and `max_per` rules. A rule is parsed into data, and no part of it is ever evaluated."""
 
-import math
 import operator
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -91,9 +90,7 @@ class Quota:
     """
 
     def __init__(self, max_per: Iterable[str]) -> None:
-        self._limits: dict[str, float] = {}
-        for name, limit in map(parse_max_per, max_per):
-            self._limits[name] = min(limit, self._limits.get(name, math.inf))
+        self._limits = dict(sorted(map(parse_max_per, max_per), reverse=True))  # the lowest of each is kept
         self._counts: dict[str, dict[int, int]] = {name: {} for name in self._limits}
 
     def clear(self) -> None:
@@ -101,18 +98,26 @@ class Quota:
         for counts in self._counts.values():
             counts.clear()
 
-    def admit(self, catalogue: Catalogue, item: int) -> bool:
-        """Whether there is room for all the values of an `item` of a `catalogue`. If so, they count."""
-        values = []
-        for name, counts in self._counts.items():
-            if (column := catalogue.column(name)) and item + 1 < len(ends := column.indptr.data):
-                for key in column.keys.data[ends[item] : ends[item + 1]]:
-                    if (count := counts.get(key, 0)) == self._limits[name]:
+    def admitter(self, catalogue: Catalogue) -> Callable[[int], bool]:
+        """A function that counts the values of a `catalogue`'s item if all have room, and says if so."""
+        rules = [
+            (column.indptr.data, column.keys.data, self._counts[name], limit)
+            for name, limit in self._limits.items()
+            if (column := catalogue.column(name))
+        ]
+
+        def admit(item: int) -> bool:
+            values = []
+            for ends, keys, counts, limit in rules:
+                for entry in range(ends[item], ends[item + 1]) if item + 1 < len(ends) else ():
+                    if (count := counts.get(key := keys[entry], 0)) == limit:
                         return False
                     values.append((counts, key, count + 1))
-        for counts, key, count in values:
-            counts[key] = count
-        return True
+            for counts, key, count in values:
+                counts[key] = count
+            return True
+
+        return admit
 
     def barred(self, catalogue: Catalogue) -> Iterator[Codes]:
         """Groups of a `catalogue`'s items that can no longer be admitted."""

@@ -62,7 +62,7 @@ class Finder:
         for tier in tiers():
             while len(codes) < asked.k and (wanted := left & tier[: len(left)]).any():
                 best = _most_popular(recommender, wanted, asked.k - len(codes))
-                codes += [code for code in best if quota.admit(catalogue, code)]
+                codes += filter(quota.admitter(catalogue), best)
                 for gone in (np.array(best, np.int32), *quota.barred(catalogue)):
                     left[gone] = False
             if len(codes) == asked.k:
