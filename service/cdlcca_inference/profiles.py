@@ -26,6 +26,11 @@ class Unstored(Protocol):
 
 def as_rows(*users: Mapping[int, Profile]) -> dict[int, Rows]:
     """The profiles of some `users`, by domain id, with a row for each user."""
+    if len(users) == 1:  # A request that comes alone needs no copy.
+        return {
+            number: Interactions(np.array([0, len(each.items)], np.int64), *each[1:])
+            for number, each in users[0].items()
+        }
     return {
         number: Interactions.stack([profiles.get(number, _NONE)[1:] for profiles in users])
         for number in set().union(*users)

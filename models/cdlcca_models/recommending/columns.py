@@ -14,6 +14,7 @@ from cdlcca_models.kernels.arrays import Codes, Doubles, Mask, Positions
 Keys = NDArray[np.int64]
 
 _FEW_KEYS = 16
+_TEXTS_KEPT = 20_000
 
 
 def keys_of(texts: Iterable[str]) -> Keys:
@@ -45,6 +46,19 @@ class TextColumn:
             else str(data[ends[code] : ends[code + 1]], "utf-8")
             for code in codes
         ]
+
+    def take_often(self, codes: Sequence[int]) -> list[str]:
+        """As `take`, for lists. The same few items fill most of those, so their texts are kept decoded."""
+        recent = self._recent
+        if len(recent) > _TEXTS_KEPT:
+            recent = self.__dict__["_recent"] = {}  # Another thread may still be reading the old one.
+        if missing := [code for code in codes if code not in recent]:
+            recent.update(zip(missing, self.take(missing), strict=True))
+        return [recent[code] for code in codes]
+
+    @cached_property
+    def _recent(self) -> dict[int, str]:
+        return {}
 
     def edited(self, codes: Sequence[int], texts: Sequence[str]) -> Self:
         """The column with `texts` at `codes`. It is the same object if that changes nothing."""

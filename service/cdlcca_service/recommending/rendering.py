@@ -36,7 +36,9 @@ def entries(recommender: ServedRecommender, page: Page) -> list[responses.Entry]
     catalogue, codes = recommender.catalogue, page.items.ravel().tolist()
     numbers: tuple[Any, Any] = page.scores.flat, page.ratings.flat  # float32, which has shorter digits
     new = recommender.model.is_new(page.items).ravel().tolist()
-    found = zip(catalogue.names.take(codes), *numbers, catalogue.titles.take(codes), new, strict=True)
+    found = zip(
+        catalogue.names.take_often(codes), *numbers, catalogue.titles.take_often(codes), new, strict=True
+    )
     return [
         {"item": name, "score": score, "rating": rating, "title": title or None, "new": is_new}
         for name, score, rating, title, is_new in found
