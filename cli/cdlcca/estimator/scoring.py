@@ -169,7 +169,9 @@ def predictions(
     scores, ratings = np.empty((2, *table.shape), np.float32)
     for start in range(0, len(table), _USERS_PER_BATCH):
         some = slice(start, start + _USERS_PER_BATCH)
-        theirs = {domain: each.take(users.to_numpy(np.int64)[first[some]]) for domain, each in rows.items()}
+        theirs = {
+            domain: each.take(np.asarray(users, np.int64)[first[some]]) for domain, each in rows.items()
+        }
         vectors = learnt.fitted.model.encode(theirs, len(table[some]), only)
         _, scores[some], ratings[some] = learnt.recommender.predict(vectors, table[some])
     found = scores[row, column]

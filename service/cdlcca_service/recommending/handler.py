@@ -104,7 +104,10 @@ class RequestHandler:
                 batch, recommender.model.sources_used(users), lists, strict=True
             )
         ]
-        return [{**each, "arm": arm} for each in found] if arm else found
+        if arm:
+            for each in found:
+                each["arm"] = arm
+        return found
 
     def _mixed(self, batch: _Batch, assignments: list[Assignment]) -> list[responses.MixedRecommendations]:
         ratings = self._users.ratings(batch, times=True)

@@ -1,7 +1,7 @@
 """Turns what the recommender gives, which is codes and arrays, into the parts of a response."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -76,12 +76,16 @@ def mixed_lists(
                 "as_of": [each.as_of for each in recommenders],
                 "basis": "personal" if any(sources) else "popular",
                 "sources": sorted(set().union(*sources)),
-                "items": [{"domain": names[domain], **by_domain[domain][place]} for place, domain in places],
+                "items": [_in_domain(by_domain[domain][place], names[domain]) for place, domain in places],
             }
         )
         if any(each.arm for each in assignments):
             found[-1]["arm"] = [each.arm for each in assignments]
     return found
+
+
+def _in_domain(entry: responses.Entry, domain: str) -> responses.MixedEntry:
+    return cast(responses.MixedEntry, {"domain": domain, **entry})
 
 
 def reason(snapshot: ServingSnapshot, found: Reason) -> responses.Reason:
