@@ -21,14 +21,15 @@ class DomainWeights:
     half_trust: float
 
     def only(self, useful: Mask) -> "DomainWeights":
-        """The other domains get no weight, and displace none."""
+        """Returns the weights in which domains that are not `useful` count for nothing and displace none."""
         return replace(self, gains=self.gains * useful, crowding=self.crowding * useful[:, None])
 
     def trust(self, counts: Matrix) -> Matrix:
+        """Returns n / (n + half_trust) for each number n of ratings in `counts`."""
         return counts / (counts + self.half_trust)
 
     def weights(self, counts: Matrix) -> Matrix:
-        """Users × domains, as `counts` is."""
+        """Returns each domain's weight for each user, from their `counts` of ratings as users × domains."""
         # Not `@`, which rounds a user's row differently alone and in a batch.
         others = (np.sqrt(counts)[:, :, None] * self.crowding).sum(1)
         crowded = 1 + others / np.sqrt(counts + self.half_trust)

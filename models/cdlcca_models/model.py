@@ -175,7 +175,7 @@ class Model:
     def encoded(
         self, ratings: Mapping[str, Rows], count: int = 1, only: Collection[str] | None = None
     ) -> EncodedUsers:
-        """The first half of `encode`, which takes the same arguments: the input of every term."""
+        """Returns the input of every term for some users. It takes the same arguments as `encode`."""
         return self._encoded(ratings, self._tallies(ratings), count, only)
 
     def encode(

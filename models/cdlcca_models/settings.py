@@ -6,7 +6,7 @@ from typing import Any, Self
 
 
 class SettingsError(ValueError):
-    """Its text is a sentence for the user."""
+    """A setting is unknown or out of range. The text is a sentence for the user."""
 
 
 def _within(default: float, low: float, high: float) -> Any:
@@ -15,6 +15,8 @@ def _within(default: float, low: float, high: float) -> Any:
 
 @dataclass(frozen=True)
 class FitSettings:
+    """The hyperparameters of a fit, each with its default and its range. docs/method.md explains them."""
+
     # The interest maps, which rank.
     components: int = _within(64, 0, 1024)
     ridge: float = _within(3.0, 1e-3, 1e4)
@@ -59,11 +61,12 @@ class FitSettings:
 
     @classmethod
     def of(cls, given: Mapping[str, object]) -> Self:
+        """Returns the defaults with the values that are `given` by name, or raises `SettingsError`."""
         return cls(**cls.overrides(given))
 
     @classmethod
     def overrides(cls, given: Mapping[str, object]) -> dict[str, Any]:
-        """Checks numbers or their text, by name. Leaves out those given as "default"."""
+        """Returns the `given` settings as checked numbers, without those that are given as "default"."""
         known = {each.name: each for each in fields(cls)}
         checked = {}
         for name, value in given.items():

@@ -127,7 +127,7 @@ class UserVectors:
 
     @classmethod
     def unpack(cls, packed: Sequence[bytes]) -> Self:
-        """From what `pack` gave for one model. The kernels trust the result, so take no other bytes."""
+        """Returns the users that `pack` `packed` for one model. The kernels trust the bytes unchecked."""
         edges = [0, *accumulate(_HEADER.unpack_from(packed[0]))]
         words = [np.frombuffer(each, np.float32, offset=_HEADER.size) for each in packed]
         dense = np.array([each[: edges[-1] + 2] for each in words])

@@ -64,9 +64,7 @@ class LoadedModel:
         return later
 
     def intact(self) -> bool:
-        """Returns whether no file has been written to since loading. A deleted one stays whole
-        while mapped.
-        """
+        """Returns whether no file has been written to. One that was deleted stays whole while mapped."""
         return all(stamps.issuperset(_stamps(folder)) for folder, stamps in self._stamps.items())
 
     def _follow(self, record: ModelRecord) -> None:

@@ -50,7 +50,7 @@ def tokens_in(profiles: Mapping[int, Profile]) -> dict[int, int]:
 
 
 def laid_over(stored: Rows | None, given: Sequence[Unstored], domain: Domain, catalogue: Catalogue) -> Rows:
-    """What one user would have in a domain if some more were stored now, by the store's own rule.
+    """Returns what one user would have in a domain if some more ratings were stored now.
 
     Args:
         stored: What they have, with its times, or None for nothing.

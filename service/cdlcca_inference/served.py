@@ -60,7 +60,7 @@ class ServedRecommender(Recommender):
         only: Collection[str] | None = None,
         include_seen: bool = False,
     ) -> UserVectors:
-        """As `Model.encode`, for `ratings` by domain id."""
+        """Encodes users as `Model.encode` does, but takes their `ratings` by domain id."""
         return self.model.encode(self.readable(ratings), count, only, include_seen)
 
     def ratings(self, users: UserVectors, items: CodeTable) -> Matrix:
@@ -88,7 +88,10 @@ class ServedRecommender(Recommender):
         return found
 
     def readable(self, ratings: Mapping[int, Rows]) -> dict[str, Rows]:
-        """`ratings` by the model's names, and on its scales. A domain that was made anew has another id."""
+        """Returns `ratings`, which are by domain id, by the model's domain names and on its scales.
+
+        A domain that was deleted and made again has another id, and so is left out.
+        """
         named = {name: ratings[number] for name, number in self.model.domains.items() if number in ratings}
         for name in self._new_scales.keys() & named.keys():
             values = _carried(named[name].values, self._new_scales[name], self.model.scales[name])

@@ -21,7 +21,10 @@ _LONGEST_RETRY_SECONDS = 30
 
 @dataclass(frozen=True)
 class ServingSnapshot:
-    """Once in use it is replaced whole and never changed, so a request sees one model from start to end."""
+    """The models, catalogues and experiments that requests are answered from.
+
+    Once in use it is replaced whole and never changed, so a request sees one model from start to end.
+    """
 
     kept: KeptModels
     domains: dict[str, Domain] = field(default_factory=dict)
@@ -110,7 +113,7 @@ class SnapshotReader:
         self._read(store.revision())
 
     def refresh(self) -> None:
-        """One cheap query, unless something has changed."""
+        """Brings `snapshot` up to date. It costs one cheap query unless something has changed."""
         revision = self._store.revision()
         count = len(self._loaded)
         self._loaded = {name: loaded for name, loaded in self._loaded.items() if loaded.intact()}

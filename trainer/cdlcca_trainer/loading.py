@@ -20,7 +20,7 @@ _NO_USERS = UserRange("", "")
 
 @dataclass(frozen=True)
 class Loaded:
-    """One object a domain, so that its offsets and counts are worked out once for all the pairs.
+    """The domains of one training. Each is one object, so its biases and counts are worked out once.
 
     Attributes:
         domains: The ratings, by domain.
@@ -37,6 +37,16 @@ class Loaded:
 
 @contextmanager
 def load(store: Store, scheduler: str | None, progress: Progress) -> Iterator[Loaded]:
+    """Does the store's upkeep, and then gives every domain's ratings as of one moment.
+
+    Args:
+        store: Where the ratings are.
+        scheduler: The address of a Dask cluster to load them on, or None for this process.
+        progress: Called with the current stage.
+
+    Returns:
+        A context manager that gives the domains. On a cluster they last until it ends.
+    """
     progress("Loading ratings", 0)
     on_wait = partial(progress, "Waiting for an import to finish", 0)
     store.upkeep.run(on_wait)
@@ -58,6 +68,7 @@ def load(store: Store, scheduler: str | None, progress: Progress) -> Iterator[Lo
 
 
 def in_memory(snapshot: Snapshot) -> Loaded:
+    """Returns the domains of a `snapshot`, each as one block in this process."""
     return replace(_loaded(snapshot, Here(snapshot.domains)), users=snapshot.users)
 
 

@@ -6,9 +6,12 @@ Progress = Callable[[str, float], None]
 
 
 def silently(stage: str, fraction: float) -> None:
-    pass
+    """Ignores the `stage` and the `fraction`. It is the default where nobody follows the progress."""
 
 
 def part(progress: Progress, start: float, stop: float, prefix: str = "") -> Progress:
-    """For a piece of work that takes the whole from `start` to `stop`."""
+    """Returns the callback for a step that moves the whole `progress` from `start` to `stop`.
+
+    It puts `prefix` before the name of each stage.
+    """
     return lambda stage, fraction: progress(prefix + stage, start + fraction * (stop - start))

@@ -21,12 +21,16 @@ class Plan:
 
     @property
     def settings(self) -> FitSettings:
+        """The settings to fit with. Those that were set by hand win over tuned ones."""
         return FitSettings.of(self.tuned | self.overrides)
 
 
 @dataclass(frozen=True)
 class Request:
-    """With nothing named: a model for every domain, from every other that shares users with it."""
+    """What someone has asked to train.
+
+    With nothing named, it is a model for every domain, from every other that shares users with it.
+    """
 
     targets: tuple[str, ...] = ()
     sources: tuple[str, ...] = ()  # beside those that the target's active model has
@@ -37,7 +41,7 @@ class Request:
     scheduler: str | None = None  # in place of the setting
 
     def check(self, store: Store) -> None:
-        """Refuses what can be refused without reading any ratings."""
+        """Refuses a request whose names or settings are wrong for the `store`, without reading ratings."""
         domains = store.domains.all()
         for name in (*self.targets, *self.sources, *self.without):
             pick(domains, name)
@@ -50,6 +54,7 @@ class Request:
         checked_settings(self.settings)
 
     def plans(self, domains: Mapping[str, DomainData], active: Mapping[str, ModelRecord]) -> list[Plan]:
+        """Returns a plan for each target among the `domains`, carrying on from its `active` model."""
         for name in (*self.targets, *self.sources):
             if name not in domains or not domains[name].size:
                 raise InvalidError(f"The domain {name} has no ratings yet. Import some, then train.")
@@ -91,6 +96,7 @@ class Request:
 
 
 def checked_settings(given: Mapping[str, object]) -> dict[str, float]:
+    """Returns the `given` settings as checked numbers, or raises `InvalidError`."""
     try:
         return FitSettings.overrides(given)
     except SettingsError as error:

@@ -30,6 +30,8 @@ _LOADING_SHARE, _TUNING_SHARE = 0.05, 0.75
 
 @dataclass(frozen=True)
 class Outcome:
+    """What a training did for one target: the name of its new `model`, and whether that is active."""
+
     plan: Plan
     model: str
     report: Report
@@ -38,6 +40,16 @@ class Outcome:
 
 
 def train(store: Store, request: Request, progress: Progress = silently) -> list[Outcome]:
+    """Fits, measures and publishes a model for each target, and then prunes old ones.
+
+    Args:
+        store: Where the ratings are, and where the models go.
+        request: What to train.
+        progress: Called with the current stage and the fraction that is done.
+
+    Returns:
+        What became of each target.
+    """
     request.check(store)
     texts = checkpoint(store).texts  # first, so that a refresh misses no change
     with load(store, request.scheduler or store.settings.scheduler, progress) as loaded:

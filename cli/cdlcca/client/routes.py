@@ -212,8 +212,9 @@ class Routes:
     def users(
         self, domain: str | None = None, *, search: str | None = None, k: int | None = None
     ) -> Call[list[str]]:
-        """Returns the first `k` user ids that start with `search`, of users with a rating in
-        `domain` or any.
+        """Returns the first `k` user ids that start with `search`.
+
+        Only users with a rating count: in `domain` if it is given, and otherwise in any.
         """
         fields = _given(domain=domain, search=search, k=k)
         return Call("GET", "/admin/users", under("users", list[str]), fields)

@@ -30,9 +30,7 @@ class FactorsMixin(BaseEstimator):
         return found.sort_index().rename_axis(columns="component")
 
     def weigh(self, ratings: Profile, domain: str | None = None) -> tuple["pd.Series[Any]", float]:
-        """Returns x, one user's row of X by item, for their `ratings`, and the `domain`'s
-        weight on its own.
-        """
+        """Returns one user's `ratings` as their row x of X, by item, and the `domain`'s weight alone."""
         domain = self._domain(domain)
         rows = self._user({domain: ratings}, None, {}).get(domain, Rows.empty(1))
         return scoring.weighed(self._learnt, domain, rows)

@@ -75,6 +75,7 @@ def learn(
     Args:
         sources: One domain's ratings, or a mapping from names to ratings.
         target: The same for the one domain to predict.
+        items: The target's items as a frame, or a mapping from domains to theirs, or None.
         settings: The settings of the fit.
         meanings: The arguments `scale`, `events` and `counts` of `CDLCCA.fit`, by name.
         reading: How to read the frames.

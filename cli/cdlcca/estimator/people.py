@@ -59,8 +59,9 @@ def read_each(
 
 
 def line_up(reads: Mapping[str, Read], vocabularies: Mapping[str, Vocabulary]) -> People:
-    """Gives each user in the `reads` the same row in every domain. Items not in `vocabularies`
-    are dropped.
+    """Gives each user in the `reads` the same row in every domain, and returns them.
+
+    Items that are not in the `vocabularies` are left out.
     """
     names = _everyone(reads)
     rows = {}

@@ -21,13 +21,15 @@ class Encoder:
 
     @property
     def components(self) -> int:
+        """The number of canonical variates, k."""
         return len(self.centre)
 
     def encode(self, ratings: Rows) -> Matrix:
+        """Returns the canonical variates of users with these `ratings`, as users × k."""
         return self.project(self.weighting.entries(ratings))
 
     def project(self, entries: Rows) -> Matrix:
-        """For ratings that the weighting has weighed already."""
+        """Returns the canonical variates of users whose ratings are weighted already, as `entries`."""
         vectors = (entries if self.rows is None else entries.recoded(self.rows)).matmul(self.weights)
         vectors -= self.centre
         return vectors

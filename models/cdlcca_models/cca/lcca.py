@@ -23,7 +23,7 @@ _NOTHING = 1e-5
 
 @dataclass(frozen=True)
 class Canonical:
-    """The solution, strongest component first, in the paper's terms."""
+    """The solution of a CCA in the paper's terms, with the strongest component first."""
 
     source_weights: Matrix  # M·Wx
     target_weights: Matrix  # N·Wy
@@ -32,13 +32,37 @@ class Canonical:
 
 
 def solve(x: Centred, y: Centred, components: int, ridge: float, sweeps: int, seed: int) -> Canonical:
-    """Finds up to `components` pairs: fewer, or none, where the data has a lower rank."""
+    """Finds the canonical pairs of two views, from a random start.
+
+    Args:
+        x: The source's view.
+        y: The target's view, of the same users.
+        components: The most pairs to find. Data of a lower rank gives fewer, or none.
+        ridge: The ridge λ on each covariance.
+        sweeps: How many times to update both sides.
+        seed: Draws the start.
+
+    Returns:
+        The weights, the correlations and the source's variates.
+    """
     start = _random_start(x, min(components, *x.shape, *y.shape), seed)
     return refine(x, y, start, np.zeros((y.shape[1], 0), np.float32), ridge, sweeps)
 
 
 def refine(x: Centred, y: Centred, a: Matrix, b: Matrix, ridge: float, sweeps: int) -> Canonical:
-    """Goes on from the weights `a` and `b`."""
+    """Finds the canonical pairs of two views, starting from given weights.
+
+    Args:
+        x: The source's view.
+        y: The target's view, of the same users.
+        a: The source's starting weights, as items × components.
+        b: The target's starting weights. They may have no columns.
+        ridge: The ridge λ on each covariance.
+        sweeps: How many times to update both sides.
+
+    Returns:
+        The weights, the correlations and the source's variates.
+    """
     source, target = _Side(x, a, ridge), _Side(y, b, ridge)
     overlap = source.variates.sum(gram, target.variates)
     for _ in range(sweeps):

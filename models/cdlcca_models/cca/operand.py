@@ -15,7 +15,10 @@ from cdlcca_models.kernels.rows import Rows
 
 
 class Centred:
-    """X − 1μᵀ, kept sparse, and scaled to rows of mean square norm 1 so that one ridge suits any data."""
+    """The centred matrix X − 1μᵀ of some `ratings` under a `weighting`, which is kept sparse.
+
+    Its rows are scaled to a mean square norm of 1, so that one ridge suits any data.
+    """
 
     def __init__(self, weighting: Weighting, ratings: Blocks[Rows]) -> None:
         width = len(weighting.item_weights)
@@ -29,18 +32,21 @@ class Centred:
         self.shape, self.scale = (users, width), float(scale)
 
     def matmul(self, weights: Matrix) -> Blocks[Matrix]:
+        """Returns the centred matrix times `weights`, with a row for each user."""
         return self.entries.map(self.encoder(weights).project)
 
     def transpose_matmul(self, variates: Blocks[Matrix]) -> Matrix:
+        """Returns the centred matrix's transpose times `variates`, with a row for each item."""
         product, sums = self.entries.sum(_transpose_matmul, variates, self.shape[1])
         add_scaled(product, np.broadcast_to(sums, product.shape), -self.mean[:, None])
         return product
 
     def random_variates(self, columns: int, seed: int) -> Blocks[Matrix]:
+        """Returns so many `columns` of standard normal numbers for each user, drawn from `seed`."""
         return self.entries.spans().map(noise, columns, seed)
 
     def encoder(self, weights: Matrix) -> Encoder:
-        """What takes any user's ratings through this same scaling and centring, and then `weights`."""
+        """Returns the encoder that scales and centres any user's ratings alike, then applies `weights`."""
         return Encoder(self._weighting, np.ascontiguousarray(weights), self.mean @ weights)
 
 

@@ -12,9 +12,20 @@ _WARM_SWEEPS = 2
 def solve(
     x: Centred, y: Centred, k: int, ridge: float, settings: FitSettings, start: lcca.Canonical | None = None
 ) -> lcca.Canonical:
-    """`start` is a fit on nearly the same users.
+    """Solves a CCA by the cheapest route that suits the data.
 
-    On large data the sweeps start from a sample's solution, which they refine and extend to the other items.
+    On large data it solves for a sample of the users first, and then refines that on all of them.
+
+    Args:
+        x: The source's view.
+        y: The target's view, of the same users.
+        k: The most components to find.
+        ridge: The ridge on each covariance.
+        settings: The numbers of sweeps, the size of the sample, and the seed.
+        start: A solution for nearly the same users, to go on from.
+
+    Returns:
+        The solution.
     """
     if start is not None and len(start.correlations) == k:  # a narrower start could not widen
         return lcca.refine(x, y, start.source_weights, start.target_weights, ridge, _WARM_SWEEPS)

@@ -21,7 +21,7 @@ class BiasModel:
     user_ridge: float
 
     def split(self, ratings: Rows) -> tuple[Vector, Rows]:
-        """Each user's bias, and what is left of each rating, for the rated items that have a bias."""
+        """Returns each user's bias, and the residuals of their `ratings` of items that have a bias."""
         users, rest = np.empty(len(ratings), np.float32), np.empty_like(ratings.values)
         baseline = self.mean, self.spread, self.items, self.user_ridge
 

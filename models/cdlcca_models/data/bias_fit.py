@@ -22,7 +22,17 @@ def moments(ratings: Blocks[Rows], user_limit: int) -> tuple[float, float] | Non
 
 
 def fit_biases(ratings: Blocks[Rows], width: int, mean: float, spread: float) -> BiasModel:
-    """By alternating ridge regressions, with each ridge taken from the data's own variances."""
+    """Fits the items' biases by alternating ridge regressions, with ridges from the data's variances.
+
+    Args:
+        ratings: The domain's ratings.
+        width: Its number of items.
+        mean: The mean rating.
+        spread: The ratings' standard deviation.
+
+    Returns:
+        The bias model.
+    """
     rated = ratings.map(Rows.rated)
     counts = rated.sum(column_counts, width)
     biases = BiasModel(mean, spread, np.zeros(width, np.float32), user_ridge=8.0)

@@ -57,7 +57,10 @@ class DomainData:
         scale: tuple[float, float] | None,
         feedback: Feedback,
     ) -> Self:
-        """From `entries` as they are stored, with every event. The other arguments are the attributes."""
+        """Returns the domain of `entries` as they are stored, with any events collapsed.
+
+        `number` is its id, and the other arguments are the attributes of the same names.
+        """
         if feedback.event_weights is None:
             return cls(name, number, entries, width, scale, feedback)
         return cls(name, number, entries.map(feedback.collapse), width, scale, feedback, entries)
@@ -121,9 +124,15 @@ class DomainData:
     def weighting(
         self, liking: float, user_power: float, item_power: float, weights: ArrayLike = 1
     ) -> Weighting:
-        """weights · (1 + liking · z-score) · (user's count)^−user_power · (item's count)^−item_power.
+        """Returns a weighting of this domain's ratings. The entry of a dislike is negative.
 
-        The entry of a dislike is negative: see `Weighting`.
+        entry = weights · (1 + liking · z-score) · (user's count)^−user_power · (item's count)^−item_power
+
+        Args:
+            liking: How much a rating's z-score counts.
+            user_power: How strongly users with many ratings are damped.
+            item_power: How strongly items with many ratings are damped.
+            weights: A factor for each item, or one for all.
         """
         mean, spread = self._moments
         item_weights = np.multiply(weights, np.maximum(self.raters, 1) ** -item_power, dtype=np.float32)

@@ -17,12 +17,15 @@ def picks(target: DomainData, rows: Blocks[Rows], settings: FitSettings) -> Bloc
 
 
 def walk(target: DomainData, scores: Matrix) -> Matrix:
-    """The items' `scores` after one random step from item to user to item, over all the `target`'s users."""
+    """Returns the items' `scores` after a random-walk step from item to user to item in the `target`."""
     return target.ratings.sum(_through_users, np.divide(scores, np.maximum(target.raters, 1)[:, None]))
 
 
 def tilt(target: DomainData, settings: FitSettings) -> Matrix:
-    """A factor for each item's decoder row, since the prior has counted its popularity already."""
+    """Returns a factor for each of the `target`'s decoder rows, which damps popular items.
+
+    The prior has counted their popularity already. `settings.tilt` is the power.
+    """
     raters = np.maximum(target.raters, 1)
     factors: Matrix = (raters / np.average(raters, weights=raters))[:, None] ** np.float32(-settings.tilt)
     return factors

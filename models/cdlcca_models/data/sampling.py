@@ -17,7 +17,16 @@ _MOST_ITEMS = 20_000
 
 
 def sample_users(users: int, ratings: int, settings: FitSettings) -> Positions | None:
-    """None where a sample would save little."""
+    """Draws a sample of the users, if the data is large enough to be worth sampling.
+
+    Args:
+        users: How many users there are.
+        ratings: How many ratings they have.
+        settings: The sample's number of ratings, and the seed.
+
+    Returns:
+        The sampled users' sorted numbers, or None where a sample would save little.
+    """
     if ratings <= 2 * settings.sample_ratings:
         return None
     count = -(-users * settings.sample_ratings // ratings)
@@ -34,7 +43,7 @@ class Sample:
         self.entries, self.width = theirs.map(renumbered, self._codes), len(items)
 
     def widened(self, weights: Matrix) -> Matrix:
-        """With a row of zeros for each item that was left out."""
+        """Returns the sample's item `weights` for all items, with zeros for each that was left out."""
         return spread(weights, self._codes)
 
 

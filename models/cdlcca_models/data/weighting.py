@@ -39,14 +39,15 @@ class Weighting:
 
     @classmethod
     def plain(cls, width: int) -> Self:
-        """Leaves every rating as it is."""
+        """Returns the weighting of `width` items that leaves every rating as it is."""
         return cls(0.0, 1.0, 0.0, 0.0, 0.0, np.ones(width, np.float32))
 
     def entries(self, ratings: Rows) -> Rows:
+        """Returns the `ratings` with their weighted entries as values."""
         return self.weigh(ratings)[0]
 
     def weigh(self, ratings: Rows) -> tuple[Rows, Vector]:
-        """The entries, and each user's n."""
+        """Returns the weighted entries of the `ratings`, and each user's number n of usable ones."""
         entries, counts = np.empty_like(ratings.values), np.empty(len(ratings), np.float32)
         formula = self.base, self.slope, self.mean, self.user_power, self.padding, self.item_weights
         dislikes = -np.inf if self.dislike_limit is None else self.dislike_limit, self.dislike_weight

@@ -26,59 +26,65 @@ class Blocks(ABC, Generic[Part]):
 
     @abstractmethod
     def map(self, function: Callable[Concatenate[Part, ...], Result], *arguments: Any) -> "Blocks[Result]":
-        """The results stay with their blocks."""
+        """Calls `function` with `arguments` on every block, and leaves each result with its block."""
 
     @abstractmethod
     def change(self, function: Callable[Concatenate[Part, ...], object], *arguments: Any) -> None:
-        """For a function that alters its part in place."""
+        """Calls `function` with `arguments` on every block, to alter the block's part in place."""
 
     @abstractmethod
     def sum(self, function: Callable[Concatenate[Part, ...], Result], *arguments: Any) -> Result:
-        """Of numbers, arrays, or tuples of those."""
+        """Returns the sum over the blocks of `function`, which gives numbers, arrays or tuples of those."""
 
     @abstractmethod
     def collect(self, function: Callable[Concatenate[Part, ...], Result], *arguments: Any) -> list[Result]:
-        """For results whose size does not grow with the number of users."""
+        """Returns `function`'s result for each block. Use it for results that do not grow with users."""
 
     @abstractmethod
     def together(self, function: Callable[Concatenate[list[Part], ...], Result], *arguments: Any) -> Result:
-        """One call on all the parts, for the little work that is no sum."""
+        """Calls `function` once on the list of all the parts, for work that is not a sum over blocks."""
 
     @abstractmethod
     def spans(self) -> "Blocks[range]":
-        """The numbers that each part's rows have in the whole."""
+        """Returns, for each block, the range of numbers that its rows have in the whole."""
 
 
 class Here(Blocks[Part]):
-    """One block, in this process."""
+    """A single block, whose `part` is in this process."""
 
     def __init__(self, part: Part) -> None:
         self.part = part
 
     def map(self, function: Callable[Concatenate[Part, ...], Result], *arguments: Any) -> "Here[Result]":
+        """Returns the result of `function` on the part, as a block."""
         return Here(self.sum(function, *arguments))
 
     def change(self, function: Callable[Concatenate[Part, ...], object], *arguments: Any) -> None:
+        """Calls `function` on the part, which it alters in place."""
         self.sum(function, *arguments)
 
     def sum(self, function: Callable[Concatenate[Part, ...], Result], *arguments: Any) -> Result:
+        """Returns the result of `function` on the part, since there is nothing to add to it."""
         return function(self.part, *(each.part if isinstance(each, Here) else each for each in arguments))
 
     def collect(self, function: Callable[Concatenate[Part, ...], Result], *arguments: Any) -> list[Result]:
+        """Returns the result of `function` on the part, as a list of one."""
         return [self.sum(function, *arguments)]
 
     def together(self, function: Callable[Concatenate[list[Part], ...], Result], *arguments: Any) -> Result:
+        """Returns the result of `function` on a list that holds the one part."""
         return function([self.part], *arguments)
 
     def spans(self) -> "Here[range]":
+        """Returns the range of all the rows, as a block."""
         return Here(range(len(self.part)))  # type: ignore[arg-type]
 
 
 def within(span: range, numbers: Positions) -> Positions:
-    """Those of the sorted `numbers` that fall in a block, counted from its start."""
+    """Returns those of the sorted `numbers` that fall in a block's `span`, counted from its start."""
     return numbers[slice(*np.searchsorted(numbers, [span.start, span.stop]))] - span.start
 
 
 def pick(rows: Blocks[Rows], numbers: Positions) -> Blocks[Rows]:
-    """The rows that have these sorted numbers in the whole."""
+    """Returns those `rows` that have these sorted `numbers` in the whole, each still in its block."""
     return rows.map(Rows.take, rows.spans().map(within, numbers))

@@ -9,11 +9,12 @@ from cdlcca_models.kernels.threads import over_blocks
 
 
 def column_counts(rows: Rows, width: int) -> Positions:
+    """Returns the number of entries in each of the `width` columns of the `rows`."""
     return np.diff(_column_edges(rows.items, width))
 
 
 def column_sums(rows: Rows, width: int) -> tuple[Doubles, Doubles]:
-    """Each column's sum, and its sum of squares."""
+    """Returns the sum and the sum of squares of each of the `width` columns of the `rows`."""
 
     def block(first: int, stop: int) -> Doubles:
         entries = slice(rows.indptr[first], rows.indptr[stop])
@@ -24,7 +25,7 @@ def column_sums(rows: Rows, width: int) -> tuple[Doubles, Doubles]:
 
 
 def transposed(rows: Rows, width: int) -> Rows:
-    """Each block of rows fills its own part of every column."""
+    """Returns the transpose of the `rows`, with a row for each of their `width` columns."""
 
     def count(first: int, stop: int) -> tuple[int, Positions]:
         return first, np.diff(_column_edges(rows.items[rows.indptr[first] : rows.indptr[stop]], width))

@@ -15,7 +15,7 @@ _OPTIONS = {"nogil": True, "fastmath": {"reassoc", "contract"}, "error_model": "
 
 
 def kernel(function: Function) -> Function:
-    """Compiles on import for the annotated types alone, so that no request ever waits for the compiler."""
+    """Compiles `function` at import, for its annotated types, so that no request waits for Numba."""
     parameters = inspect.signature(function).parameters.values()
     signature = tuple(_numba_type(parameter.annotation) for parameter in parameters)
     with suppress(RuntimeError, OSError):  # A read-only install or a full disk has no room for a cache.
@@ -24,7 +24,7 @@ def kernel(function: Function) -> Function:
 
 
 def step(function: Function) -> Function:
-    """A part of kernels, compiled into each one that calls it."""
+    """Marks `function` as a helper of kernels, which is inlined into each one that calls it."""
     return cast(Function, numba.njit(forceinline=True, **_OPTIONS)(function))
 
 

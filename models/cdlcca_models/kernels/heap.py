@@ -8,19 +8,21 @@ from cdlcca_models.kernels.compiled import step
 
 @step
 def clear(items: Codes, scores: Vector) -> None:
+    """Empties the heap that the arrays `items` and `scores` hold."""
     items.fill(NO_ITEM)
     scores.fill(-np.inf)
 
 
 @step
 def offer(items: Codes, scores: Vector, item: int, score: float) -> None:
+    """Puts an `item` with its `score` in the heap of `items` and `scores`, if it beats the worst."""
     if _beats(item, score, items[0], scores[0]):
         _sink(items, scores, len(items), item, score)
 
 
 @step
 def sort(items: Codes, scores: Vector) -> None:
-    """Best first, with any places that were never filled at the end."""
+    """Sorts the heap of `items` and `scores` in place: best first, and unfilled places last."""
     for last in range(len(items) - 1, 0, -1):
         item, score = items[last], scores[last]
         items[last], scores[last] = items[0], scores[0]

@@ -18,28 +18,28 @@ def spread(table: Matrix, rows: Codes, blank: float = 0) -> Matrix:
 
 
 def gram(left: Matrix, right: Matrix) -> Doubles:
-    """leftᵀ · right."""
+    """Returns leftᵀ · right, added up in double precision."""
     parts = over_rows(lambda rows: left[rows].T @ right[rows], len(left), left.shape[1] * right.shape[1])
     total: Doubles = np.sum(parts, axis=0, dtype=np.float64)
     return total
 
 
 def matmul(tall: Matrix, rotation: Doubles) -> Matrix:
-    """tall · rotation."""
+    """Returns tall · rotation in single precision, for a `rotation` that is small."""
     narrow, product = rotation.astype(np.float32), zeros(len(tall), rotation.shape[1])
     over_rows(lambda rows: np.matmul(tall[rows], narrow, out=product[rows]), len(tall), narrow.size)
     return product
 
 
 def dots(left: Matrix, right: Matrix) -> Doubles:
-    """Of each column with its counterpart."""
+    """Returns the dot product of each column of `left` with the same column of `right`."""
     parts = over_rows(lambda rows: np.einsum("ij,ij->j", left[rows], right[rows]), len(left), left.shape[1])
     total: Doubles = np.sum(parts, axis=0, dtype=np.float64)
     return total
 
 
 def add_scaled(total: Matrix, addend: Matrix, scale: ArrayLike) -> None:
-    """total += addend · scale, in runs whose products stay in the cache."""
+    """Adds addend · scale to `total` in place, in runs whose products stay in the cache."""
     scales = np.broadcast_to(scale, addend.shape)
 
     def block(rows: slice) -> None:

@@ -17,13 +17,14 @@ _WORTH_ALIGNING = 100_000  # entries
 
 
 def zeros(rows: int, columns: int) -> Matrix:
-    """Starts on a cache line, so that a row spans no more lines than it must."""
+    """Returns `rows` × `columns` zeros. A large matrix starts on a cache line, to span fewer lines."""
     if rows * columns < _WORTH_ALIGNING:
         return np.zeros((rows, columns), np.float32)
     return _aligned_bytes(4 * rows * columns).view(np.float32).reshape(rows, columns)
 
 
 def aligned_copy(data: NDArray[np.uint8]) -> NDArray[np.uint8]:
+    """Returns a copy of `data` that starts on a cache line."""
     copy = _aligned_bytes(len(data))
     copy[:] = data
     return copy
@@ -36,7 +37,7 @@ def _aligned_bytes(size: int) -> NDArray[np.uint8]:
 
 @step
 def prefetch(matrix: np.ndarray, row: int) -> None:
-    """Only a hint to the processor, so it is harmless for a row that does not exist."""
+    """Asks the processor to load a `row` of a `matrix`. It is harmless for one that does not exist."""
     width = matrix.strides[0]
     for offset in range(0, width, _LINE):
         _prefetch(matrix.ctypes.data + np.uint64(row * width + offset))

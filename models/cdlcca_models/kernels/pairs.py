@@ -10,7 +10,7 @@ from cdlcca_models.kernels.threads import over_blocks, over_rows
 
 
 def dense_at(vectors: Matrix, factors: Matrix, items: CodeTable) -> Matrix:
-    """vectors[u] · factors[i] for each i in items[u]; 0 where there is no such row."""
+    """Returns vectors[u] · factors[i] for each i in items[u], or 0 where `factors` has no row i."""
     found = np.zeros(items.shape, np.float32)
     vectors, factors = np.ascontiguousarray(vectors), np.ascontiguousarray(factors)
     cost = items.shape[1] * factors.shape[1]
@@ -19,7 +19,7 @@ def dense_at(vectors: Matrix, factors: Matrix, items: CodeTable) -> Matrix:
 
 
 def dense_on(vectors: Matrix, factors: Matrix, pattern: Rows) -> Vector:
-    """The same for each entry of `pattern`."""
+    """Returns vectors[u] · factors[i] for each entry (u, i) of the sparse `pattern`."""
     found, vectors = np.empty_like(pattern.values), np.ascontiguousarray(vectors)
 
     def block(first: int, stop: int) -> None:

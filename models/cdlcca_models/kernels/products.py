@@ -9,19 +9,19 @@ from cdlcca_models.kernels.rows import Rows
 
 
 def expand(left: Rows, right: Rows, rows: slice = slice(None)) -> Rows:
-    """left[rows] · right, in which an item may have several entries in a row: its value is their sum."""
+    """Returns left[rows] · right. An item may have several entries in a row, which are to be added up."""
     first, stop, _ = rows.indices(len(left))
     indptr = left.indptr[first : stop + 1]
     return Rows(*_expand(indptr, left.items, left.values, right.indptr, right.items, right.values))
 
 
 def add(left: Rows, right: Rows) -> Rows:
-    """left + right: in each row, the entries of the one and then those of the other."""
+    """Returns left + right. Each row has the entries of `left` and then those of `right`."""
     return Rows(*_add(left.indptr, left.items, left.values, right.indptr, right.items, right.values))
 
 
 def sparse_at(left: Rows, right: Rows, items: CodeTable) -> Matrix:
-    """(left · right)[u, i] for each i in items[u]."""
+    """Returns (left · right)[u, i] for each i in items[u]."""
     product = expand(left, right)
     return _sums_at(product.indptr, product.items, product.values, items)
 

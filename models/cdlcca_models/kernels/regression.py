@@ -13,7 +13,16 @@ _BATCH = 256  # entries gathered at a time, so that the sums run along contiguou
 
 
 def regress(observed: Rows, features: Matrix, ridges: Vector) -> Matrix:
-    """For each row, the w that minimises Σ (value − features[column] · w)² + Σ ridges · w²."""
+    """Solves a ridge regression for each row.
+
+    Args:
+        observed: Each row's values, by column.
+        features: The features of each column.
+        ridges: The ridge on each feature's weight.
+
+    Returns:
+        For each row, the w that minimises Σ (value − features[column] · w)² + Σ ridges · w².
+    """
     solutions = np.zeros((len(observed), features.shape[1]), np.float32)
     features = np.ascontiguousarray(features)
 
@@ -26,7 +35,10 @@ def regress(observed: Rows, features: Matrix, ridges: Vector) -> Matrix:
 
 
 def normal_equations(observed: Rows, features: Matrix) -> Matrix:
-    """The first half of `regress`: each row's sums, which add up over blocks of its columns."""
+    """Returns the normal equations of `regress` for each row of `observed`, given the `features`.
+
+    They are packed in one row each, and those of several blocks of columns add up. `solve_each` solves them.
+    """
     size, features = features.shape[1], np.ascontiguousarray(features)
     equations = np.empty((len(observed), size * (size + 3) // 2), np.float32)
 
@@ -39,7 +51,7 @@ def normal_equations(observed: Rows, features: Matrix) -> Matrix:
 
 
 def solve_each(equations: Matrix, ridges: Vector) -> Matrix:
-    """The second half."""
+    """Returns the solution of each row of packed normal `equations`, under these `ridges`."""
     solutions = np.empty((len(equations), len(ridges)), np.float32)
     over_rows(lambda rows: _solve_each(equations[rows], ridges, solutions[rows]), *equations.shape)
     return solutions

@@ -10,12 +10,12 @@ _RUN = 2048  # users who share a generator
 
 
 def noise(span: range, columns: int, seed: int) -> Matrix:
-    """A row of standard normal numbers for each user."""
+    """Returns so many `columns` of standard normal numbers for each user in `span`, from `seed`."""
     return _drawn(span, seed, 0, lambda random: random.standard_normal((_RUN, columns), np.float32))
 
 
 def user_uniforms(span: range, seed: int) -> Doubles:
-    """A number from 0 to 1 for each user."""
+    """Returns a uniform number from 0 to 1 for each user in `span`, from `seed`."""
     return _drawn(span, seed, 1, lambda random: random.random(_RUN))
 
 

@@ -37,18 +37,19 @@ class Rows:
 
     @classmethod
     def single(cls, items: Codes, values: Vector) -> Self:
+        """Returns a matrix of one row, with these `items` and `values`."""
         return cls(np.array([0, len(items)], np.int64), items, values)
 
     @classmethod
     def stack(cls, rows: Sequence[Sequence[Any]]) -> Self:
-        """From each row's items and values."""
+        """Returns the matrix of `rows`, each of which is a pair of its items and its values."""
         items, values = zip(*rows, strict=True)
         indptr = np.array([0, *accumulate(map(len, items))], np.int64)
         return cls(indptr, np.concatenate(items), np.concatenate(values))
 
     @staticmethod
     def join(parts: Sequence["Rows"]) -> "Rows":
-        """One below the other."""
+        """Returns the rows of all the `parts`, one part below the other."""
         if len(parts) == 1:
             return parts[0]
         sizes, items, values = zip(*((part.sizes, part.items, part.values) for part in parts), strict=True)
@@ -56,6 +57,7 @@ class Rows:
 
     @classmethod
     def empty(cls, count: int) -> Self:
+        """Returns `count` rows with no entries."""
         return cls(np.zeros(count + 1, np.int64), np.empty(0, np.int32), np.empty(0, np.float32))
 
     def __len__(self) -> int:
@@ -63,6 +65,7 @@ class Rows:
 
     @property
     def sizes(self) -> Positions:
+        """The number of entries in each row."""
         return self.indptr[1:] - self.indptr[:-1]
 
     @property
@@ -71,9 +74,11 @@ class Rows:
         return np.repeat(np.arange(len(self)), self.sizes)
 
     def count_entries(self) -> int:
+        """Returns the number of entries in all the rows."""
         return len(self.items)
 
     def with_values(self, values: Vector) -> "Rows":
+        """Returns the same entries with other `values`."""
         return Rows(self.indptr, self.items, values)
 
     def recoded(self, codes: Codes) -> Self:
@@ -81,7 +86,7 @@ class Rows:
         return replace(self, items=recode(self.items, codes))
 
     def take(self, rows: Positions) -> "Rows":
-        """These rows, in this order."""
+        """Returns the `rows` with these numbers, in this order."""
         rows = np.ascontiguousarray(rows, np.int64)
         indptr = np.r_[0, (self.indptr[1:][rows] - self.indptr[rows]).cumsum()]
         if indptr[-1] == len(self.items) and np.array_equal(indptr[:-1], self.indptr[rows]):
@@ -96,20 +101,21 @@ class Rows:
         return taken
 
     def without(self, rows: Positions) -> "Rows":
-        """With these rows emptied."""
+        """Returns the matrix with the `rows` of these numbers emptied."""
         sizes = self.sizes
         sizes[rows] = 0
         return replace(self.take(np.flatnonzero(sizes)), indptr=np.r_[0, sizes.cumsum()])
 
     def where(self, kept: Mask) -> "Rows":
-        """The same rows, with only the entries that are kept."""
+        """Returns the same rows with only the entries that the mask `kept` marks."""
         return self if kept.all() else Rows(*_where(self.indptr, self.items, self.values, kept))
 
     def rated(self) -> "Rows":
+        """Returns the same rows without the entries whose value is NaN."""
         return self.where(~np.isnan(self.values)) if np.isnan(self.values.sum()) else self
 
     def matmul(self, dense: Matrix) -> Matrix:
-        """X · dense."""
+        """Returns X · dense, where X is this matrix."""
         product = zeros(len(self), dense.shape[1])
         dense = np.ascontiguousarray(dense)
 
@@ -120,7 +126,7 @@ class Rows:
         return product
 
     def transpose_matmul(self, dense: Matrix, width: int) -> Matrix:
-        """Xᵀ · dense, as a sum over blocks of users, which needs no transposed copy of X."""
+        """Returns Xᵀ · dense with `width` rows, where X is this matrix. It makes no transposed copy."""
         dense = np.ascontiguousarray(dense)
 
         def block(first: int, stop: int) -> Matrix:

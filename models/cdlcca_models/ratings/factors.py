@@ -15,7 +15,17 @@ _START_SPREAD = 0.3
 
 
 def fit_factors(by_user: Blocks[Rows], by_item: Blocks[Rows], width: int, settings: FitSettings) -> Matrix:
-    """The items' factors, begun on a sample of the users if the residuals are many."""
+    """Fits the items' factors. If the residuals are many, it starts on a sample of the users.
+
+    Args:
+        by_user: The residuals, with a row for each user.
+        by_item: Each block of those, transposed.
+        width: The number of items.
+        settings: The number of factors, their ridge, and the sweeps.
+
+    Returns:
+        The factors, as items × factors.
+    """
     ridges = np.full(settings.factors, settings.factor_ridge, np.float32)
     users = sample_users(by_user.sum(len), by_user.sum(Rows.count_entries), settings)
     if users is None:

@@ -30,20 +30,27 @@ class TasteMap:
 
     @property
     def width(self) -> int:
+        """The number of features that `features` gives each user."""
         return 2 + self.encoder.components + self.interests
 
     def features(self, ratings: Rows, interests: Matrix) -> Matrix:
+        """Returns users' features, from their `ratings` in the source and its map's `interests` variates."""
         biases, residuals = self.biases.split(ratings)
         return self.arrange(biases, self.encoder.encode(residuals), interests)
 
     def arrange(self, biases: Vector, tastes: Matrix, interests: Matrix) -> Matrix:
-        """A constant, the user's bias in the source, the taste variates and the first interest variates."""
+        """Returns users' features side by side: a constant, `biases`, `tastes` and the first `interests`."""
         ones = np.ones((len(biases), 1), np.float32)
         return np.concatenate([ones, biases[:, None], tastes, interests[:, : self.interests]], axis=1)
 
 
 @dataclass(frozen=True)
 class RatingPredictor:
+    """Predicts ratings in the target.
+
+    rating = mean + spread · (user's features · item's loadings), clipped to the scale from `low` to `high`.
+    """
+
     low: float
     high: float
     biases: BiasModel  # the target's
@@ -67,7 +74,7 @@ class RatingPredictor:
         return features
 
     def user_features(self, features: Matrix, own: Rows) -> Matrix:
-        """From the sources' features and the user's ratings in the target."""
+        """Returns users' whole features: the sources' `features`, and a fit to their `own` ratings."""
         user_features = np.zeros((len(features), len(self.typical)), np.float32)
         user_features[:, : features.shape[1]] = features
         if len(own.items):
@@ -81,11 +88,12 @@ class RatingPredictor:
         return user_features
 
     def predict_at(self, user_features: Matrix, items: CodeTable) -> Matrix:
-        """The same number of items for each user."""
+        """Returns the predicted ratings of `items`, which has a row for each row of `user_features`."""
         cross, own = self._parts(user_features)
         return self._on_scale(dense_at(cross, self.loadings, items) + dense_at(own, self.own_loadings, items))
 
     def predict_on(self, user_features: Matrix, pattern: Rows) -> Vector:
+        """Returns a predicted rating for each entry of `pattern`, whose rows have these `user_features`."""
         cross, own = self._parts(user_features)
         return self._on_scale(
             dense_on(cross, self.loadings, pattern) + dense_on(own, self.own_loadings, pattern)

@@ -26,6 +26,8 @@ _BIAS_RIDGE = 150.0
 
 @dataclass(frozen=True)
 class TasteFit:
+    """One source's fitted taste map, with the target items' loadings on its features."""
+
     map: TasteMap
     loadings: Matrix  # target items × the map's features
 
@@ -39,6 +41,16 @@ class TasteFitter:
         self._by_item = self._residuals.map(transposed, target.width)
 
     def fit_map(self, source: DomainData, interest: Canonical, settings: FitSettings) -> TasteFit:
+        """Fits one source's taste map, by CCA on the residuals of the users that it shares with the target.
+
+        Args:
+            source: The source.
+            interest: The solution of its CCA map for ranking, whose first variates are features too.
+            settings: The fit's settings.
+
+        Returns:
+            The map and its loadings.
+        """
         target, users = self._target, shared_users(source, self._target)
         source_biases, source_residuals = _split(source.biases, source.ratings.map(Rows.take, users))
         usable = widely_rated(source_residuals, source.width, settings.least_raters)
@@ -52,6 +64,7 @@ class TasteFitter:
         return TasteFit(taste, self._loadings(features, users, settings))
 
     def fit_factors(self, settings: FitSettings) -> Matrix:
+        """Returns the target's items × the factors of its own residuals, under these `settings`."""
         return fit_factors(self._residuals, self._by_item, self._target.width, settings)
 
     def _loadings(self, features: Blocks[Matrix], users: Blocks[Positions], settings: FitSettings) -> Matrix:

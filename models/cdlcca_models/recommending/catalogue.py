@@ -25,9 +25,10 @@ class ItemChanges(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Catalogue:
-    """It never changes: an update gives another, which shares every column that is still right.
+    """A domain's items: their ids, titles, flags, categories and attributes.
 
-    It may lack items that were first rated after it was read. No answer holds those.
+    It never changes. An update gives another catalogue, which shares every column that is still right. It may
+    lack items that were first rated after it was read, and no answer holds those.
 
     Attributes:
         names: Each item's id.
@@ -77,7 +78,7 @@ class Catalogue:
         return self.attributes.get(name)
 
     def extended(self, names: Sequence[str]) -> Self:
-        """With undescribed items of these `names` at the next codes."""
+        """Returns the catalogue with undescribed items of these `names` at the next codes."""
         if not names:
             return self
         codes = range(self.size, self.size + len(names))
@@ -91,7 +92,7 @@ class Catalogue:
         )
 
     def described(self, changes: ItemChanges) -> Self:
-        """With the `changes` in place of all that it held of their items."""
+        """Returns the catalogue with the `changes` in place of all that it held of their items."""
         changed, hidden, removed = np.zeros(self.size, bool), self.hidden.copy(), self.removed.copy()
         changed[changes.codes], hidden[changes.codes] = True, changes.hidden
         removed[changes.codes] = changes.removed

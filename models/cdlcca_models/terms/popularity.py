@@ -21,8 +21,10 @@ class Popularity(Term):
 
     @classmethod
     def fit(cls, inputs: FitInputs) -> Iterable[TermFit]:
-        """Four variants: the shared users' mean row, the same walked, the same leaning to well-liked
-        items, and everyone's mean row.
+        """Fits four variants of the prior to the `inputs`.
+
+        They are the shared users' mean row, that row after a random-walk step, that row leaning towards
+        well-liked items, and everyone's mean row.
         """
         target, settings = inputs.target, inputs.settings
         weighting = target.weighting(settings.decoder_liking, settings.decoder_user_power, 0)
@@ -33,11 +35,11 @@ class Popularity(Term):
         return [_PopularityFit(cls(), variants, _DEFAULT_WEIGHTS)]
 
     def encode(self, users: EncodedUsers) -> Matrix:
-        """A 1 for each of the `users`."""
+        """Returns the only feature, a 1, for each of the `users`."""
         return np.ones((len(users), 1), np.float32)
 
     def explain(self, user: EncodedUsers, row: Vector) -> Share:
-        """All of it is baseline."""
+        """Returns the item's `row` as baseline, since no rating of the `user` moves it."""
         return Share(float(row[0]), {})
 
 

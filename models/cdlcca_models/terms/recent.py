@@ -54,7 +54,10 @@ class Copicks(_Recent):
     kind = "copicks"
 
     def features(self, history: History, kinds: Positions) -> Rows:
-        """Halved for every 16 places back. A domain's features add up to more, the more of them there are."""
+        """Returns a feature for each entry of a `history`, in the column for its user's one of `kinds`.
+
+        A feature is halved for every 16 places back. A domain's add up to more, the more of them there are.
+        """
         rows = history.rows
         values = _by_recency(rows.indptr, rows.items, rows.values, history.places, history.domains, 16, 0.6)
         return Rows(rows.indptr, 2 * rows.items + kinds.astype(np.int32).repeat(rows.sizes), values)
@@ -76,17 +79,20 @@ class NextPicks(_Recent):
     idle: float = 1.0
 
     def features(self, history: History, kinds: Positions) -> Rows:
-        """Halved for every 1.25 places back, across domains, and adding up to about the weight."""
+        """Returns a feature for each entry of a `history`, times the weight of its user's one of `kinds`.
+
+        A feature is halved for every 1.25 places back, across domains. A user's add up to about that weight.
+        """
         rows, weights = history.rows, np.array(self.weights, np.float32)[kinds]
         values = _by_recency(rows.indptr, rows.items, rows.values, history.places, 1, 1.25, 1)
         return rows.with_values(values * weights.repeat(rows.sizes))
 
     def presence(self, latest: Vector) -> Vector:
-        """1 during a visit, and `idle` after it."""
+        """Returns 1 for each user whose `latest` rating shows a visit in progress, and `idle` otherwise."""
         return np.where(latest >= self.visits_since, np.float32(1), np.float32(self.idle))
 
     def state(self) -> dict[str, Any]:
-        """Its fields."""
+        """Returns the term's fields, for the model's files."""
         return {"weights": self.weights, "visits_since": self.visits_since, "idle": self.idle}
 
     @classmethod

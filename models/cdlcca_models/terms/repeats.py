@@ -55,7 +55,7 @@ class Repeats(Term):
         return Share(0.0, {[*user.encoders][-1]: parts} if len(parts) else {})
 
     def state(self) -> dict[str, Any]:
-        """Its weights."""
+        """Returns the term's weights, for the model's files."""
         return {"weights": self.weights}
 
     @classmethod

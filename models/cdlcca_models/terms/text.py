@@ -45,7 +45,7 @@ class TextLikeness(Term):
         return Share(0.0, {name: each.values * links.take(each.items, mode="clip") for name, each in parts})
 
     def state(self) -> dict[str, Any]:
-        """Its fields."""
+        """Returns the term's fields, for the model's files."""
         return {"weightings": self.weightings, "weights": self.weights}
 
     @classmethod

@@ -28,11 +28,11 @@ class Trending(Term):
         return np.eye(2, dtype=np.float32)[kinds(users)]
 
     def explain(self, user: EncodedUsers, row: Vector) -> Share:
-        """All of it is baseline."""
+        """Returns the forecast in `row` for the `user`'s kind, all of it as baseline."""
         return Share(float(row[kinds(user)[0]]), {})
 
     def state(self) -> dict[str, Any]:
-        """Its time."""
+        """Returns the term's time, for the model's files."""
         return {"as_of": self.as_of}
 
     @classmethod

@@ -31,11 +31,11 @@ class TrendingMap(Term):
         return users.variates[self.domain] * self._weights(users)[:, None]
 
     def explain(self, user: EncodedUsers, row: Vector) -> Share:
-        """As for the map itself."""
+        """Splits the score among the `user`'s ratings as the domain's CCA map does, for this `row`."""
         return CcaMap(self.domain).explain(user, row * self._weights(user))
 
     def state(self) -> dict[str, Any]:
-        """Its fields."""
+        """Returns the term's fields, for the model's files."""
         return {"domain": self.domain, "weights": self.weights}
 
     @classmethod

@@ -45,9 +45,7 @@ class VectorCache:
         self._paused_until = self._quiet_until = 0.0
 
     def get(self, recommender: ServedRecommender, tokens: Mapping[str, Tokens]) -> dict[str, bytes]:
-        """Returns the packed vectors of the users whose entries match their `tokens` and the
-        `recommender`.
-        """
+        """Returns the packed vectors of users whose entries match their `tokens` and the `recommender`."""
         keys, found = [self._key(user, recommender.model.target) for user in tokens], {}
         entries = self._ask(self._redis.mget, keys) if keys else None
         for user, entry in zip(tokens, entries or (), strict=False):

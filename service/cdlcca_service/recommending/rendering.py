@@ -56,7 +56,17 @@ def lists(recommender: ServedRecommender, page: Page) -> list[list[responses.Ent
 def mixed_lists(
     users: Sequence[str | None], assignments: Sequence[Assignment], targets: Sequence[Target], page: MixedPage
 ) -> list[responses.MixedRecommendations]:
-    """The response for each of the `users`, whom the `assignments` gave that `page` over the `targets`."""
+    """Builds the responses for lists that mix several targets.
+
+    Args:
+        users: The id of the user in each row of the page.
+        assignments: What answered these users in each target.
+        targets: The users as each target encoded them.
+        page: The lists.
+
+    Returns:
+        A response for each user.
+    """
     recommenders, width = [each.recommender for each in assignments], page.items.shape[1]
     names = [each.model.target for each in recommenders]
     by_domain = [

@@ -22,6 +22,8 @@ if TYPE_CHECKING:
 
 
 class ItemsQuery(Form):
+    """Which items to find."""
+
     domain: DomainName
     search: Search = ""
     """Words of a title or an id, in any order. Case and accents do not matter."""
@@ -34,7 +36,10 @@ class ItemsQuery(Form):
 
 
 class Finder:
-    """Safe to share between threads. A domain's text is made when it is first searched."""
+    """Searches the items of a `store`. It is safe to share between threads.
+
+    A domain's text is prepared when it is first searched.
+    """
 
     def __init__(self, store: Store) -> None:
         self._store = store

@@ -19,6 +19,7 @@ _ANSWER_SECONDS = 5
 
 @contextmanager
 def connect(address: str) -> Iterator[Workers]:
+    """Connects to the Dask scheduler at `address`, and gives its workers until the context ends."""
     logging.getLogger("distributed").setLevel(logging.CRITICAL)  # what matters is raised
     _check_address(address)
     # Large arguments are meant: the scheduler must keep them to run a lost task again.

@@ -19,15 +19,18 @@ _WORTH_SHARING = 100_000  # bytes; a larger call is sent once, and the workers p
 
 
 class Spread(Blocks[Part]):
+    """Blocks that Dask's `workers` hold, with one of the `futures` for each."""
+
     def __init__(self, workers: Workers, futures: list[Future[Any]]) -> None:
         self._workers, self._futures = workers, futures
 
     @staticmethod
     def made(workers: Workers, function: Callable[[Any], Result], givens: Sequence[Any]) -> "Spread[Result]":
-        """Each block is `function` of its own given."""
+        """Returns the blocks that `workers` make by calling `function` on each of the `givens`."""
         return Spread(workers, workers.start([[Call(function, given)] for given in givens]))
 
     def map(self, function: Callable[Concatenate[Part, ...], Result], *arguments: Any) -> "Spread[Result]":
+        """Starts `function` with `arguments` on every block, and leaves each result on its worker."""
         spreads = [self, *(each for each in arguments if isinstance(each, Spread))]
         slots = (Slot(spreads.index(each)) if isinstance(each, Spread) else each for each in arguments)
         call: Any = Call(function, Slot(0), *slots)
@@ -37,10 +40,11 @@ class Spread(Blocks[Part]):
         return Spread(self._workers, self._workers.start([[call, *parts] for parts in by_block]))
 
     def change(self, function: Callable[Concatenate[Part, ...], object], *arguments: Any) -> None:
+        """Replaces each block with a copy that `function` has altered."""
         self._futures = self.map(tasks.changed, function, *arguments)._futures
 
     def sum(self, function: Callable[Concatenate[Part, ...], Result], *arguments: Any) -> Result:
-        """The workers add in pairs, so that what reaches the client does not grow with their number."""
+        """Returns the sum of `function` over the blocks. The workers add in pairs, so little is sent here."""
         terms = self.map(function, *arguments)._futures
         while len(terms) > 2:
             pairs = (terms[first : first + 2] for first in range(0, len(terms), 2))
@@ -49,15 +53,18 @@ class Spread(Blocks[Part]):
         return total
 
     def collect(self, function: Callable[Concatenate[Part, ...], Result], *arguments: Any) -> list[Result]:
+        """Returns the result of `function` for each block, brought to this process."""
         return self._workers.results(self.map(function, *arguments)._futures)
 
     def together(self, function: Callable[Concatenate[list[Part], ...], Result], *arguments: Any) -> Result:
+        """Gathers all the parts on one worker, and returns the result of `function` on their list."""
         parts = self._workers.anywhere(tasks.listed, *self._futures)
         call = Call(function, Slot(0), *arguments)
         result: Result = self._workers.results([self._workers.anywhere(Call.run, call, parts)])[0]
         return result
 
     def spans(self) -> "Spread[range]":
+        """Returns, for each block, the range of numbers that its rows have in the whole."""
         return self._spans
 
     @cached_property

@@ -31,6 +31,7 @@ class Call:
         self.size = sum(map(len, self._arrays))
 
     def run(self, *parts: Any) -> Any:
+        """Calls the function on a worker, with the block's `parts` in place of its `Slot` arguments."""
         from cdlcca_models.kernels.memory import aligned_copy
         from cdlcca_models.kernels.threads import own_threads
 
@@ -40,21 +41,24 @@ class Call:
 
 
 def itself(call: Call) -> Call:
+    """Returns the `call`. As a task, this puts a large call on the cluster only once."""
     return call
 
 
 def changed(part: Any, function: Callable[..., object], *arguments: Any) -> Any:
-    """On a copy, since Dask may run a task again from the same input."""
+    """Returns a copy of `part` after `function` has altered it. Dask may need the original again."""
     copy = deepcopy(part)
     function(copy, *arguments)
     return copy
 
 
 def listed(*parts: Any) -> list[Any]:
+    """Returns the `parts` as a list. As a task, this gathers them on one worker."""
     return list(parts)
 
 
 def total(*results: Any) -> Any:
+    """Returns the sum of the `results`. Tuples are added up place by place."""
     if isinstance(results[0], tuple):
         return tuple(total(*terms) for terms in zip(*results, strict=True))
     return reduce(add, results)

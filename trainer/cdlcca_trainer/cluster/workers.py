@@ -16,7 +16,7 @@ _LOOK_SECONDS = 1
 
 
 class Workers:
-    """There is a block for each worker that was there at the start."""
+    """The workers of a Dask `client`, with a block for each one that was there at the start."""
 
     def __init__(self, client: Client, patience: float) -> None:
         self._client = client
@@ -29,7 +29,7 @@ class Workers:
         return len(self._homes)
 
     def start(self, calls: Sequence[Sequence[Any]]) -> list[Future[Any]]:
-        """One task for each block, where the block is."""
+        """Starts one of the `calls` for each block, on the worker that holds it, and returns the futures."""
         # With two tasks ready on one worker, Dask would move one to an idle worker, and its ratings with it.
         if self._running and not any(each is self._running[0] for each in calls[0]):
             self._wait(self._running)
@@ -40,9 +40,11 @@ class Workers:
         return self._running
 
     def anywhere(self, function: Callable[..., Any], *arguments: Any) -> Future[Any]:
+        """Starts `function` with `arguments` on any worker, and returns its future."""
         return self._client.submit(function, *arguments, pure=False)
 
     def results(self, futures: list[Future[Any]]) -> list[Any]:
+        """Waits for the `futures` and returns their results, or raises if the cluster is lost."""
         self._wait(futures)
         try:
             found: list[Any] = self._client.gather(futures)

@@ -23,7 +23,10 @@ Integers = NDArray[np.int64]
 
 @dataclass(frozen=True)
 class Sample:
-    """A row a rating. Item i's genre is i % len(GENRES), and low numbers are the popular ones."""
+    """Synthetic ratings, as parallel arrays.
+
+    Item i's genre is i % len(GENRES), and the items with low numbers are the popular ones.
+    """
 
     users: Integers
     items: Integers
@@ -39,6 +42,8 @@ class Sample:
 
 
 class Population:
+    """So many made-up users as `size` says, whose tastes hold in every domain and follow from `seed`."""
+
     def __init__(self, size: int, seed: int = 0) -> None:
         self.size, self._seed = size, seed
         random = np.random.default_rng(seed)
@@ -47,7 +52,18 @@ class Population:
         self._generosity = random.normal(0, 0.4, size)
 
     def rate(self, domain: str, items: int, ratings: int, reach: float = 1.0, flat: bool = False) -> Sample:
-        """About `ratings` ratings, from the share `reach` of the users. If `flat`, no item is popular."""
+        """Draws the users' ratings of one domain.
+
+        Args:
+            domain: The domain's name, which seeds the draw.
+            items: How many items it has.
+            ratings: About how many ratings to draw.
+            reach: The share of the users who have any.
+            flat: Whether all the items are equally popular.
+
+        Returns:
+            The ratings.
+        """
         random = np.random.default_rng([self._seed, zlib.crc32(domain.encode())])
         activity = np.exp(0.7 * self._keenness + random.normal(0, 0.7, self.size))
         present = random.random(self.size) < reach

@@ -28,6 +28,8 @@ from cdlcca_trainer.progress import Progress
 
 @dataclass(frozen=True)
 class PairRuns:
+    """Every algorithm's runs on one pair of a source and a target."""
+
     source: DomainData
     target: DomainData
     runs: dict[str, list[Run]]  # by algorithm, a run a fold or a step
@@ -36,7 +38,7 @@ class PairRuns:
 
     @cached_property
     def metrics(self) -> dict[str, dict[str, pd.DataFrame]]:
-        """By start and algorithm. Every frame has the same users in the same order."""
+        """Each user's metrics, by "warm" or "cold" and by algorithm. All frames have the same users."""
         joined: dict[str, dict[str, pd.DataFrame]] = {"warm": {}, "cold": {}}
         for runs in self.runs.values():
             for start, name in runs[0].metrics:
@@ -48,6 +50,8 @@ class PairRuns:
 
 @dataclass(frozen=True)
 class Evaluation:
+    """All the runs of one evaluation, with its protocol and the ids of its users."""
+
     protocol: Protocol
     users: list[str]
     pairs: list[PairRuns]
@@ -63,7 +67,19 @@ def evaluate(
     progress: Progress,
     jobs: int | None = None,
 ) -> Evaluation:
-    """With no domain named on a side, every domain is on that side."""
+    """Runs every algorithm on every pair of a source and a target.
+
+    Args:
+        store: Where the ratings are.
+        sources: The names of the sources. With none, every domain is one.
+        targets: The names of the targets. With none, every domain is one.
+        protocol: The folds, the seed, the split and any fixed settings.
+        progress: Called with the current stage and the fraction that is done.
+        jobs: How many fits to run at a time. By default one a core, up to the number of folds.
+
+    Returns:
+        The runs of each pair.
+    """
     stored = store.domains.all()
     for name in (*sources, *targets):
         pick(stored, name)

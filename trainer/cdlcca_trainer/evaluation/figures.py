@@ -42,7 +42,7 @@ def compare(metrics: MetricFrames) -> dict[str, Any]:
 
 
 def over_folds(frame: pd.DataFrame, column: str) -> Interval:
-    """For a share that has one value a fold."""
+    """Returns the mean and the 95% interval of a `column` of `frame` that has one share for each fold."""
     values = frame.groupby("fold")[column].first().to_numpy()
     if len(values) < 2:
         return Interval(mean=float(values.sum()), low=0, high=1)

@@ -20,6 +20,7 @@ _USERS = pa.schema(
 
 
 def write(evaluation: Evaluation, folder: Path) -> Json:
+    """Writes an `evaluation`'s results, errors and report into a `folder`, and returns the results."""
     results = summarise(evaluation)
     with replacing(folder / "results.json") as file:
         file.write(json.dumps(results, indent=1, allow_nan=False).encode() + b"\n")

@@ -17,6 +17,18 @@ from cdlcca_trainer.progress import Progress
 def run_all(
     tasks: Sequence[Task], protocol: Protocol, jobs: int, threads: int, progress: Progress
 ) -> list[Run]:
+    """Runs an evaluation's tasks side by side.
+
+    Args:
+        tasks: What to run.
+        protocol: The evaluation's protocol.
+        jobs: How many processes to use.
+        threads: How many threads each one may use.
+        progress: Called after each task.
+
+    Returns:
+        A run for each task, in the same order.
+    """
     parallel, runs = Parallel(jobs, return_as="generator", batch_size=1), []
     # joblib replaces a process whose memory has grown, which loses no work.
     warnings.filterwarnings("ignore", "A worker stopped while some jobs were given to the executor")

@@ -20,6 +20,8 @@ MOST_USERS_RANKED = 2500  # in a fold
 
 @dataclass(frozen=True)
 class Protocol:
+    """How an evaluation is run: its folds, its seed, its split, and any settings that are fixed."""
+
     folds: int = 5
     seed: int = 0
     settings: Mapping[str, float] = field(default_factory=dict)  # CD-LCCA's, which are then not chosen
@@ -49,7 +51,17 @@ class TrainSet:
 
 
 def split(source: DomainData, target: DomainData, protocol: Protocol, number: int) -> tuple[Fold, Fold]:
-    """The validation and the test of one `number`. The first is made from what the second leaves to fit."""
+    """Makes one fold of a pair, and a validation fold from the users that it leaves to fit on.
+
+    Args:
+        source: The source.
+        target: The target.
+        protocol: The number of folds, and the seed.
+        number: Which fold to make.
+
+    Returns:
+        The validation fold and the test fold.
+    """
     (test,) = UserKFold(protocol.folds, number, protocol.seed).split([source], target)
     random, target = np.random.default_rng([protocol.seed, 1 + number, 1]), test.target
     (rest,) = shared_users(source, target).collect(np.asarray)

@@ -26,6 +26,7 @@ _PROFILE_SIZES = 0, 1, 2, 3, 5, 10, 20, 50, 100, None  # where each band starts
 
 
 def summarise(evaluation: Evaluation) -> Json:
+    """Returns the figures of an `evaluation`, as `results.json` holds them."""
     pairs = [_pair(pair) for pair in evaluation.pairs]
     domains = {each.name: each for pair in evaluation.pairs for each in (pair.source, pair.target)}
     rated = _pooled(

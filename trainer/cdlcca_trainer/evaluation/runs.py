@@ -23,6 +23,8 @@ _AMOUNTS, _VARIED_USERS = (0.0, 0.1, 0.2, 0.4, 0.7, 1.0), 500
 
 @dataclass(frozen=True)
 class Task:
+    """One algorithm to run on one fold of one pair, with the `name` that results give it."""
+
     source: DomainData
     target: DomainData
     fold: int
@@ -32,6 +34,8 @@ class Task:
 
 @dataclass(frozen=True)
 class Run:
+    """What one task found: each user's metrics, the settings that it chose, and the time that it took."""
+
     metrics: dict[tuple[str, str], pd.DataFrame]  # by start and algorithm; a row a user
     choice: Choice
     choice_seconds: float
@@ -42,6 +46,7 @@ class Run:
 
 
 def run(task: Task, protocol: Protocol, threads: int) -> Run:
+    """Tunes, fits and measures a `task` under a `protocol`, on at most so many `threads`."""
     with own_threads(threads):
         validation, test = split(task.source, task.target, protocol, task.fold)
         began = time.perf_counter()

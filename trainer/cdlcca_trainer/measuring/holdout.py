@@ -64,7 +64,17 @@ class UserKFold:
 def hold_out(
     sources: Sequence[DomainData], target: DomainData, users: Positions, random: np.random.Generator
 ) -> Fold:
-    """The fold that tests the `users` with these sorted numbers: cold, and with a `random` fifth revealed."""
+    """Makes the fold that tests some users, both cold and with a fifth of their ratings revealed.
+
+    Args:
+        sources: The sources, which stay whole.
+        target: The target, from which those users' ratings are taken.
+        users: Their sorted numbers.
+        random: Chooses the ratings to reveal.
+
+    Returns:
+        The fold.
+    """
     rest, held = target.without(users), target.rows_of(users)
     held = held.where(rest.raters[held.items] > 0)  # No model could rank the others.
     revealed = random.random(len(held.items)) < _REVEALED_SHARE

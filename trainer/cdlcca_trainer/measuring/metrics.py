@@ -30,7 +30,7 @@ def hits(truth: Rows, items: CodeTable) -> Mask:
 
 
 def ndcg(liked: Rows, top: CodeTable) -> Doubles:
-    """NDCG@10 of each user's list; NaN for those who liked nothing."""
+    """Returns NDCG@10 of each user's `top` list against what they `liked`, or NaN if that is nothing."""
     ideal = np.r_[np.nan, _DISCOUNTS.cumsum()][np.minimum(liked.sizes, DEPTH)]
     found: Doubles = hits(liked, top) @ _DISCOUNTS[: top.shape[1]] / ideal
     return found
@@ -48,7 +48,7 @@ def relative_lift(values: Doubles, baseline: Doubles) -> Interval | None:
 
 
 def standard_errors(terms: Doubles) -> float | None:
-    """How far above 0 the mean of one term a user is; None where the users are too few to tell."""
+    """Returns how many standard errors the mean of users' `terms` is above 0, or None for too few."""
     if len(terms) < FEW_USERS:
         return None
     return float(terms.mean() * np.sqrt(len(terms)) / max(terms.std(), 1e-12))

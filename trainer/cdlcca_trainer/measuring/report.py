@@ -18,7 +18,7 @@ Baseline: TypeAlias = Callable[[Sequence[TestSet]], Doubles]
 
 
 class Figures(TypedDict):
-    """None where there was nobody to measure it on."""
+    """A model's measures on one kind of user. A figure is None where there was nobody to measure it on."""
 
     users: int
     ndcg: float | None
@@ -31,10 +31,14 @@ class Figures(TypedDict):
 
 
 class PairFigures(Figures):
+    """The figures of one source alone, with the number of users that it shares with the target."""
+
     shared_users: int
 
 
 class Report(TypedDict):
+    """How a model did on held-out ratings. It is what `cdlcca train` prints and the registry keeps."""
+
     split: Literal["users", "time"]  # what was held out: some users, or the latest ratings
     fallback: list[str]  # "cold" and "warm", if such users get the trending list, to which the model lost
     ratings: dict[str, int]  # by domain
@@ -73,7 +77,17 @@ def make_report(
 def with_silent_sources(
     report: Report, sources: Sequence[DomainData], target: DomainData, silent: Mapping[str, int]
 ) -> Report:
-    """`silent` names the sources that were left out, each with the number of users who showed no signal."""
+    """Adds to a report the sources that were left out for having no signal.
+
+    Args:
+        report: The report of the model.
+        sources: All the sources that were given.
+        target: The target.
+        silent: For each source that was left out, the number of users that it was tested on.
+
+    Returns:
+        The report, with a pair for each of those.
+    """
     pairs, nothing = dict(report["pairs"]), _measure([], [], [])
     for source in sources:
         if source.name in silent:

@@ -33,13 +33,13 @@ class ModelPredictions:
     options: Options = field(default_factory=lambda: Options(k=DEPTH))
 
     def ratings(self, items: Rows) -> Vector:
-        """See `Predictions`."""
+        """Returns the model's predicted rating for each entry of `items`."""
         assert self.model.predictor is not None
         users = self.model.encode(self.known, len(items), self.only)
         return self.model.predictor.predict_on(users.rating_features, items)
 
     def top(self, users: Positions) -> CodeTable:
-        """See `Predictions`."""
+        """Returns the lists that a `Recommender` makes for the `users` in these rows."""
         known = {domain: rows.take(users) for domain, rows in self.known.items()}
         vectors = self.model.encode(known, len(users), self.only)
         return Recommender(self.model).top(vectors, self.options)[0]

@@ -1,4 +1,4 @@
-"""Changes one setting at a time, and keeps a change only if held-out users show a gain beyond noise."""
+"""Changes one setting at a time, and keeps a change only if it helps held-out users beyond noise."""
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace

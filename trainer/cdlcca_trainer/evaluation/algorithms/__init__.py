@@ -11,7 +11,7 @@ from cdlcca_trainer.evaluation.protocol import Protocol
 
 
 def algorithms(protocol: Protocol, rated: bool) -> dict[str, Algorithm]:
-    """For a target that has a scale, or one that has none."""
+    """Returns the algorithms to compare under a `protocol`, by name. `rated` is false with no scale."""
     svd = Factorisation if rated else Truncation
     return {
         OURS: Served(protocol),

@@ -22,6 +22,8 @@ Choice = dict[str, Any]
 
 @dataclass(frozen=True)
 class Fit:
+    """What one fitted algorithm predicts for a fold's users, warm and cold."""
+
     warm: Predictions  # from the source and the revealed ratings
     cold: Predictions  # from the source alone
     correlations: Vector | None = None
@@ -30,21 +32,28 @@ class Fit:
 
 
 def loss(predictions: Predictions, validation: Fold) -> float:
-    """What a baseline's settings are chosen by: the paper's squared error, or NDCG if there is no scale."""
+    """Returns the loss of `predictions` on a `validation` fold, by which a baseline is tuned.
+
+    It is the paper's squared error, or minus the NDCG if the target has no scale.
+    """
     if validation.target.scale:
         return float(score(predictions, validation.warm, most_lists=0).squared_error.sum())
     return -float(np.nansum(score(predictions, validation.warm, MOST_USERS_RANKED).ndcg))
 
 
 class Algorithm(ABC):
+    """One of the methods that an evaluation compares. `grid` holds the settings that it may choose."""
+
     grid: Iterable[Choice] = ({},)
 
     def choose(self, validation: Fold) -> Choice:
+        """Returns the settings in `grid` that have the least loss on the `validation` fold."""
         train = TrainSet.of(validation)
         return min(self.grid, key=lambda choice: loss(self.fit(train, choice).warm, validation))
 
     @abstractmethod
-    def fit(self, train: TrainSet, choice: Choice) -> Fit: ...
+    def fit(self, train: TrainSet, choice: Choice) -> Fit:
+        """Fits to `train` under the settings in `choice`, and returns the predictions."""
 
 
 @dataclass(frozen=True)
@@ -60,16 +69,22 @@ class Factors:
 
     @classmethod
     def impersonal(cls, train: TrainSet, prior: Vector, base: float, slope: float) -> "Factors":
+        """Returns predictions for the users of `train` in which everyone's score is the `prior`.
+
+        `base` and `slope` turn a score into a rating.
+        """
         users, items = (np.zeros((len(rows), 0), np.float32) for rows in (train.users, prior))
         return cls(train, prior, users, items, base, slope)
 
     def ratings(self, items: Rows) -> Vector:
+        """Returns a predicted rating for each entry of `items`, clipped to the scale."""
         scores = self.prior[items.items] + dense_on(self.users, np.ascontiguousarray(self.items), items)
         ratings = np.broadcast_to(self.base, len(items))[items.owners] + self.slope * scores
         clipped: Vector = np.clip(ratings, *self.train.target.scale or (None, None))
         return clipped
 
     def top(self, users: Positions) -> CodeTable:
+        """Returns the best ten items of the `users` in these rows, without their revealed ones."""
         known, seen = self.train.target.raters > 0, self.train.revealed.take(users)
         decoders = {"prior": DenseDecoder.whole(self.prior[:, None]), "items": DenseDecoder.whole(self.items)}
         vectors = np.column_stack([np.ones(len(users), np.float32), self.users[users]])

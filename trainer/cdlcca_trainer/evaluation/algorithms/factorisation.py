@@ -17,11 +17,13 @@ _LEARNING_RATE = 0.015
 
 
 class Factorisation(Algorithm):
+    """Matrix factorisation with biases: CD-SVD if it is `with_source`, and otherwise SD-SVD."""
+
     def __init__(self, with_source: bool, seed: int) -> None:
         self._with_source, self._seed = with_source, seed
 
     def choose(self, validation: Fold) -> Choice:
-        """The ridge and then the number of factors, each with the epoch after which the error rises."""
+        """Chooses the ridge and then the number of factors on a `validation` fold, with early stopping."""
         ratings = self._ratings(TrainSet.of(validation), warm=True)
 
         def stopped_early(factors: int, ridge: float) -> tuple[float, Choice]:
@@ -39,7 +41,10 @@ class Factorisation(Algorithm):
         return min([best, *(stopped_early(count, best[1]["ridge"]) for count in _FACTORS[1:])], key=_loss)[1]
 
     def fit(self, train: TrainSet, choice: Choice) -> Fit:
-        """As in the paper, the revealed ratings are among the training data. So cold needs its own fit."""
+        """Fits to `train` under `choice`, once for warm users and once for cold ones.
+
+        As in the paper, the revealed ratings are among the training data, so cold users need their own fit.
+        """
         warm, cold = (
             _predictions(train, self._descend(self._ratings(train, warm), choice)) for warm in (True, False)
         )

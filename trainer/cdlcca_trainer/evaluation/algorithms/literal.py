@@ -16,13 +16,15 @@ _SWEEPS = 10
 
 
 class LiteralEquation(Algorithm):
+    """The paper's equation 4 with none of the served model's changes."""
+
     grid = tuple({"components": count} for count in (4, 16, 64))
 
     def __init__(self, seed: int) -> None:
         self._settings = FitSettings(sweeps=_SWEEPS, seed=seed)
 
     def fit(self, train: TrainSet, choice: Choice) -> Fit:
-        """The equation has no place for the user's target ratings, so warm is as cold."""
+        """Fits to `train` under `choice`. It reads no target ratings of a user, so warm equals cold."""
         users = shared_users(train.source, train.target)
         x, y = (
             Centred(_raw(domain), domain.ratings.map(Rows.take, users))

@@ -15,6 +15,7 @@ class ItemMeans(Algorithm):
     grid = tuple({"ridge": ridge} for ridge in (1, 2, 4, 8, 16, 32))
 
     def fit(self, train: TrainSet, choice: Choice) -> Fit:
+        """Returns the shrunk means of the items in `train`, under the ridge in `choice`."""
         target, mean = train.target, train.target.biases.mean
         counts, sums = target.ratings.sum(_item_totals, target.width)
         lifts = (sums - counts * mean) / (counts + choice["ridge"])
@@ -26,6 +27,7 @@ class Popularity(Algorithm):
     """Ranks by the number of raters, and predicts the mean of all ratings."""
 
     def fit(self, train: TrainSet, choice: Choice) -> Fit:
+        """Returns the items' numbers of raters in `train` as everyone's scores. There is no `choice`."""
         predictions = Factors.impersonal(train, train.target.raters, train.target.biases.mean, slope=0)
         return Fit(predictions, predictions)
 

@@ -10,14 +10,17 @@ from cdlcca_trainer.tuning.search import tune
 
 
 class Served(Algorithm):
+    """CD-LCCA as the service runs it, with the settings that the `protocol` fixes."""
+
     def __init__(self, protocol: Protocol) -> None:
         self._given = {"seed": protocol.seed, **protocol.settings}
 
     def choose(self, validation: Fold) -> Choice:
+        """Returns the settings that the tuner finds better than the defaults on the `validation` fold."""
         return tune([validation], FitSettings.of(self._given), self._given)
 
     def fit(self, train: TrainSet, choice: Choice) -> Fit:
-        """As in service, the revealed ratings arrive after training."""
+        """Fits to `train` under `choice`. As in service, the revealed ratings arrive after training."""
         source, target = train.source.name, train.target.name
         fitted = fit([train.source], train.target, FitSettings.of(self._given | choice))
         known = {source: train.source.rows_of(train.users), target: train.revealed}

@@ -10,13 +10,15 @@ from cdlcca_trainer.evaluation.protocol import TrainSet
 
 
 class Truncation(Algorithm):
+    """A truncated SVD of who has which item: CD-SVD if it is `with_source`, and otherwise SD-SVD."""
+
     grid = tuple({"factors": count} for count in (4, 16, 64))
 
     def __init__(self, with_source: bool, seed: int) -> None:
         self._with_source, self._seed = with_source, seed
 
     def fit(self, train: TrainSet, choice: Choice) -> Fit:
-        """A user's row is projected on the leading right singular vectors."""
+        """Fits to `train` under `choice`, and projects each user's row on the leading singular vectors."""
         target = train.target
         domains = [target, train.source][: 1 + self._with_source]
         matrix = sparse.hstack(

@@ -10,6 +10,7 @@ from cdlcca_trainer.evaluation.page import plots, sentences
 
 
 def render(results: dict[str, Any]) -> str:
+    """Returns the report's HTML for these `results`."""
     environment = Environment(
         autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )

@@ -77,7 +77,7 @@ def _sheet(count: int, height: float = 2.7) -> Iterator[_Sheet]:
 
 
 def by_pair(pairs: Sequence[Json], measure: str, algorithms: Sequence[str]) -> str:
-    """Sorted by CD-LCCA's figure, as in the paper."""
+    """Plots a `measure` of the `algorithms` on each of the `pairs`, sorted by CD-LCCA's as in the paper."""
     pairs = sorted(pairs, key=lambda pair: _ends([pair["algorithms"][names.OURS][measure]])[0, 0])
     with _sheet(2, 0.9 + 0.16 * len(pairs) * len(algorithms)) as sheet:
         for panel, start in zip(sheet.panels, ("warm", "cold"), strict=True):
@@ -100,6 +100,7 @@ def by_pair(pairs: Sequence[Json], measure: str, algorithms: Sequence[str]) -> s
 
 
 def profile_sizes(bands: Sequence[Json]) -> str:
+    """Plots the number of test users in each of the `bands` of known ratings in the target."""
     with _sheet(1, 2.0) as sheet:
         (panel,) = sheet.panels
         bars = panel.bar(
@@ -112,6 +113,7 @@ def profile_sizes(bands: Sequence[Json]) -> str:
 
 
 def pooled_errors(bands: Sequence[Json]) -> str:
+    """Plots RMSE and MAE over all pairs, for each of the `bands` of known ratings in the target."""
     with _sheet(2) as sheet:
         for panel, measure in zip(sheet.panels, ("rmse", "mae"), strict=True):
             _errors(panel, bands, measure, "Known ratings in the target")
@@ -119,6 +121,7 @@ def pooled_errors(bands: Sequence[Json]) -> str:
 
 
 def errors_by_profile(pairs: Sequence[Json], measure: str, side: str) -> str:
+    """Plots an error `measure` for each of the `pairs`, by the user's known ratings on one `side`."""
     with _sheet(len(pairs)) as sheet:
         for panel, pair in zip(sheet.panels, pairs, strict=True):
             _errors(panel, pair[f"by_{side}_profile"], measure, f"Known ratings in {pair[side]}")
@@ -127,7 +130,10 @@ def errors_by_profile(pairs: Sequence[Json], measure: str, side: str) -> str:
 
 
 def gain_by_profile(pairs: Sequence[Json], side: str) -> str:
-    """By the source's size for users new to the target, and by the target's size for the others."""
+    """Plots the source's lift in NDCG for each of the `pairs`, by known ratings on one `side`.
+
+    The source's side is drawn for users who are new to the target, and the target's for the others.
+    """
     with _sheet(len(pairs), 2.5) as sheet:
         for panel, pair in zip(sheet.panels, pairs, strict=True):
             bands = _drawn((pair["cold"] if side == "source" else pair)[f"by_{side}_profile"])
@@ -176,6 +182,7 @@ def variety(pairs: Sequence[Json]) -> str:
 
 
 def canonical_correlations(pairs: Sequence[Json]) -> str:
+    """Plots the canonical correlations of each of the `pairs`, with the ridge and without."""
     with _sheet(len(pairs), 2.3) as sheet:
         for panel, pair in zip(sheet.panels, pairs, strict=True):
             for name in (names.OURS, names.LITERAL):

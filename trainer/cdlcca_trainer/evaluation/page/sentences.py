@@ -11,7 +11,7 @@ from cdlcca_trainer.measuring.metrics import FEW_USERS
 
 
 def headline(pairs: Sequence[Json]) -> str:
-    """About recommendations, so a pair in which only the predicted ratings gain does not count."""
+    """Returns the report's headline for the `pairs`. Better predicted ratings alone do not count."""
     verdicts = [pair["verdict"] for pair in pairs]
     helped = verdicts.count("helps")
     if all(map(on_timeline, pairs)):
@@ -100,7 +100,7 @@ def _beside_trending(timeline: Json) -> str:
 
 
 def beside_baselines(pairs: Sequence[Json]) -> str:
-    """The paper's main claim."""
+    """Returns the sentences that say on how many `pairs` CD-LCCA beats the paper's two baselines."""
     tests = [[pair["differences"][name]["rmse"] for name in (CD_SVD, SD_SVD)] for pair in pairs]
     tests = [each for each in tests if all(each)]
     if not tests:
@@ -114,21 +114,24 @@ def beside_baselines(pairs: Sequence[Json]) -> str:
 
 
 def change(difference: Mapping[str, float] | None) -> str:
+    """Returns the mean of a relative `difference` as a percentage, or as a multiple if it is large."""
     if not difference:
         return "–"
     return f"{1 + difference['mean']:.1f}×" if difference["mean"] > 2 else _percent(difference["mean"])
 
 
 def span(difference: Mapping[str, float] | None) -> str:
+    """Returns the interval of a relative `difference` as two percentages, or nothing if it is None."""
     return f"{_percent(difference['low'])} to {_percent(difference['high'])}" if difference else ""
 
 
 def p_value(p: float) -> str:
+    """Returns the p-value `p` as the report writes it."""
     return "p < 0.001" if p < 0.001 else f"p = {p:.3f}"
 
 
 def chosen(choices: Sequence[Mapping[str, Any]]) -> str:
-    """Each fold's choice, with equal ones counted."""
+    """Returns the folds' `choices` of settings as text, with equal ones counted."""
     counts = Counter(
         ", ".join(f"{name} {value:g}" for name, value in each.items()) or "defaults" for each in choices
     )
