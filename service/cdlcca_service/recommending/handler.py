@@ -99,7 +99,7 @@ class RequestHandler:
         users = self._users.vectors(batch, recommender, only, options.include_seen)
         lists = rendering.lists(recommender, recommender.recommend(users, options))
         found: list[responses.Recommendations] = [
-            {**rendering.envelope(recommender, request.user, sources), "items": items}
+            {**rendering.envelope(recommender, request.user, sources), "items": items}  # type: ignore[typeddict-item]
             for request, sources, items in zip(
                 batch, recommender.model.sources_used(users), lists, strict=True
             )
