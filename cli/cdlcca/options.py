@@ -18,7 +18,7 @@ from cdlcca_store.words import clean_id
 
 
 def as_list(values: object) -> list[Any]:
-    """The `values` as a list. One value stands for a list of one."""
+    """Returns the `values` as a list. One value stands for a list of one."""
     if hasattr(values, "columns"):  # a frame would yield its columns' names
         raise TypeError("Give the items as a list or a column, and not as a whole data frame.")
     check_exact(values)
@@ -26,7 +26,7 @@ def as_list(values: object) -> list[Any]:
 
 
 def item_name(item: object) -> str:
-    """An `item`'s id, of any type that a frame may hold, as the store spells it."""
+    """Returns an `item`'s id, of any type that a frame may hold, as the store spells it."""
     if isinstance(item, np.generic):
         check_exact(item)
         item = item.item()
@@ -43,7 +43,10 @@ _Checked = ListOptions[list[Annotated[str, PlainValidator(item_name)]]]
 
 
 def checked_options(given: Mapping[str, Any]) -> Options:
-    """The options that are `given` by name, less those that are None. A bad one is an InvalidError."""
+    """Returns the options that are `given` by name, less those that are None.
+
+    A bad one is an InvalidError.
+    """
     if unknown := given.keys() - Options.model_fields.keys():
         raise TypeError(f"There is no argument {quoted(min(unknown))}.")
     lists = list_fields(Options)

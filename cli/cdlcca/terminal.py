@@ -17,7 +17,10 @@ def say(message: str) -> None:
 
 
 def show_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    """Aligned columns on standard output, never wrapped or cut, so that `grep` and `awk` work on them."""
+    """Prints the `header` and the `rows` to standard output in aligned columns.
+
+    They are never wrapped or cut, so that `grep` and `awk` work on them.
+    """
     lines = [list(header), *([_cell(value) for value in row] for row in rows)]
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     for line in lines:
@@ -25,7 +28,7 @@ def show_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
 
 
 def shown_time(microseconds: int | None) -> str | None:
-    """A time as the store keeps it, in UTC and to the second. None stays None."""
+    """Returns a time as the store keeps it, in UTC and to the second. None stays None."""
     from cdlcca_store.times import to_datetime
 
     return None if microseconds is None else f"{to_datetime(microseconds):%Y-%m-%dT%H:%M:%SZ}"

@@ -65,7 +65,7 @@ class FittedTerms:
         return {domain: fit.encoder for domain, fit in self.maps.items()}
 
     def default_weights(self) -> BlendWeights:
-        """The weights for when too few users can be held out to say better."""
+        """Returns the weights for when too few users can be held out to say better."""
         sources = len(self.inputs.sources)
         crowding = 0.6 * (1 - np.eye(sources + 1, dtype=np.float32))
         crowding[:, -1] = 0  # Nothing displaces a user's own ratings.
@@ -82,7 +82,7 @@ class FittedTerms:
         return replace(self, inputs=inputs, terms=terms)
 
     def model(self, weights: BlendWeights) -> Model:
-        """The model under these `weights`."""
+        """Returns the model under these `weights`."""
         target, domains = self.inputs.target, [*self.inputs.sources, self.inputs.target]
         decoders = {name: fit.decoder(weights.terms[name]) for name, fit in self.terms.items()}
         # A domain whose terms add nothing has no weight, so that answers do not name it as a source.
@@ -102,7 +102,7 @@ class FittedTerms:
         ).with_dislike_weights(weights.dislikes)
 
     def predictor(self, weights: BlendWeights) -> RatingPredictor | None:
-        """The rating predictor under these `weights`, or None for a target with no scale."""
+        """Returns the rating predictor under these `weights`, or None for a target with no scale."""
         target = self.inputs.target
         if target.scale is None:
             return None

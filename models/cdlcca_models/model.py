@@ -87,7 +87,7 @@ class Model:
 
     @staticmethod
     def load(folder: Path) -> "Model":
-        """The model in a `folder`. Raises `DamagedModelError` unless it is whole."""
+        """Returns the model in a `folder`. Raises `DamagedModelError` unless it is whole."""
         from cdlcca_models.format.layout import read_model  # The format is built on this class.
 
         return read_model(folder)
@@ -114,18 +114,20 @@ class Model:
         return term.as_of if isinstance(term, Trending) else None
 
     def is_new(self, items: CodeTable) -> Mask:
-        """Which of the target's `items` had no rating in the fit."""
+        """Returns a mask that says which of the target's `items` had no rating in the fit."""
         return np.equal(recode(items, self.ranker.index.places), NO_ITEM)
 
     def is_finite(self) -> bool:
-        """Whether all its numbers are finite."""
+        """Returns whether all its numbers are finite."""
         arrays = [self.blend.gains, self.blend.crowding, *(each.weights for each in self.encoders.values())]
         if self.predictor:
             arrays += [self.predictor.loadings, self.predictor.own_loadings, self.predictor.blend.gains]
         return self.ranker.is_finite() and all(np.isfinite(array).all() for array in arrays)
 
     def composite(self, domain: str) -> CompositeMap:
-        """The two factors of equation 4 from that `domain`, with a row of the decoder for each item."""
+        """Returns the two factors of equation 4 from that `domain`, with a row of the
+        decoder for each item.
+        """
         items, rows = self.ranker.index.segment(self.ranker.dense.index(CcaMap(domain).name))
         decoder = np.zeros((self.size, rows.shape[1]), np.float32)
         decoder[items] = rows
@@ -134,7 +136,7 @@ class Model:
     def with_terms(
         self, added: Iterable[tuple[Term, Decoder]], new_items: DenseDecoder | None = None
     ) -> Self:
-        """The model with these terms and their decoders, in place of any of the same names.
+        """Returns the model with these terms and their decoders, in place of any of the same names.
 
         If all of them are live, the cost follows their size and not the model's. `new_items` has
         rows of the fitted dense terms for items that the fit lacked, in place of any earlier such rows.
@@ -151,7 +153,7 @@ class Model:
         return replace(self, terms=terms, ranker=ranker.with_live(decoders(live=True), new_items))
 
     def with_dislike_weights(self, weights: Mapping[str, float]) -> Self:
-        """The model in which a dislike has these `weights`, by domain. Other domains keep theirs."""
+        """Returns the model in which a dislike has these `weights`, by domain. Other domains keep theirs."""
         encoders = dict(self.encoders)
         for domain, weight in weights.items():
             weighting = replace(encoders[domain].weighting, dislike_weight=weight)
@@ -159,7 +161,9 @@ class Model:
         return replace(self, encoders=encoders)
 
     def widened(self, rows: Mapping[str, Codes]) -> Self:
-        """The model for whole catalogues, after a fit on `DomainData.compact`, whose codes `rows` has."""
+        """Returns the model for whole catalogues, after a fit on `DomainData.compact`,
+        whose codes `rows` has.
+        """
         if all((each != NO_ITEM).all() for each in rows.values()):
             return self
         codes = np.flatnonzero(rows[self.target] != NO_ITEM).astype(np.int32)
@@ -205,29 +209,29 @@ class Model:
         return UserVectors(*self._features(users), users.weights, seen, features, averages, users.latest)
 
     def fitted_features(self, users: EncodedUsers) -> Matrix:
-        """The features of the `users` for the dense terms that are not live, side by side."""
+        """Returns the features of the `users` for the dense terms that are not live, side by side."""
         return self._features(users, timeless=True)[0][:, : self.ranker.index.decoder.shape[1]]
 
     def sources_used(self, users: UserVectors) -> list[list[str]]:
-        """For each of the `users`, the domains whose ratings moved the scores."""
+        """Returns, for each of the `users`, the domains whose ratings moved the scores."""
         return [
             [domain for domain, weight in zip(self.domains, weights, strict=True) if weight]
             for weights in users.weights.tolist()
         ]
 
     def top(self, users: UserVectors, k: int, allowed: Mask | None = None) -> tuple[CodeTable, Matrix]:
-        """The exact best `k` of the `allowed` items that each user has not seen. See `Ranker.top`."""
+        """Returns the exact best `k` of the `allowed` items that each user has not seen. See `Ranker.top`."""
         mask = self.known if allowed is None else allowed
         return self.ranker.top(
             users.vectors, self._at_present(users.sparse, users.latest), users.seen, k, mask
         )
 
     def scores(self, users: UserVectors, items: CodeTable) -> Matrix:
-        """Each user's scores of their row of `items`, with NaN for an item that the model lacks."""
+        """Returns each user's scores of their row of `items`, with NaN for an item that the model lacks."""
         return self.ranker.scores(users.vectors, self._at_present(users.sparse, users.latest), items)
 
     def ratings(self, users: UserVectors, items: CodeTable) -> Matrix:
-        """Each user's predicted ratings of their row of `items`.
+        """Returns each user's predicted ratings of their row of `items`.
 
         An item that nobody had at training gets the user's average. In a target with no scale, all are NaN.
         """
@@ -237,14 +241,14 @@ class Model:
         return np.where(self.predictor.has(items), predicted, users.averages[:, None])
 
     def like(self, domain: str, item: int) -> UserVectors | None:
-        """A stand-in user whose scores are what having this `item` of the `domain` adds to anyone's.
+        """Returns a stand-in user whose scores are what having this `item` of the `domain` adds to anyone's.
 
         It is None if the item adds nothing.
         """
         return self.like_all({domain: np.array([item], np.int32)})
 
     def like_all(self, basket: Mapping[str, Codes]) -> UserVectors | None:
-        """As `like`, for a `basket` of distinct items in order of code, by domain."""
+        """Returns the stand-in user of `like` for a `basket`: distinct items in order of code, by domain."""
         known = {domain: items[items >= 0] for domain, items in basket.items()}
         if self.text and self.target in known:
             known[self.target] = self.text.with_stand_ins(known[self.target])
@@ -263,7 +267,9 @@ class Model:
         return replace(user, vectors=vectors) if moves else None
 
     def item_vectors(self, items: Codes) -> Matrix:
-        """The known `items`' rows in the CCA maps, which point alike if the same people pick the items."""
+        """Returns the known `items`' rows in the CCA maps, which point alike if the same
+        people pick the items.
+        """
         maps = (self.ranker.columns.get(CcaMap(domain).name, slice(0)) for domain in self.domains)
         rows = self.ranker.rows(items)
         return np.hstack([rows[:, columns] for columns in maps])

@@ -46,7 +46,11 @@ class EncodedUsers:
     def of(
         cls, ratings: Mapping[str, Rows], count: int, encoders: Mapping[str, Encoder], blend: DomainWeights
     ) -> Self:
-        """From the collapsed `ratings` of `count` users. Domains that have no encoder are passed over."""
+        """Encodes the collapsed `ratings` of `count` users with the `encoders`, and weighs
+        their domains by `blend`.
+
+        Domains that have no encoder are passed over.
+        """
         used, entries, variates = {}, {}, {}
         counts = np.zeros((count, len(encoders)), np.float32)
         for place, (domain, encoder) in enumerate(encoders.items()):
@@ -65,11 +69,13 @@ class EncodedUsers:
         return np.zeros(len(self), np.float32) if self.history is None else self.history.latest_hours()
 
     def weight(self, domain: str) -> Vector:
-        """How much the `domain` counts for each user."""
+        """Returns how much the `domain` counts for each user."""
         return self.weights[:, list(self.encoders).index(domain)]
 
     def blank(self) -> "EncodedUsers":
-        """The same users as if every entry were 0, but with the same weights: what owes nothing to them."""
+        """Returns the same users as if every entry were 0, but with the same weights: what
+        owes nothing to them.
+        """
         ratings = dict.fromkeys(self.ratings, Rows.empty(len(self)))
         variates = {domain: self.encoders[domain].project(rows) for domain, rows in ratings.items()}
         return EncodedUsers(self.encoders, ratings, ratings, variates, self.counts, self.weights)
@@ -101,7 +107,7 @@ class UserVectors:
         return len(self.vectors)
 
     def take(self, users: Sequence[int]) -> "UserVectors":
-        """Only the `users` with these numbers, in this order."""
+        """Returns only the `users` with these numbers, in this order."""
         rows = np.asarray(users, np.int64)
         return UserVectors(
             self.vectors[rows],
@@ -114,7 +120,9 @@ class UserVectors:
         )
 
     def pack(self) -> list[bytes]:
-        """Each user's bytes for a cache: the sizes, the row of every table, and then the sparse rows."""
+        """Returns each user's bytes for a cache: the sizes, the row of every table, and
+        then the sparse rows.
+        """
         tables, sparse = (self.vectors, self.weights, self.rating_features), [self.seen, *self.sparse]
         header = _HEADER.pack(*(table.shape[1] for table in tables), len(sparse))
         sizes = np.column_stack([rows.sizes for rows in sparse]).astype(np.int32).view(np.float32)

@@ -77,7 +77,7 @@ class Assigner:
         self.experiments = [snapshot.experiments.get(target) for target in self._models]
 
     def assign(self, arms: Sequence[Arm | None]) -> list[Assignment]:
-        """For each target, what answers a user who is in these `arms`."""
+        """Returns, for each target, what answers a user who is in these `arms`."""
         found = []
         for (target, model), arm in zip(self._models.items(), arms, strict=True):
             recommender, personal = self._snapshot.for_arm(target, arm, model, self._personal)

@@ -59,12 +59,15 @@ class BatchRecommender:
         self.schema = pa.schema(_COLUMNS | dict.fromkeys(more, pa.string()))
 
     def for_users(self, users: Sequence[str]) -> Iterator[pa.RecordBatch]:
-        """The lists of these `users`, in this order."""
+        """Yields the lists of these `users`, in this order."""
         for user in users:
             yield self._batch([user], as_rows(self._store.ratings.profiles(user, times=self._needs_times)))
 
     def for_everyone(self, on_progress: OnProgress = lambda done: None) -> Iterator[pa.RecordBatch]:
-        """The list of each user with a rating, in order of id. `on_progress` gets the share that is done."""
+        """Returns the list of each user with a rating, in order of id.
+
+        `on_progress` gets the share that is done.
+        """
         size = _ROWS_PER_BATCH // max(self._options.offset + self._options.k, 10)
         return StoredUsers(self._store, times=self._needs_times).map(self._batch, size, on_progress)
 

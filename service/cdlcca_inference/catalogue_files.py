@@ -39,7 +39,9 @@ class CatalogueFiles:
             yield
 
     def read(self, domain_id: int) -> tuple[Catalogue, int] | None:
-        """The catalogue of the domain with that id and its revision, or None if none has been written."""
+        """Returns the catalogue of the domain with that id and its revision, or None if
+        none has been written.
+        """
         folder = self.root / str(domain_id)
         return _mapped(folder) if (folder / _INDEX).exists() else None
 

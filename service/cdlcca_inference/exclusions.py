@@ -31,7 +31,9 @@ class Exclusions:
             self._read(path)
 
     def rows(self, users: Sequence[str], recommender: Recommender) -> Rows:
-        """A row for each of the `users`, with the codes of their items in a `recommender`'s target."""
+        """Returns a row for each of the `users`, with the codes of their items in a
+        `recommender`'s target.
+        """
         anywhere, here = (self._items.get(domain, {}) for domain in (None, recommender.model.target))
         names = [[*anywhere.get(user, ()), *here.get(user, ())] for user in users]
         codes = recommender.catalogue.codes(name for each in names for name in each)

@@ -22,7 +22,10 @@ class KeptModels:
         self._held: dict[str, tuple[LoadedModel, ServedRecommender]] = {}
 
     def record(self, name: str) -> ModelRecord:
-        """What the registry says of the model of that `name`. It raises a NotFoundError if there is none."""
+        """Returns what the registry says of the model of that `name`.
+
+        It raises a NotFoundError if there is none.
+        """
         held = self._held.get(name)
         return held[0].record if held else self._store.registry.get(name)
 

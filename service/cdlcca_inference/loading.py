@@ -54,7 +54,10 @@ class LoadedModel:
         self._follow(record)
 
     def revised(self, record: ModelRecord) -> Self:
-        """The same model at the revision of a later `record`. It reads only the parts that have changed."""
+        """Returns the same model at the revision of a later `record`.
+
+        It reads only the parts that have changed.
+        """
         if record.state is None or (
             self.state and self.state.parts == record.state.parts and not self.trouble
         ):

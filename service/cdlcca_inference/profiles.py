@@ -25,7 +25,7 @@ class Unstored(Protocol):
 
 
 def as_rows(*users: Mapping[int, Profile]) -> dict[int, Rows]:
-    """The profiles of some `users`, by domain id, with a row for each user."""
+    """Returns the profiles of some `users`, by domain id, with a row for each user."""
     if len(users) == 1:  # A request that comes alone needs no copy.
         return {
             number: Interactions(np.array([0, len(each.items)], np.int64), *each[1:])
@@ -38,14 +38,14 @@ def as_rows(*users: Mapping[int, Profile]) -> dict[int, Rows]:
 
 
 def as_interactions(entries: Entries, count: int) -> Interactions:
-    """Merged `entries` with a row for each of `count` users, and with times only if one is dated."""
+    """Returns merged `entries` with a row for each of `count` users, and with times only if one is dated."""
     dated = entries.times if entries.times.max(initial=times.UNDATED) > times.UNDATED else None
     indptr = entries.bounds(count).astype(np.int64)
     return Interactions(indptr, entries.items, entries.values, dated, entries.events)
 
 
 def tokens_in(profiles: Mapping[int, Profile]) -> dict[int, int]:
-    """The tokens of one user's `profiles`, by domain id."""
+    """Returns the tokens of one user's `profiles`, by domain id."""
     return {number: profile.token for number, profile in profiles.items()}
 
 

@@ -64,7 +64,9 @@ class ServedRecommender(Recommender):
         return self.model.encode(self.readable(ratings), count, only, include_seen)
 
     def ratings(self, users: UserVectors, items: CodeTable) -> Matrix:
-        """The predicted ratings of `items`, which has a row for each of the `users`, on today's scale."""
+        """Returns the predicted ratings of `items`, which has a row for each of the
+        `users`, on today's scale.
+        """
         predicted, target = super().ratings(users, items), self.model.target
         if target in self._new_scales:
             return _carried(predicted, self.model.scales[target], self._new_scales[target])
@@ -73,7 +75,10 @@ class ServedRecommender(Recommender):
     def explain_stored(
         self, ratings: Mapping[int, Rows], item: int, only: Collection[str] | None
     ) -> Explanation | None:
-        """As `explain`, for `ratings` by domain id. Each reason shows its rating as it is stored."""
+        """Explains an `item` as `explain` does, for `ratings` by domain id.
+
+        Each reason shows its rating as it is stored.
+        """
         found = self.explain(self.readable(ratings), item, only)
         stored = {
             (name, code): value

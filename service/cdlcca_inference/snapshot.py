@@ -41,27 +41,32 @@ class ServingSnapshot:
     """By target, why the active model answers the control arm too."""
 
     def domain(self, name: str) -> Domain:
-        """The domain of that `name`. It raises a NotFoundError that lists the others if there is none."""
+        """Returns the domain of that `name`.
+
+        It raises a NotFoundError that lists the others if there is none.
+        """
         return pick(self.domains, name)
 
     def title(self, domain: str, item: str) -> str | None:
-        """The title of an `item` of a `domain`, if it has one."""
+        """Returns the title of an `item` of a `domain`, if it has one."""
         catalogue = self.catalogues.get(domain)
         return (catalogue and catalogue.titles.take(catalogue.codes([item]).tolist())[0]) or None
 
     def sources(self, names: Sequence[str], personal: bool = True) -> set[str] | None:
-        """The domains whose ratings may count, or None for all, from a request's `source` and `personal`."""
+        """Returns the domains whose ratings may count, or None for all, from a request's
+        `source` and `personal`.
+        """
         named = {self.domain(name).name for name in names}
         return (named or None) if personal else set()
 
     def models(self) -> dict[str, str]:
-        """By target, the name of the model that answers."""
+        """Returns, by target, the name of the model that answers."""
         return {target: recommender.model.name for target, recommender in self.recommenders.items()}
 
     def for_arm(
         self, target: str, arm: Arm | None, model: str | None = None, personal: bool = True
     ) -> tuple[ServedRecommender, bool]:
-        """What answers a request for a list.
+        """Returns what answers a request for a list.
 
         Args:
             target: The list's domain.

@@ -21,7 +21,7 @@ _EXACT_BELOW = 10**15
 
 
 def check_attributes(given: Mapping[str, Attribute | None]) -> dict[str, Attribute | None]:
-    """The `given` changes to an item's attributes as they are stored, where None removes one."""
+    """Returns the `given` changes to an item's attributes as they are stored, where None removes one."""
     checked = {check_name(name): check_value(name, value) for name, value in given.items()}
     if len({name.casefold() for name in checked}) < len(given):
         raise InvalidError("Two attributes have the same name. Letter case does not tell names apart.")
@@ -29,7 +29,7 @@ def check_attributes(given: Mapping[str, Attribute | None]) -> dict[str, Attribu
 
 
 def check_name(name: str) -> str:
-    """An attribute's `name` as it is stored."""
+    """Returns an attribute's `name` as it is stored."""
     name = clean_id(name, "attribute's name")
     if name.casefold() in FIELD_NAMES:
         raise InvalidError(f"{quoted(name)} is a field of the item itself, so it cannot name an attribute.")
@@ -37,7 +37,10 @@ def check_name(name: str) -> str:
 
 
 def check_value(name: str, value: object) -> Attribute | None:
-    """The `value` of the attribute `name` as it is stored. Empty text and an empty list become None."""
+    """Returns the `value` of the attribute `name` as it is stored.
+
+    Empty text and an empty list become None.
+    """
     if value is None or isinstance(value, bool):
         return value
     if isinstance(value, str):
@@ -60,7 +63,7 @@ def check_value(name: str, value: object) -> Attribute | None:
 def merge_attributes(
     stored: Mapping[str, Attribute], changes: Mapping[str, Attribute | None]
 ) -> dict[str, Attribute]:
-    """The `stored` attributes after some checked `changes`, whose names match in any letter case."""
+    """Returns the `stored` attributes after some checked `changes`, whose names match in any letter case."""
     by_name = {name.casefold(): (name, value) for name, value in (*stored.items(), *changes.items())}
     merged = {name: value for name, value in by_name.values() if value is not None}
     check_attribute_count(len(merged))
@@ -76,12 +79,14 @@ def check_attribute_count(count: int, advice: str = "") -> None:
 
 
 def as_text(value: str | bool | float) -> str:
-    """One `value` as a file or a rule spells it."""
+    """Returns one `value` as a file or a rule spells it."""
     return str(value).lower() if isinstance(value, bool) else str(value)
 
 
 def text_values(attributes: Mapping[str, Attribute]) -> list[str]:
-    """The values among the `attributes` that say in words what an item is, as its stock or price do not."""
+    """Returns the values among the `attributes` that say in words what an item is, as its
+    stock or price do not.
+    """
     entries = (entry for value in attributes.values() for entry in _entries(value))
     return [entry for entry in entries if isinstance(entry, str) and not _NUMBER.fullmatch(entry)]
 

@@ -46,7 +46,7 @@ def find_codes(
 def find_removed(
     database: Database, connection: Connection, domain_id: int, among: NDArray[np.int32]
 ) -> list[int]:
-    """The codes of a domain's removed items: at least those that are `among` the ones given."""
+    """Returns the codes of a domain's removed items: at least those that are `among` the ones given."""
     if len(among) > _WORTH_ASKING_FOR:
         return list(connection.exec_driver_sql(f"SELECT code {_few(domain_id, 'removed')}").scalars())
     sql = f"SELECT code FROM items WHERE domain_id = {domain_id:d} AND removed AND code"
@@ -54,7 +54,7 @@ def find_removed(
 
 
 def count_removed(connection: Connection, domain_id: int) -> int:
-    """How many of a domain's codes belong to removed items."""
+    """Returns how many of a domain's codes belong to removed items."""
     return int(connection.exec_driver_sql(f"SELECT count(*) {_few(domain_id, 'removed')}").scalar_one())
 
 

@@ -10,12 +10,12 @@ _BOTTOM = 0.2  # of the scale
 
 
 def may_be_counts(scale: Scale | None) -> bool:
-    """Whether the `scale` is wide enough for counts, and has no negative part."""
+    """Returns whether the `scale` is wide enough for counts, and has no negative part."""
     return scale is not None and scale.low >= 0 and scale.high - scale.low > _WIDEST_RATINGS
 
 
 def look_like_counts(values: NDArray[np.float32], scale: Scale | None) -> bool:
-    """Whether the `scale` is wide, and most of the `values`, NaN aside, lie in its lowest fifth."""
+    """Returns whether the `scale` is wide, and most of the `values`, NaN aside, lie in its lowest fifth."""
     if scale is None or not may_be_counts(scale):
         return False
     edge = scale.low + _BOTTOM * (scale.high - scale.low)

@@ -63,7 +63,7 @@ class Domain:
         return np.array([np.nan, *(self.events.get(name, 0) for name in self.event_names)], np.float32)
 
     def event_code(self, name: str, *, even_if_gone: bool = False) -> int:
-        """The code of the event `name`. Raises `InvalidError` if the domain does not take it."""
+        """Returns the code of the event `name`. Raises `InvalidError` if the domain does not take it."""
         if name not in (self.event_names if even_if_gone else self.events):
             known = f"Its events are {', '.join(self.events)}" if self.events else "It has none yet"
             raise InvalidError(
@@ -73,7 +73,10 @@ class Domain:
         return self.event_names.index(name) + 1
 
     def changed(self, **changes: Unpack[DomainChanges]) -> "Domain":
-        """The domain with these `changes`; events keep their codes. Raises `InvalidError` for a bad one."""
+        """Returns the domain with these `changes`; events keep their codes.
+
+        Raises `InvalidError` for a bad one.
+        """
         events = check_events(changes.get("events", self.events))
         names = tuple(dict.fromkeys([*self.event_names, *events]))
         if len(names) > MAX_EVENTS:
@@ -96,7 +99,7 @@ class Domain:
 
 
 def check_events(events: Mapping[str, float]) -> dict[str, float]:
-    """Weights by name, as they are stored. Raises `InvalidError` for a bad name or weight."""
+    """Returns weights by name, as they are stored. Raises `InvalidError` for a bad name or weight."""
     checked: dict[str, float] = {}
     for given, weight in events.items():
         if (name := clean_id(given, "event's name")) in checked:

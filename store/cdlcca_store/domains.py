@@ -39,7 +39,7 @@ class Domains:
         self._database = database
 
     def all(self) -> dict[str, Domain]:
-        """Every domain, by name and in order of name."""
+        """Returns every domain, by name and in order of name."""
         with self._database.read() as connection:
             return read_domains(connection)
 
@@ -134,7 +134,7 @@ def clear_deleted_domains(database: Database) -> None:
 
 
 def read_domains(connection: Connection) -> dict[str, Domain]:
-    """Every domain that `connection` sees, by name and in order of name."""
+    """Returns every domain that `connection` sees, by name and in order of name."""
     rows = connection.exec_driver_sql(
         "SELECT id, name, low, high, CAST(events AS TEXT), keep_days, counts, rescaled, counts_given "
         "FROM domains WHERE name IS NOT NULL ORDER BY name"
@@ -173,7 +173,7 @@ def check_widens(domain: Domain, scale: Scale | None) -> None:
 
 
 def has_ratings(connection: Connection, domain: Domain) -> bool:
-    """Whether `connection` sees any rating or event in the `domain`."""
+    """Returns whether `connection` sees any rating or event in the `domain`."""
     return connection.execute(
         select(exists().where(_ratings.c.domain_id == domain.id, _ratings.c.size > 0))
     ).scalar_one()

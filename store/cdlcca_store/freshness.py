@@ -8,14 +8,14 @@ from cdlcca_store.store import Store
 
 
 def checkpoint(store: Store) -> Checkpoint:
-    """The present moment of the `store`."""
+    """Returns the present moment of the `store`."""
     cursor, domains = store.ratings.cursor(), store.domains.all().values()
     texts = {domain.name: store.items.text_revision(domain) for domain in domains}
     return Checkpoint(list(cursor), identities(domains), texts)
 
 
 def behind(store: Store, records: Sequence[ModelRecord]) -> list[ModelRecord]:
-    """Those of the `records` that can be refreshed, and lack something that the `store` has."""
+    """Returns those of the `records` that can be refreshed, and lack something that the `store` has."""
     now = checkpoint(store)
     return [
         record

@@ -86,13 +86,13 @@ class Jobs:
         return found[0]
 
     def recent(self, count: int, kind: Kind = "retrain") -> list[Job]:
-        """The last `count` jobs of a `kind`, newest first."""
+        """Returns the last `count` jobs of a `kind`, newest first."""
         query = select(_jobs).where(_OF_KIND[kind]).order_by(_jobs.c.created.desc()).limit(count)
         with self._database.read() as connection:
             return [_job(row) for row in connection.execute(query)]
 
     def claim(self, kind: Kind = "retrain") -> Job | None:
-        """The oldest queued job of a `kind`, now running.
+        """Marks the oldest queued job of a `kind` as running and returns it, or returns None.
 
         No retraining is given out while another runs, so that models appear in order. Refreshes take turns
         by a lock, which a killed one lets go at once.

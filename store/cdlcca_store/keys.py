@@ -30,7 +30,7 @@ class Keys:
 
 
 def load_keys(database: Database, settings: Settings) -> Keys:
-    """The keys in `settings`, and the database's generated ones for the roles that have none there.
+    """Returns the keys in `settings`, and the database's generated ones for the roles that have none there.
 
     Raises:
         ConflictError: A role has no key in the settings, and its generated one was retired.
@@ -59,7 +59,7 @@ def keys_for_serving(database: Database, settings: Settings) -> Settings:
 
 
 def is_retired(database: Database, role: Role) -> bool:
-    """Whether the role's generated key was retired, and no other has been issued since."""
+    """Returns whether the role's generated key was retired, and no other has been issued since."""
     return _kept(database, role) == _RETIRED
 
 
@@ -69,7 +69,7 @@ def issue_key(database: Database, role: Role) -> None:
 
 
 def given_keys(settings: Settings, role: Role) -> tuple[str, ...]:
-    """The role's keys in the settings, of which there may be none."""
+    """Returns the role's keys in the settings, of which there may be none."""
     setting: SecretStr | None = getattr(settings, f"{role}_key")
     keys = setting.get_secret_value().split(",") if setting else []
     return tuple(key.strip() for key in keys if key.strip())

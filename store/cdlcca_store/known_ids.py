@@ -7,7 +7,7 @@ from cdlcca_store.store import Store
 
 
 def known_ids(store: Store, *domains: Domain | None) -> KnownIds:
-    """All the users of the `store`, and the items of those `domains` that exist."""
+    """Returns look-ups of the `store`'s users, and of the items of those `domains` that exist."""
     existing = [domain for domain in domains if domain]
 
     def has_pointed(role: str) -> bool:

@@ -62,7 +62,7 @@ class ModelFolder:
         (folder / _ONLY_FILE).write_bytes(data)
 
     def get(self, name: str) -> bytes:
-        """What `put` kept under that `name`. It raises `FileNotFoundError` if there is nothing."""
+        """Returns what `put` kept under that `name`. It raises `FileNotFoundError` if there is nothing."""
         return (self.root / name / _ONLY_FILE).read_bytes()
 
     def made(self) -> Path:
@@ -72,7 +72,7 @@ class ModelFolder:
         return self.root
 
     def local(self, name: str, *, afresh: bool = False) -> Path:
-        """The folder of the model `name`. It is read in place, so `afresh` changes nothing."""
+        """Returns the folder of the model `name`. It is read in place, so `afresh` changes nothing."""
         return self.root / name
 
     def remove(self, name: str) -> None:
@@ -119,7 +119,7 @@ class ModelBucket:
         raise FileNotFoundError(name)
 
     def local(self, name: str, *, afresh: bool = False) -> Path:
-        """This machine's copy of the model `name`, downloaded if there is none or if `afresh`."""
+        """Returns this machine's copy of the model `name`, downloaded if there is none or if `afresh`."""
 
         def download(draft: Path) -> None:
             with self._remote(name) as (remote, path), suppress(FileNotFoundError):

@@ -44,7 +44,10 @@ def whole_domains(database: Database, on_wait: Callable[[], None] | None = None)
 
 @contextmanager
 def whole_read(database: Database) -> Iterator[Connection]:
-    """A read that sees no domain half replaced. It waits for no other kind of import, and holds none up."""
+    """Opens a read of `database` that sees no domain half replaced.
+
+    It waits for no other kind of import, and holds none up.
+    """
     while True:
         with database.read() as connection:
             if not connection.scalar(_REPLACING):

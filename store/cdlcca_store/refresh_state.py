@@ -22,7 +22,7 @@ class Checkpoint:
     texts: dict[str, int]
 
     def of(self, names: Iterable[str]) -> "Checkpoint":
-        """The same moment, for a model of only the domains with these `names`."""
+        """Returns the same moment, for a model of only the domains with these `names`."""
         kept = [name for name in names if name in self.domains]
         domains = {name: self.domains[name] for name in kept}
         return Checkpoint(self.cursor, domains, {name: self.texts[name] for name in kept})
@@ -69,10 +69,10 @@ class RefreshState:
 
 
 def read_state(stored: Mapping[str, Any]) -> RefreshState:
-    """The state whose fields are `stored` as JSON."""
+    """Returns the state whose fields are `stored` as JSON."""
     return RefreshState(**{**stored, "checkpoint": Checkpoint(**stored["checkpoint"])})
 
 
 def identities(domains: Iterable[Domain]) -> dict[str, list[int]]:
-    """By name, what changes when one of the `domains` is made anew or is given another scale."""
+    """Returns, by name, what changes when one of the `domains` is made anew or is given another scale."""
     return {domain.name: [domain.id, domain.rescaled] for domain in domains}

@@ -37,14 +37,16 @@ class Refreshes:
         return self._database.hold("refresh", on_wait=on_wait)
 
     def new_folder(self, kind: str) -> str:
-        """A name that starts with `kind`, for a folder that `clear` will remove unless a row points to it."""
+        """Returns a name that starts with `kind`, for a folder that `clear` will remove
+        unless a row points to it.
+        """
         name = f"{kind}_{secrets.token_hex(8)}"  # a model's name always has a hyphen
         with self._database.write() as connection:
             connection.execute(insert(_folders).values(name=name))
         return name
 
     def next_revision(self, model: str) -> int:
-        """A number that the `model` has never answered with, even before a rollback or a restore."""
+        """Returns a number that the `model` has never answered with, even before a rollback or a restore."""
         with self._database.read() as connection:
             return 1 + (connection.scalar(select(_models.c.last_revision).filter_by(name=model)) or 0)
 
@@ -81,7 +83,7 @@ class Refreshes:
             self.commit(model, before, replace(before, attempted=times.now(), error=error))
 
     def has_leftovers(self, in_use: Collection[str]) -> bool:
-        """Whether `clear` would do anything for these models. It needs no lock."""
+        """Returns whether `clear` would do anything for these models. It needs no lock."""
         return bool(self._retired(in_use) or self._unused())
 
     def clear(self, in_use: Collection[str]) -> None:

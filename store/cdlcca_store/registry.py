@@ -148,7 +148,9 @@ class Registry:
             return {record.target: record for record in _records(connection, _models.c.active)}
 
     def in_use(self) -> list[ModelRecord]:
-        """The active models, any that stands in for a damaged one, and the controls of experiments."""
+        """Returns the active models, any that stands in for a damaged one, and the controls
+        of experiments.
+        """
         with self._database.read() as connection:
             records = _records(connection, true())
             named = set(connection.scalars(select(schema.experiments.c.control)))
@@ -174,7 +176,7 @@ class Registry:
                 self.refreshes.clear([record.name for record in self.in_use()])
 
     def folder(self, name: str) -> Path:
-        """The model's files on this machine, fetched first if they are in an object store."""
+        """Returns the model's files on this machine, fetched first if they are in an object store."""
         # The copy of a model that failed to load is not trusted, since its files may have been put back.
         query = f"SELECT 1 FROM models WHERE damage IS NOT NULL AND name = {self._database.placeholder}"
         return self.files.local(check_model_name(name), afresh=bool(self._database.fetch(query, [name])))

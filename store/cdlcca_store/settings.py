@@ -39,7 +39,7 @@ class Settings(BaseSettings):
             raise InvalidError(f"CDLCCA_{str(first['loc'][0]).upper()} is not valid: {reason}.") from None
 
     def private_home(self) -> Path:
-        """The home, made on first need, so that a stateless replica needs no writable disk."""
+        """Returns the home, made on first need, so that a stateless replica needs no writable disk."""
         self.home.mkdir(mode=0o700, parents=True, exist_ok=True)
         return self.home
 

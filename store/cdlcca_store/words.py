@@ -92,7 +92,9 @@ class Scale:
 
 
 def on_scale(values: ArrayLike, scale: Scale | None) -> tuple[NDArray[np.float32], NDArray[np.bool_]]:
-    """The values as they are stored, with NaN for "seen, not rated", and a mask of those off the scale."""
+    """Returns the values as they are stored, with NaN for "seen, not rated", and a mask of
+    those off the scale.
+    """
     with np.errstate(over="ignore"):
         stored = np.array(values, dtype=np.float32)
     if scale is None:
@@ -110,5 +112,7 @@ def off_scale_reason(value: float, scale: Scale | None) -> str:
 
 
 def as_written(value: float | np.float32) -> float | None:
-    """A stored value as its author wrote it: 4.1 and not 4.0999999, and None for "seen, not rated"."""
+    """Returns a stored value as its author wrote it: 4.1 and not 4.0999999, and None for
+    "seen, not rated".
+    """
     return None if np.isnan(value) else float(str(np.float32(value)))

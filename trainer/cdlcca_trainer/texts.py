@@ -22,7 +22,7 @@ class StoredTexts:
         self.revisions = {name: store.items.text_revision(domain) for name, domain in self._domains.items()}
 
     def read(self, domain: str, since: int = 0) -> Iterator[Texts]:
-        """The texts of the `domain` that have changed after the revision `since`, some at a time."""
+        """Yields the texts of the `domain` that have changed after the revision `since`, some at a time."""
         if self.revisions.get(domain, 0) <= since:
             return
         for batch in self._store.items.texts(self._domains[domain], since):
@@ -31,13 +31,16 @@ class StoredTexts:
             yield Texts(batch["code"].to_numpy(), columns["title"], labels, columns["description"])
 
     def noted_in(self, model: Model) -> Model:
-        """The `model` with these revisions as those of its text, if it has any."""
+        """Returns the `model` with these revisions as those of its text, if it has any."""
         revisions = {domain: self.revisions.get(domain, 0) for domain in model.domains}
         return replace(model, text=model.text and replace(model.text, revisions=revisions))
 
 
 def refresh_text(store: Store, model: Model) -> Model:
-    """The `model` with the text that the `store` has now. It is the same object if nothing has changed."""
+    """Returns the `model` with the text that the `store` has now.
+
+    It is the same object if nothing has changed.
+    """
     # A domain that was deleted and made anew has other items under the same codes, and is passed over.
     domains = (each for each in store.domains.all().values() if model.domains.get(each.name) == each.id)
     stored, read = StoredTexts(store, domains), model.text.revisions if model.text else {}

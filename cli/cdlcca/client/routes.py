@@ -315,7 +315,9 @@ class Routes:
 
     @Route
     def jobs(self, kind: str | None = None) -> Call[list[answers.Job]]:
-        """The latest retrainings, or with the `kind` "refresh" the latest refreshes that were asked for."""
+        """Returns the latest retrainings, or with the `kind` "refresh" the latest refreshes
+        that were asked for.
+        """
         return Call("GET", "/admin/jobs", under("jobs", list[answers.Job]), _given(kind=kind))
 
     @Route
@@ -343,7 +345,7 @@ class Routes:
 
     @Route
     def experiment(self, target: str) -> Call[answers.ReadOut]:
-        """The read-out of the `target`'s experiment: each arm's counts, the lift and a verdict."""
+        """Returns the read-out of the `target`'s experiment: each arm's counts, the lift and a verdict."""
         return Call("GET", f"/admin/experiments/{_step(target)}", whole(answers.ReadOut))
 
     @Route
@@ -353,7 +355,7 @@ class Routes:
 
     @Route
     def experiments(self) -> Call[list[answers.Experiment]]:
-        """The experiments that are running."""
+        """Returns the experiments that are running."""
         return Call("GET", "/admin/experiments", under("experiments", list[answers.Experiment]))
 
     @Route

@@ -33,7 +33,7 @@ def restore(file: File) -> None:
 
 
 def find_damage(folder: Path) -> str | None:
-    """Why the model in `folder` cannot be loaded, or None if it can."""
+    """Returns why the model in `folder` cannot be loaded, or None if it can."""
     from cdlcca_models import DamagedModelError, Model
 
     try:

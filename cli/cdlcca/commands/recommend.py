@@ -15,7 +15,9 @@ Out = Annotated[
 
 
 def repeatable(metavar: str, meaning: str, *flags: str) -> Any:
-    """An option that may be given several times, with its `metavar`, its `meaning` and any `flags`."""
+    """Returns an option that may be given several times, with its `metavar`, its `meaning`
+    and any `flags`.
+    """
     return typer.Option(*flags, metavar=metavar, help=f"{meaning} Repeatable.")
 
 

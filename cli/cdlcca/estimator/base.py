@@ -57,7 +57,7 @@ class BaseEstimator:
         return Tags(estimator_type=None, target_tags=TargetTags(required=True))
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
-        """Every setting, by name. `deep` changes nothing, since no setting is an estimator."""
+        """Returns every setting, by name. `deep` changes nothing, since no setting is an estimator."""
         return {name: getattr(self, name) for name in _DEFAULTS}
 
     def set_params(self, **settings: float) -> Self:

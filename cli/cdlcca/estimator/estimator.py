@@ -301,7 +301,7 @@ class CDLCCA(FactorsMixin):
 
     @classmethod
     def load(cls, folder: str | PathLike[str]) -> Self:
-        """The estimator that `save` wrote to a `folder`."""
+        """Returns the estimator that `save` wrote to a `folder`."""
         learnt = saving.load(Path(folder))
         estimator = cls(**asdict(learnt.settings))
         estimator._fit = learnt

@@ -43,7 +43,7 @@ class Vocabulary:
         return Catalogue().extended(self.names).described(item_changes([items]))
 
     def with_items(self, names: Iterable[str], domain: str) -> Self:
-        """The vocabulary of a `domain`, with new codes for those of the `names` that it lacks."""
+        """Returns the vocabulary of a `domain`, with new codes for those of the `names` that it lacks."""
         added = sorted(set(names).difference(self.names))
         if odd := [name for name in added if not self._can_label(name)]:
             raise InvalidError(

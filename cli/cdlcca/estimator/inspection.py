@@ -19,7 +19,7 @@ class FactorsMixin(BaseEstimator):
     def transform(
         self, ratings: Profile, domain: str | None = None, **reading: Unpack[Reading]
     ) -> pd.DataFrame:
-        """The canonical variates, x · encoder − centre, of each user with `ratings` in a `domain`."""
+        """Returns the canonical variates, x · encoder − centre, of each user with `ratings` in a `domain`."""
         domain = self._domain(domain)
         if is_ratings(ratings):
             people = self._people({domain: ratings}, reading)
@@ -36,7 +36,7 @@ class FactorsMixin(BaseEstimator):
         return scoring.weighed(self._learnt, domain, rows)
 
     def composite(self, domain: str | None = None) -> Factors:
-        """The factors of equation 4 for a source `domain`, or those of the own map for the target."""
+        """Returns the factors of equation 4 for a source `domain`, or those of the own map for the target."""
         return factors_of(self._learnt, self._domain(domain))
 
     @property

@@ -133,7 +133,10 @@ def learn(
 
 
 def raters_in(model: Model, users: Iterable[str]) -> NDArray[np.uint64]:
-    """What stands for the `users` in a `model`'s window. The salt is the fit's own, so results repeat."""
+    """Returns what stands for the `users` in a `model`'s window.
+
+    The salt is the fit's own, so results repeat.
+    """
     salt = sha256(model.encoders[model.target].weights.tobytes()).hexdigest()
     return raters_of(map(user_digest, users), salt)
 

@@ -37,7 +37,7 @@ class People:
         return len(self.names)
 
     def rows_of(self, some: Positions) -> dict[str, Rows]:
-        """By domain, the rows of `some` of the users."""
+        """Returns, by domain, the rows of `some` of the users."""
         return {domain: rows.take(some) for domain, rows in self.rows.items()}
 
     def labels(self) -> "pd.Index[Any]":

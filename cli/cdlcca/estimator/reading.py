@@ -119,7 +119,7 @@ def scale_choice(given: Any) -> ScaleChoice:
 
 
 def event_weights(given: Any) -> dict[str, float]:
-    """One domain's events, `given` as weights by name or as text such as `view=1,purchase=5`."""
+    """Returns one domain's events, `given` as weights by name or as text such as `view=1,purchase=5`."""
     if isinstance(given, str):
         return parse_events(given)
     if not isinstance(given, Mapping) or not all(isinstance(each, Real) for each in given.values()):

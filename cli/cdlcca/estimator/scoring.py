@@ -73,7 +73,9 @@ def top_of_each(learnt: Learnt, people: People, options: Options, only: Only) ->
 def similar(
     learnt: Learnt, basket: Mapping[str, Items], own: Mapping[str, Rows], options: Options
 ) -> pd.DataFrame:
-    """What goes with a `basket` of items by domain, less the items of the user with the ratings `own`."""
+    """Returns what goes with a `basket` of items by domain, less the items of the user with
+    the ratings `own`.
+    """
     codes = {}
     for domain, items in basket.items():
         found = learnt.vocabularies[domain].catalogue.codes(map(item_name, named := as_list(items)))
@@ -88,7 +90,7 @@ def similar(
 
 
 def audiences(learnt: Learnt, people: People, items: Items, k: int) -> pd.DataFrame:
-    """For each of the `items`, the `k` likeliest of the `people`."""
+    """Returns, for each of the `items`, the `k` likeliest of the `people`."""
     model = learnt.fitted.model
     codes = np.array(list(dict.fromkeys(_scored(learnt, item) for item in as_list(items))), np.int32)
     everyone = np.array_split(np.arange(len(people)), len(people) // batch_size(codes) + 1)
@@ -109,7 +111,7 @@ def audiences(learnt: Learnt, people: People, items: Items, k: int) -> pd.DataFr
 
 
 def explanation(learnt: Learnt, rows: Mapping[str, Rows], item: Hashable, only: Only) -> ScoreParts:
-    """The parts of one user's score for an `item`."""
+    """Returns the parts of one user's score for an `item`."""
     found = learnt.recommender.explain(rows, _scored(learnt, item), only)
     assert found is not None
     reasons = []
@@ -124,7 +126,7 @@ def explanation(learnt: Learnt, rows: Mapping[str, Rows], item: Hashable, only: 
 def pair_predictions(
     learnt: Learnt, people: People, frame: pd.DataFrame, reading: Reading, only: Only
 ) -> pd.DataFrame:
-    """The predictions for a `frame` of pairs, whose users need not be among the `people`."""
+    """Returns the predictions for a `frame` of pairs, whose users need not be among the `people`."""
     if not isinstance(frame, pd.DataFrame):
         raise InvalidError("Give the pairs as a data frame with a column of users and one of items.")
     columns = frame_columns(frame)

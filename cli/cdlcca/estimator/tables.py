@@ -18,7 +18,7 @@ _UNPADDED = ("coo", "csr", "csc")  # the other formats store zeros that nobody g
 
 
 def frame_columns(frame: pd.DataFrame) -> list[tuple[str, Any]]:
-    """The columns, and after them each named level of the index."""
+    """Returns the columns, and after them each named level of the index."""
     columns = [(str(name), frame.iloc[:, place]) for place, name in enumerate(frame.columns)]
     levels = [
         (str(name), frame.index.get_level_values(place))
@@ -29,7 +29,7 @@ def frame_columns(frame: pd.DataFrame) -> list[tuple[str, Any]]:
 
 
 def frame_table(columns: list[tuple[str, Any]], roles: Columns) -> pa.Table:
-    """The named `columns` of a frame as a table, for the reader to find its `roles` in."""
+    """Returns the named `columns` of a frame as a table, for the reader to find its `roles` in."""
     names = [name for name, _ in columns]
     found = roles.of_names(names).positions
     arrays = [
@@ -40,7 +40,10 @@ def frame_table(columns: list[tuple[str, Any]], roles: Columns) -> pa.Table:
 
 
 def matrix_table(matrix: Any, scale: ScaleChoice) -> pa.Table:
-    """A row's number is the user's id, and a column's the item's. Repeated entries are not summed."""
+    """Returns a sparse `matrix` as a table of ratings on that `scale`.
+
+    A row's number is the user's id, and a column's the item's. Repeated entries are not summed.
+    """
     cells = matrix.tocoo()
     values = cells.data
     if values.dtype.kind not in "biuf":

@@ -38,7 +38,7 @@ def text_reader(
 
 
 def with_texts(fitted: Fitted, before: Mapping[str, Vocabulary], now: Mapping[str, Vocabulary]) -> Fitted:
-    """What was `fitted`, after its items' texts have changed from those `before` to those `now`."""
+    """Returns what was `fitted`, after its items' texts have changed from those `before` to those `now`."""
     changed = text_reader(now, before)
     if not any(any(changed(domain)) for domain in fitted.model.domains):
         return fitted

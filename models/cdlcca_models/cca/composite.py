@@ -35,12 +35,14 @@ class Encoder:
         return vectors
 
     def weights_of(self, items: Codes) -> Matrix:
-        """The row of weights of each of the `items`, with zeros for an item that the encoder lacks."""
+        """Returns the row of weights of each of the `items`, with zeros for an item that
+        the encoder lacks.
+        """
         rows = items if self.rows is None else recode(items, self.rows)
         return spread(self.weights, np.where(rows < len(self.weights), rows, NO_ITEM))
 
     def widened(self, rows: Codes) -> "Encoder":
-        """The same encoder for a larger catalogue, in which item i is its `rows[i]`, or NO_ITEM."""
+        """Returns the same encoder for a larger catalogue, in which item i is its `rows[i]`, or NO_ITEM."""
         weighting = replace(self.weighting, item_weights=spread(self.weighting.item_weights, rows))
         return Encoder(weighting, self.weights, self.centre, rows)
 

@@ -33,7 +33,9 @@ class BiasModel:
         return users, Rows(ratings.indptr, ratings.items, rest).rated()
 
     def widened(self, rows: Codes) -> "BiasModel":
-        """The same biases for a larger catalogue, in which item i is the present `rows[i]`, or NO_ITEM."""
+        """Returns the same biases for a larger catalogue, in which item i is the present
+        `rows[i]`, or NO_ITEM.
+        """
         return replace(self, items=linalg.spread(self.items, rows, np.nan))
 
 

@@ -13,7 +13,10 @@ _RIDGE_LIMITS = 1.0, 30.0
 
 
 def moments(ratings: Blocks[Rows], user_limit: int) -> tuple[float, float] | None:
-    """The mean and the spread of any `ratings` with a value. No user counts for more than `user_limit`."""
+    """Returns the mean and the spread of any `ratings` with a value.
+
+    No user counts for more than `user_limit`.
+    """
     count, total, squares = ratings.sum(_powers, user_limit).tolist()
     if not count:
         return None

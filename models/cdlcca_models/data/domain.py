@@ -75,7 +75,10 @@ class DomainData:
         scale: tuple[float, float] | None,
         feedback: Feedback | None = None,
     ) -> Self:
-        """As `of`, for `entries` in this process's memory. With no `feedback`, the scale alone decides it."""
+        """Does what `of` does, for `entries` in this process's memory.
+
+        With no `feedback`, the scale alone decides it.
+        """
         blocks = Here(Interactions.of(entries))
         return cls.of(name, number, blocks, width, scale, feedback or Feedback.of(scale))
 
@@ -145,7 +148,7 @@ class DomainData:
         return self.ratings.map(Interactions.take, self._within(users)).together(Interactions.join)
 
     def without(self, users: Positions) -> Self:
-        """The same domain with no rating by these `users`, whose numbers are sorted."""
+        """Returns the same domain with no rating by these `users`, whose numbers are sorted."""
         return replace(self, ratings=self.ratings.map(Interactions.without, self._within(users)), log=None)
 
     @cached_property
@@ -172,17 +175,17 @@ class DomainData:
 
 
 def shared_users(source: DomainData, target: DomainData) -> Blocks[Positions]:
-    """The users who have ratings in both domains, counted from the start of their block."""
+    """Returns the users who have ratings in both domains, counted from the start of their block."""
     return source.ratings.map(_in_both, target.ratings)
 
 
 def count_shared(source: DomainData, target: DomainData) -> int:
-    """The number of users who have ratings in both domains."""
+    """Returns the number of users who have ratings in both domains."""
     return shared_users(source, target).sum(len)
 
 
 def widely_rated(rows: Blocks[Rows], width: int, least_raters: int) -> Mask:
-    """Which of `width` items have at least `least_raters` entries in the `rows`."""
+    """Returns a mask that says which of `width` items have at least `least_raters` entries in the `rows`."""
     return rows.sum(column_counts, width) >= least_raters
 
 

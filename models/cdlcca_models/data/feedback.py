@@ -30,7 +30,7 @@ class Feedback:
     def of(
         cls, scale: tuple[float, float] | None, counts: bool = False, event_weights: Vector | None = None
     ) -> Self:
-        """The feedback of a domain.
+        """Returns the feedback of a domain.
 
         Args:
             scale: Its lowest and highest rating, if it has any.
@@ -43,7 +43,7 @@ class Feedback:
         return cls(limit, event_weights if event_weights is not None and len(event_weights) > 1 else None)
 
     def disliked(self, ratings: Rows) -> Mask:
-        """Which entries of the collapsed `ratings` are dislikes."""
+        """Returns a mask that says which entries of the collapsed `ratings` are dislikes."""
         low = ratings.values <= np.float32(-np.inf if self.dislike_limit is None else self.dislike_limit)
         strengths = Interactions.of(ratings).strengths
         return low if strengths is None else low | (strengths < 0)
@@ -56,12 +56,15 @@ class Feedback:
         return tally_events(given, self.event_weights)
 
     def collapse(self, ratings: Rows) -> Interactions:
-        """The `ratings` with one entry for each user and item that counts. Doing it twice changes nothing."""
+        """Returns the `ratings` with one entry for each user and item that counts.
+
+        Doing it twice changes nothing.
+        """
         tally = self.tally(ratings)
         return Interactions.of(ratings) if tally is None else tally.counted().pairs
 
     def left_out(self, ratings: Rows, tally: Tally | None, include_seen: bool) -> Rows:
-        """The items that lists leave out.
+        """Returns the items that lists leave out.
 
         Args:
             ratings: The users' entries in the target.

@@ -37,7 +37,9 @@ class History(NamedTuple):
     domains: int
 
     def latest_hours(self) -> Vector:
-        """The time of each user's latest entry, in hours since 1970, or far in the past if none is dated."""
+        """Returns the time of each user's latest entry, in hours since 1970, or far in the
+        past if none is dated.
+        """
         times = np.append(self.times, UNDATED)[self.rows.indptr[:-1]]
         return (np.where(self.rows.sizes, times, UNDATED) / HOUR).astype(np.float32)
 
@@ -55,7 +57,7 @@ class HistoryReader:
     stamps: Sequence[int]
 
     def read(self, ratings: Mapping[str, Rows], count: int) -> History:
-        """The history of `count` users, from their `ratings` by domain."""
+        """Returns the history of `count` users, from their `ratings` by domain."""
         starts, keys, strengths, times, filled = [np.zeros(1, np.int64)], [], [], [], 0
         for number, (domain, weighting) in enumerate(self.weightings.items()):
             rows = ratings[domain] if domain in ratings else Rows.empty(count)
@@ -71,14 +73,16 @@ class HistoryReader:
 
 
 def strengths_of(rows: Rows, weighting: Weighting) -> Vector:
-    """The strength of each entry of the `rows`, under one of a `HistoryReader`'s weightings."""
+    """Returns the strength of each entry of the `rows`, under one of a `HistoryReader`'s weightings."""
     if not len(rows.items):
         return rows.values
     return weighting.entries(replace(rows, items=np.zeros_like(rows.items))).values
 
 
 def dates(rows: Rows, stamps: Sequence[int]) -> Positions:
-    """The time of each entry of the `rows`, or `UNDATED` if it has none or has one of the `stamps`."""
+    """Returns the time of each entry of the `rows`, or `UNDATED` if it has none or has one
+    of the `stamps`.
+    """
     times = rows.times if isinstance(rows, Interactions) else None
     if times is None:
         return np.full(len(rows.items), UNDATED)
@@ -88,7 +92,9 @@ def dates(rows: Rows, stamps: Sequence[int]) -> Positions:
 
 
 def among_latest(rows: Rows, times: Positions, limit: int = HISTORY) -> Mask:
-    """Which entries of the `rows`, whose `times` these are, are among their user's latest `limit`."""
+    """Returns a mask that says which entries of the `rows`, whose `times` these are, are
+    among their user's latest `limit`.
+    """
     if rows.sizes.max(initial=0) <= limit:
         return np.ones(len(times), bool)
     kept = np.zeros(len(times), bool)

@@ -10,7 +10,10 @@ from cdlcca_models.settings import FitSettings
 
 
 def picks(target: DomainData, rows: Blocks[Rows], settings: FitSettings) -> Blocks[Rows]:
-    """Y for a decoder, from some `rows` of the `target`. A row sums to about 1, so a score is a chance."""
+    """Returns Y for a decoder, from some `rows` of the `target`.
+
+    A row sums to about 1, so a score is a chance.
+    """
     power = settings.decoder_user_power
     users, mass = rows.sum(_mass, power)
     return rows.map(target.weighting(settings.decoder_liking, power, 0, users / mass if users else 1).entries)

@@ -48,6 +48,8 @@ class Sample:
 
 
 def renumbered(rows: AnyRows, codes: Codes) -> AnyRows:
-    """`rows` with each item i renamed `codes[i]`, and without the entries whose new code is NO_ITEM."""
+    """Returns `rows` with each item i renamed `codes[i]`, and without the entries whose new
+    code is NO_ITEM.
+    """
     recoded = rows.recoded(codes)
     return cast(AnyRows, recoded.where(recoded.items != NO_ITEM))

@@ -42,7 +42,10 @@ def write_tree(tree: Mapping[str, Any], folder: Path, notes: Mapping[str, Any]) 
 
 
 def read_tree(folder: Path) -> tuple[int, dict[str, Any]]:
-    """The format's version and the tree in a `folder`. Arrays are mapped, so that processes share a copy."""
+    """Returns the format's version and the tree in a `folder`.
+
+    Arrays are mapped, so that processes share a copy.
+    """
     manifest = read_manifest(folder)
 
     def load(value: Any) -> Any:
@@ -61,7 +64,7 @@ def read_tree(folder: Path) -> tuple[int, dict[str, Any]]:
 
 
 def read_manifest(folder: Path) -> dict[str, Any]:
-    """The manifest in a `folder`, with its notes. Raises `DamagedModelError` unless it is whole."""
+    """Returns the manifest in a `folder`, with its notes. Raises `DamagedModelError` unless it is whole."""
     try:
         manifest: dict[str, Any] = json.loads((folder / MANIFEST).read_bytes())
         if manifest["format"] > FORMAT:
@@ -76,7 +79,9 @@ def read_manifest(folder: Path) -> dict[str, Any]:
 
 
 def contents_checksum(folder: Path) -> str:
-    """One checksum of all that `write_tree` put in a `folder`, since the manifest holds the others."""
+    """Returns one checksum of all that `write_tree` put in a `folder`, since the manifest
+    holds the others.
+    """
     return _checksum(folder / MANIFEST)
 
 

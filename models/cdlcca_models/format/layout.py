@@ -68,7 +68,7 @@ def write_model(model: Model, folder: Path, notes: Mapping[str, Any]) -> None:
 
 
 def read_model(folder: Path) -> Model:
-    """The model in a `folder`, in this format or an earlier one. Raises `DamagedModelError`."""
+    """Returns the model in a `folder`, in this format or an earlier one. Raises `DamagedModelError`."""
     with _damage_named():
         model: Model = _restore(upgrade(*read_tree(folder)))
         return replace(
@@ -77,7 +77,7 @@ def read_model(folder: Path) -> Model:
 
 
 def write_live(model: Model, folder: Path, notes: Mapping[str, Any]) -> None:
-    """As `write_model`, for only what a refresh changes: the live terms and their decoders."""
+    """Writes only what a refresh changes, the live terms and their decoders, as `write_model` does."""
     terms = {name: term for name, term in model.terms.items() if term.live}
     sparse = {name: decoder for name, decoder in model.ranker.sparse.items() if name in terms}
     live = {"terms": terms, "dense": model.ranker.dense, "sparse": sparse, "index": model.ranker.live_index}
@@ -85,7 +85,10 @@ def write_live(model: Model, folder: Path, notes: Mapping[str, Any]) -> None:
 
 
 def read_live(model: Model, folder: Path) -> Model:
-    """The `model` with the live terms that `write_live` put in a `folder`. Raises `DamagedModelError`."""
+    """Returns the `model` with the live terms that `write_live` put in a `folder`.
+
+    Raises `DamagedModelError`.
+    """
     with _damage_named():
         live = _restore(read_tree(folder)[1])
         sparse = model.ranker.sparse | live["sparse"]
@@ -94,14 +97,14 @@ def read_live(model: Model, folder: Path) -> Model:
 
 
 def write_text(model: Model, folder: Path, notes: Mapping[str, Any]) -> None:
-    """As `write_model`, for only what items' text adds. The `model` must have some."""
+    """Writes only what items' text adds, as `write_model` does. The `model` must have some text."""
     ranker, name = model.ranker, TextLikeness.kind
     text = {"text": model.text, "term": model.terms[name], "links": ranker.sparse[name]}
     write_tree(_dump(text | {"rated": ranker.rated_index, "unrated": ranker.unrated_index}), folder, notes)
 
 
 def read_text(model: Model, folder: Path) -> Model:
-    """The `model` with what `write_text` put in a `folder`. Live terms must be read after it."""
+    """Returns the `model` with what `write_text` put in a `folder`. Live terms must be read after it."""
     with _damage_named():
         found, name = _restore(read_tree(folder)[1]), TextLikeness.kind
         sparse = model.ranker.sparse | {name: found["links"]}

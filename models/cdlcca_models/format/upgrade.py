@@ -10,7 +10,7 @@ Tree = dict[str, Any]
 
 
 def upgrade(version: int, model: Tree) -> Tree:
-    """The tree of a `model` in that `version` of the format, as the present format has it."""
+    """Returns the tree of a `model` in that `version` of the format, as the present format has it."""
     return _from_first(model) if version == 1 else model
 
 

@@ -11,7 +11,7 @@ _RUN = 1024  # rows
 
 
 def spread(table: Matrix, rows: Codes, blank: float = 0) -> Matrix:
-    """`table[rows]`, with a row of `blank` wherever `rows` holds NO_ITEM."""
+    """Returns `table[rows]`, with a row of `blank` wherever `rows` holds NO_ITEM."""
     result = np.full((len(rows), *table.shape[1:]), blank, np.float32)
     result[rows != NO_ITEM] = table[rows[rows != NO_ITEM]]
     return result

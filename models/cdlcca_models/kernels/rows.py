@@ -82,7 +82,9 @@ class Rows:
         return Rows(self.indptr, self.items, values)
 
     def recoded(self, codes: Codes) -> Self:
-        """The same entries with each item i renamed `codes[i]`, or NO_ITEM if `codes` is too short for it."""
+        """Returns the same entries with each item i renamed `codes[i]`, or NO_ITEM if
+        `codes` is too short for it.
+        """
         return replace(self, items=recode(self.items, codes))
 
     def take(self, rows: Positions) -> "Rows":
@@ -141,14 +143,14 @@ class Rows:
 
 
 def places_of(items: NDArray[np.integer], width: int) -> Codes:
-    """For each code below `width`, its place among the distinct `items`, or NO_ITEM."""
+    """Returns, for each code below `width`, its place among the distinct `items`, or NO_ITEM."""
     places = np.full(width, NO_ITEM, np.int32)
     places[items] = np.arange(len(items))
     return places
 
 
 def recode(items: Any, codes: Codes) -> Any:
-    """`codes[items]` for an array of any shape, with NO_ITEM wherever an item is outside `codes`."""
+    """Returns `codes[items]` for an array of any shape, with NO_ITEM wherever an item is outside `codes`."""
     return _recode(np.ravel(items), codes).reshape(items.shape)
 
 

@@ -36,7 +36,10 @@ def own_threads(most: int = _MOST_BLOCKS) -> Iterator[None]:
 
 
 def over_rows(function: Callable[[slice], Result], count: int, cost: int) -> list[Result]:
-    """`function(rows)` for equal runs of `count` dense rows, each row of about `cost` work."""
+    """Returns `function(rows)` for equal runs of `count` dense rows, each of about `cost` work.
+
+    Large work is shared among threads.
+    """
     if count < 2 or count * cost < _LEAST_WORK_FOR_THREADS:
         return [function(slice(0, count))]
     pool, blocks = _pool(_most_threads.get())
@@ -45,7 +48,9 @@ def over_rows(function: Callable[[slice], Result], count: int, cost: int) -> lis
 
 
 def over_blocks(function: Callable[[int, int], Result], indptr: Positions, cost: int) -> list[Result]:
-    """`function(first, stop)` for runs of sparse rows with equal numbers of entries, each of `cost` work."""
+    """Returns `function(first, stop)` for runs of sparse rows with equal numbers of
+    entries, each of `cost` work.
+    """
     count = len(indptr) - 1
     if count < 2 or indptr[-1] * cost < _LEAST_WORK_FOR_THREADS:
         return [function(0, count)]

@@ -26,7 +26,7 @@ class DenseDecoder(NamedTuple):
 
     @classmethod
     def whole(cls, rows: Matrix) -> Self:
-        """The decoder in which item i has `rows[i]`."""
+        """Returns the decoder in which item i has `rows[i]`."""
         return cls(np.arange(len(rows), dtype=np.int32), rows)
 
 
@@ -54,7 +54,10 @@ class ItemIndex:
 
     @classmethod
     def build(cls, segments: Sequence[DenseDecoder], size: int) -> Self:
-        """The index of every item that one of the `segments` has. All their codes are below `size`."""
+        """Returns the index of every item that one of the `segments` has.
+
+        All their codes are below `size`.
+        """
         norms, present = np.zeros((size, len(segments)), np.float32), np.zeros(size, bool)
         for column, (items, rows) in enumerate(segments):
             norms[items, column] = np.sqrt(np.einsum("ij,ij->i", rows, rows)) * (1 + ROUNDING)
@@ -71,18 +74,23 @@ class ItemIndex:
         return cls(order.astype(np.int32), places, decoder, edges, norms[order], ceilings)
 
     def rows(self, places: Codes) -> Matrix:
-        """The rows at these `places`."""
+        """Returns the rows at these `places`."""
         return self.decoder[places] if self.basis is None else self.decoder[places] @ self.basis
 
     def project(self, vectors: Matrix) -> Matrix:
-        """Users' `vectors` as what multiplies `decoder`. Each has the same bits alone and in a batch."""
+        """Returns users' `vectors` as what multiplies `decoder`.
+
+        Each has the same bits alone and in a batch.
+        """
         if self.basis is None:
             return vectors
         axes = np.arange(len(self.basis), dtype=np.int32)[np.newaxis]
         return dense_at(vectors, self.basis, axes.repeat(len(vectors), 0))
 
     def segment(self, number: int, items: Codes | None = None) -> DenseDecoder:
-        """The segment of that `number`, for those of the `items` that the index has, or for all of them."""
+        """Returns the segment of that `number`, for those of the `items` that the index
+        has, or for all of them.
+        """
         places = np.arange(len(self.order)) if items is None else self.places[items[items < len(self.places)]]
         places = places[places >= 0]
         return DenseDecoder(self.order[places], self.decoder[places, slice(*self.edges[number : number + 2])])

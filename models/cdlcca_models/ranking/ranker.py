@@ -47,12 +47,14 @@ class Ranker:
 
     @classmethod
     def build(cls, decoders: Mapping[str, Decoder], size: int) -> Self:
-        """The ranker of these `decoders`, none of them live, for a catalogue of at least `size` items."""
+        """Returns the ranker of these `decoders`, none of them live, for a catalogue of at
+        least `size` items.
+        """
         dense, sparse = _by_form(decoders)
         return cls(list(dense), sparse, ItemIndex.build(list(dense.values()), _size(dense, size)))
 
     def with_live(self, decoders: Mapping[str, Decoder], new_items: DenseDecoder | None = None) -> Self:
-        """The same ranker with other live terms.
+        """Returns the same ranker with other live terms.
 
         Args:
             decoders: Those of all its live terms.
@@ -92,7 +94,7 @@ class Ranker:
         return int(self._indexes[0].decoder.shape[1])
 
     def decoder(self, name: str) -> Decoder:
-        """The decoder of the term with that `name`."""
+        """Returns the decoder of the term with that `name`."""
         if name in self.sparse:
             return self.sparse[name]
         number = self.dense.index(name)
@@ -102,7 +104,9 @@ class Ranker:
         return DenseDecoder(items[rows.any(1)], rows[rows.any(1)])
 
     def row(self, name: str, item: int) -> Vector:
-        """What multiplies the features of the term with that `name`, in the score of a known `item`."""
+        """Returns what multiplies the features of the term with that `name`, in the score
+        of a known `item`.
+        """
         if name in self.sparse:
             decoder = self.sparse[name]
             entries = np.flatnonzero(decoder.items == item)
@@ -111,15 +115,15 @@ class Ranker:
         return self.rows(np.array([item], np.int32))[0, self.columns[name]]
 
     def rows(self, items: Codes) -> Matrix:
-        """Every dense term's row for each of the known `items`, side by side."""
+        """Returns every dense term's row for each of the known `items`, side by side."""
         return _rows(self._indexes, items, self.width)
 
     def lasting_rows(self, items: Codes) -> Matrix:
-        """The rows that the fit and their text give the `items`, with zeros where they give none."""
+        """Returns the rows that the fit and their text give the `items`, with zeros where they give none."""
         return _rows(self._lasting, items, self.index.decoder.shape[1])
 
     def widened(self, codes: Codes, size: int, rows: Mapping[str, Codes]) -> Self:
-        """The same ranker for a larger catalogue.
+        """Returns the same ranker for a larger catalogue.
 
         Args:
             codes: Each item's code in that catalogue.
@@ -136,7 +140,7 @@ class Ranker:
         )
 
     def is_finite(self) -> bool:
-        """Whether every number of every decoder is finite."""
+        """Returns whether every number of every decoder is finite."""
         arrays = [
             *(index.decoder for index in (self.index, *self._indexes)),
             *(each.values for each in self.sparse.values()),
@@ -144,7 +148,10 @@ class Ranker:
         return all(np.isfinite(array).all() for array in arrays)
 
     def scores(self, vectors: Matrix, sparse: Sequence[Rows], items: CodeTable) -> Matrix:
-        """Each user's scores of their row of `items`, or NaN if unknown. `top` has the other arguments."""
+        """Returns each user's scores of their row of `items`, or NaN if unknown.
+
+        `top` has the other arguments.
+        """
         scores = np.full(items.shape, np.nan, np.float32)
         for index in reversed(self._indexes):
             places = recode(items, index.places)
@@ -158,7 +165,7 @@ class Ranker:
     def top(
         self, vectors: Matrix, sparse: Sequence[Rows], seen: Rows, k: int, allowed: Mask
     ) -> tuple[CodeTable, Matrix]:
-        """Each user's best `k` items, exactly. A tie goes to the lower code.
+        """Returns each user's best `k` items, exactly. A tie goes to the lower code.
 
         Args:
             vectors: Users × the dense terms' features.

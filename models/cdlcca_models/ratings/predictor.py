@@ -62,7 +62,7 @@ class RatingPredictor:
     typical: Vector  # both loadings, of the average rating's item
 
     def source_features(self, users: EncodedUsers) -> Matrix:
-        """Every source's features of the `users`, weighted, side by side."""
+        """Returns every source's features of the `users`, weighted, side by side."""
         features, start = np.zeros((len(users), self.loadings.shape[1]), np.float32), 0
         for (source, taste), weights in zip(
             self.maps.items(), self.blend.weights(users.counts[:, :-1]).T, strict=True
@@ -100,7 +100,7 @@ class RatingPredictor:
         )
 
     def averages(self, user_features: Matrix, own: Rows) -> Vector:
-        """Each user's mean rating in the target, or its prediction for those who have none."""
+        """Returns each user's mean rating in the target, or its prediction for those who have none."""
         averages = self._on_scale((user_features * self.typical).sum(1))
         if len(own.items):
             rated = own.rated()
@@ -109,7 +109,10 @@ class RatingPredictor:
         return averages
 
     def widened(self, rows: Mapping[str, Codes], target: str) -> "RatingPredictor":
-        """The same predictor for larger catalogues. `rows` has each item's present code, by domain."""
+        """Returns the same predictor for larger catalogues.
+
+        `rows` has each item's present code, by domain.
+        """
         maps = {
             name: TasteMap(each.biases.widened(rows[name]), each.encoder.widened(rows[name]), each.interests)
             for name, each in self.maps.items()
@@ -119,7 +122,7 @@ class RatingPredictor:
         return replace(self, biases=biases, maps=maps, loadings=loadings, own_loadings=own)
 
     def has(self, items: CodeTable) -> Mask:
-        """Which of the `items` somebody had when the predictor was fitted."""
+        """Returns a mask that says which of the `items` somebody had when the predictor was fitted."""
         biases = self.biases.items
         return (items >= 0) & (items < len(biases)) & ~np.isnan(biases.take(items, mode="clip"))
 

@@ -13,12 +13,14 @@ _LARGEST_BATCH = 5000  # users
 
 
 def batch_size(items: Codes) -> int:
-    """How many users to score at once for these `items`."""
+    """Returns how many users to score at once for these `items`."""
     return int(np.clip(_SCORES_PER_BATCH // max(len(items), 1), 1, _LARGEST_BATCH))
 
 
 def audience_scores(model: Model, users: UserVectors, items: Codes) -> Matrix:
-    """A `model`'s scores as distinct `items` × `users`, with −∞ where the user has the item already."""
+    """Returns a `model`'s scores as distinct `items` × `users`, with −∞ where the user has
+    the item already.
+    """
     scores = model.scores(users, np.tile(items, (len(users), 1)))
     theirs = np.flatnonzero(np.isin(users.seen.items, items, kind="table"))
     order = np.argsort(items)

@@ -60,7 +60,7 @@ class Catalogue:
         return len(self.listed)
 
     def codes(self, names: Iterable[str]) -> Codes:
-        """The code of each of the `names`, or NO_ITEM."""
+        """Returns the code of each of the `names`, or NO_ITEM."""
         names = list(names)
         codes = np.array([self.newer_codes.get(name, NO_ITEM) for name in names], np.int32)
         if len(self.name_keys):
@@ -72,7 +72,10 @@ class Catalogue:
         return codes
 
     def column(self, name: str) -> AttributeColumn | None:
-        """The attribute of that `name`, in lower case, or None if no item has it. `category` is one too."""
+        """Returns the attribute of that `name`, in lower case, or None if no item has it.
+
+        `category` is one too.
+        """
         if name in _CATEGORY_NAMES and len(self.categories.items):
             return self.categories
         return self.attributes.get(name)
@@ -112,7 +115,7 @@ class Catalogue:
         )
 
     def packed(self) -> Self:
-        """The same items with all their text in arrays."""
+        """Returns the same items with all their text in arrays."""
         keys = np.r_[self.name_keys, keys_of(self.newer_codes)]
         codes = np.r_[self.name_codes, np.fromiter(self.newer_codes.values(), np.int32)]
         order = np.argsort(keys, kind="stable")  # so that an id that was used again finds its latest code

@@ -18,7 +18,7 @@ _TEXTS_KEPT = 20_000
 
 
 def keys_of(texts: Iterable[str]) -> Keys:
-    """A 64-bit hash of each of the `texts`, which stands for it wherever texts are only compared."""
+    """Returns a 64-bit hash of each of the `texts`, which stands for it wherever texts are only compared."""
     digests = (blake2b(text.encode(errors="surrogatepass"), digest_size=8).digest() for text in texts)
     return np.fromiter(digests, "V8").view(np.int64)
 
@@ -38,7 +38,7 @@ class TextColumn:
     edits: Mapping[int, str] = field(default_factory=dict)
 
     def take(self, codes: Iterable[int]) -> list[str]:
-        """The texts of these `codes`."""
+        """Returns the texts of these `codes`."""
         edits, ends, data, size = self.edits, self.indptr.data, self.data.data, len(self.indptr) - 1
         return [
             edits.get(code, "")
@@ -48,7 +48,10 @@ class TextColumn:
         ]
 
     def take_often(self, codes: Sequence[int]) -> list[str]:
-        """As `take`, for lists. The same few items fill most of those, so their texts are kept decoded."""
+        """Returns the texts of these `codes` as `take` does, but remembers them.
+
+        The same few items fill most lists.
+        """
         recent = self._recent
         if len(recent) > _TEXTS_KEPT:
             recent = self.__dict__["_recent"] = {}  # Another thread may still be reading the old one.
@@ -61,14 +64,14 @@ class TextColumn:
         return {}
 
     def edited(self, codes: Sequence[int], texts: Sequence[str]) -> Self:
-        """The column with `texts` at `codes`. It is the same object if that changes nothing."""
+        """Returns the column with `texts` at `codes`. It is the same object if that changes nothing."""
         edits = {
             code: new for code, old, new in zip(codes, self.take(codes), texts, strict=True) if new != old
         }
         return replace(self, edits={**self.edits, **edits}) if edits else self
 
     def packed(self, size: int) -> "TextColumn":
-        """The texts of the first `size` codes, with the edits moved into the arrays."""
+        """Returns the texts of the first `size` codes, with the edits moved into the arrays."""
         lengths = np.pad(np.diff(self.indptr), (0, size + 1 - len(self.indptr)))
         ends, old = np.pad(self.indptr, (0, size + 1 - len(self.indptr)), "edge").data, self.data.data
         data, copied = bytearray(), 0
@@ -98,7 +101,7 @@ class AttributeColumn:
 
     @classmethod
     def joined(cls, parts: Sequence[Self]) -> Self:
-        """One column from `parts` that follow each other."""
+        """Returns one column from `parts` that follow each other."""
         arrays = zip(*((part.items, part.keys, part.numbers) for part in parts), strict=True)
         return cls(*map(np.concatenate, arrays))
 
@@ -113,7 +116,7 @@ class AttributeColumn:
         return not np.isnan(self.numbers).all()
 
     def holders(self, keys: Collection[int]) -> Codes:
-        """The items that have a value with any of these `keys`, perhaps with repeats."""
+        """Returns the items that have a value with any of these `keys`, perhaps with repeats."""
         if len(keys) > _FEW_KEYS:
             return self.items[np.isin(self.keys, list(keys))]
         for key in keys:
@@ -123,7 +126,10 @@ class AttributeColumn:
         return np.concatenate([self.items[:0], *(self._holders.get(key, self.items[:0]) for key in keys)])
 
     def replaced(self, changed: Mask, new: "AttributeColumn") -> "AttributeColumn":
-        """With `new` entries for the `changed` items. It is the same object if that changes nothing."""
+        """Returns the column with `new` entries for the `changed` items.
+
+        It is the same object if that changes nothing.
+        """
         old = changed[self.items]
         if np.array_equal(self.items[old], new.items) and np.array_equal(self.keys[old], new.keys):
             return self

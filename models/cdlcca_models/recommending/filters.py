@@ -25,7 +25,10 @@ class ItemFilter:
         self._recent: dict[tuple[tuple[str, ...], tuple[str, ...]], Mask] = {}
 
     def passing(self, options: Options, allowed: Mask | None = None) -> Mask:
-        """Those of the `allowed` items that pass the filters in `options`. Do not write to the result."""
+        """Returns those of the `allowed` items that pass the filters in `options`.
+
+        Do not write to the result.
+        """
         passing = self._by_attributes(options) if options.category or options.where else self._visible
         if options.exclude:
             passing = passing & ~self._mask(self._catalogue.codes(options.exclude))

@@ -60,7 +60,10 @@ class MixedPage(NamedTuple):
 
 
 def recommend_across(targets: Sequence[Target]) -> MixedPage:
-    """Each user's one list over all the `targets`. A rule applies to the domains that have its attribute."""
+    """Returns each user's one list over all the `targets`.
+
+    A rule applies to the domains that have its attribute.
+    """
     options, count = targets[0].options, len(targets[0].users)
     check_options(options, *(target.recommender for target in targets))
     items, domains = np.full((2, count, options.k), NO_ITEM, np.int32)
@@ -83,7 +86,7 @@ def recommend_across(targets: Sequence[Target]) -> MixedPage:
 
 
 def domain_shares(histories: Sequence[Rows | None], row: int) -> Doubles:
-    """The chance of a pick in each domain, from the `row` of one user in the domains' `histories`."""
+    """Returns the chance of a pick in each domain, from the `row` of one user in the domains' `histories`."""
     times = []
     for history in histories:
         first, stop = history.indptr[row : row + 2] if history else (0, 0)

@@ -12,7 +12,7 @@ Ids = TypeVar("Ids")
 
 
 def not_a_truth_value(value: object) -> object:
-    """The `value`, unless it is true or false, which Pydantic would take for a number."""
+    """Returns the `value`, unless it is true or false, which Pydantic would take for a number."""
     if isinstance(value, bool):
         raise ValueError("it must be a number")
     return value
@@ -72,7 +72,9 @@ class ListOptions(BaseModel, Generic[Ids]):
     """From 0 to 1: the share of the places that go to less popular items."""
 
     def within(self, size: int) -> Self:
-        """The same options with a page that is no longer, and starts no later, than `size` items need."""
+        """Returns the same options with a page that is no longer, and starts no later, than
+        `size` items need.
+        """
         return self.model_copy(update={"k": min(self.k, size), "offset": min(self.offset, size)})
 
 
@@ -81,7 +83,7 @@ Options = ListOptions[list[str]]
 
 @cache
 def list_fields(form: type[BaseModel]) -> frozenset[str]:
-    """The names of the fields of a `form` that take a list."""
+    """Returns the names of the fields of a `form` that take a list."""
     return frozenset(
         name
         for name, field in form.model_json_schema()["properties"].items()

@@ -49,7 +49,7 @@ class Recommender:
         return self.model.predictor is not None
 
     def has_score(self, item: int) -> bool:
-        """Whether the model can score the `item` with that code."""
+        """Returns whether the model can score the `item` with that code."""
         return 0 <= item < self.model.size and bool(self.model.known[item])
 
     def top(
@@ -94,7 +94,9 @@ class Recommender:
         excluded: Rows | None = None,
         least: int = 0,
     ) -> Iterator[Iterator[Candidate]]:
-        """Each user's items that pass the filters, best first. The other arguments are those of `top`.
+        """Returns each user's items that pass the filters, best first.
+
+        The other arguments are those of `top`.
 
         A stream may skip items that the `quota`, as it stands when they are reached, would turn away. `least`
         is how far each will be read, whatever the page.
@@ -118,16 +120,21 @@ class Recommender:
         )
 
     def recommend(self, users: UserVectors, options: Options, excluded: Rows | None = None) -> Page:
-        """The lists that `top` makes for `users` under `options`, less `excluded`, with predicted ratings."""
+        """Returns the lists that `top` makes for `users` under `options`, less `excluded`,
+        with predicted ratings.
+        """
         items, scores = self.top(users, options, excluded=excluded)
         return Page(items, scores, self.ratings(users, items))
 
     def predict(self, users: UserVectors, items: CodeTable) -> Page:
-        """The scores and ratings of `items`, which has a row for each of the `users`. No filter applies."""
+        """Returns the scores and ratings of `items`, which has a row for each of the `users`.
+
+        No filter applies.
+        """
         return Page(items, self.model.scores(users, items), self.ratings(users, items))
 
     def ratings(self, users: UserVectors, items: CodeTable) -> Matrix:
-        """The predicted ratings of `items`, which has a row for each of the `users`."""
+        """Returns the predicted ratings of `items`, which has a row for each of the `users`."""
         return self.model.ratings(users, items)
 
     def similar(

@@ -22,12 +22,12 @@ _BLOCK = 10  # places
 
 
 def pool_size(options: ListOptions[Any]) -> int:
-    """How many of the best candidates the re-ranking in `options` draws on."""
+    """Returns how many of the best candidates the re-ranking in `options` draws on."""
     return _NOVELTY_POOL if options.novelty else _DIVERSITY_POOL if options.diversity else 0
 
 
 def rerank(candidates: Iterator[Candidate], model: Model, options: Options) -> Iterator[Candidate]:
-    """One user's `candidates`, which come best first, in the order that `options` asks for."""
+    """Returns one user's `candidates`, which come best first, in the order that `options` asks for."""
     return _reranked(candidates, model, options) if pool_size(options) else candidates
 
 

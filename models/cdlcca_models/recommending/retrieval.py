@@ -35,7 +35,9 @@ class ScanDepth:
     slack: float = 0.3
 
     def for_page(self, length: int, users: int) -> int:
-        """The depth for a page that ends after `length` items, which that many `users` are about to read."""
+        """Returns the depth for a page that ends after `length` items, which that many
+        `users` are about to read.
+        """
         slack = min(max(self.slack, 0), _MOST_SLACK)
         self.slack = slack - users * _SLACK_DOWN
         return length + 1 + int(length * slack)
@@ -58,7 +60,7 @@ class Retriever:
     unscored: Codes
 
     def top(self, users: UserVectors, depth: int, allowed: Mask) -> tuple[CodeTable, Matrix]:
-        """The first `depth` of the `allowed` items for each of the `users`, and their scores."""
+        """Returns the first `depth` of the `allowed` items for each of the `users`, and their scores."""
         items, scores = self.model.top(users, depth, allowed[: self.model.size])
         for row in np.flatnonzero(items[:, -1] < 0).tolist() if len(self.unscored) else ():
             unseen = self.unscored[allowed[self.unscored] & ~np.isin(self.unscored, _row(users.seen, row))]

@@ -32,7 +32,7 @@ class Condition(NamedTuple):
     numbers: tuple[float, ...]
 
     def holds(self, column: AttributeColumn, size: int) -> Mask:
-        """Which of `size` items pass, given the attribute's `column`."""
+        """Returns a mask that says which of `size` items pass, given the attribute's `column`."""
         passing = np.zeros(size, bool)
         if compare := _ORDERINGS.get(self.comparison):
             passing[column.items[compare(column.numbers, self.numbers[0])]] = True
@@ -62,7 +62,10 @@ def parse_where(rule: str) -> Condition:
 
 @lru_cache(256)
 def parse_max_per(rule: str) -> tuple[str, int]:
-    """The attribute and the limit in a `rule` such as `brand:2`. A ValueError says what is wrong with it."""
+    """Returns the attribute and the limit in a `rule` such as `brand:2`.
+
+    A ValueError says what is wrong with it.
+    """
     attribute, _, limit = (part.strip() for part in rule.casefold().rpartition(":"))
     if not attribute or not re.fullmatch("[0-9]{1,9}", limit) or not int(limit):
         raise ValueError("write an attribute, a colon and a count of at least 1, as in brand:2")
@@ -99,7 +102,9 @@ class Quota:
             counts.clear()
 
     def admitter(self, catalogue: Catalogue) -> Callable[[int], bool]:
-        """A function that counts the values of a `catalogue`'s item if all have room, and says if so."""
+        """Returns a function that counts the values of a `catalogue`'s item if all have
+        room, and says if so.
+        """
         rules = [
             (column.indptr.data, column.keys.data, self._counts[name], limit)
             for name, limit in self._limits.items()

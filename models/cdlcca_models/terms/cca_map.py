@@ -35,18 +35,21 @@ class CcaMap(Term):
 
     @classmethod
     def fit(cls, inputs: FitInputs) -> Iterable[TermFit]:
-        """Each source's map, and then the own map."""
+        """Returns each source's map, and then the own map."""
         own = fit_own(inputs)
         for source in inputs.sources:
             yield fit_cross(source, own, inputs)
         yield own
 
     def encode(self, users: EncodedUsers) -> Matrix:
-        """The variates of the `users` in this domain."""
+        """Returns the variates of the `users` in this domain."""
         return users.variates[self.domain]
 
     def explain(self, user: EncodedUsers, row: Vector) -> Share:
-        """Each rating adds its entry times its item's weights. The centring is the baseline."""
+        """Splits the `user`'s score for the item with this `row`.
+
+        Each rating adds its entry times its item's weights, and the centring is the baseline.
+        """
         encoder, entries = user.encoders[self.domain], user.entries[self.domain]
         contributions = entries.values * (encoder.weights_of(entries.items) @ row)
         return Share(-float(encoder.centre @ row), {self.domain: contributions})
@@ -60,12 +63,12 @@ class CcaMapFit(TermFit):
     canonical: Canonical
 
     def variant_scores(self, features: Matrix | Rows, items: CodeTable) -> list[Matrix]:
-        """Each form's scores under each emphasis."""
+        """Returns each form's scores under each emphasis."""
         emphasised = [features * emphasis for emphasis in self._emphases]
         return [dense_at(each, form, items) for form in self.variants for each in emphasised]
 
     def decoder(self, weights: Vector) -> Matrix:
-        """The sum of every form under every emphasis, times its one of the `weights`."""
+        """Returns the sum of every form under every emphasis, times its one of the `weights`."""
         mixed, scales = np.zeros(self.variants[0].shape, np.float32), weights.reshape(-1, 3) @ self._emphases
         for form, columns in zip(self.variants, scales, strict=True):
             add_scaled(mixed, form, columns)
@@ -91,7 +94,7 @@ class CcaMapFit(TermFit):
 
 
 def fit_own(inputs: FitInputs) -> CcaMapFit:
-    """The own map: CD-LCCA with the target of the `inputs` on both sides."""
+    """Returns the own map: CD-LCCA with the target of the `inputs` on both sides."""
     target, settings = inputs.target, inputs.settings
     own = replace(
         settings,
@@ -105,7 +108,10 @@ def fit_own(inputs: FitInputs) -> CcaMapFit:
 
 
 def fit_cross(source: DomainData, own: CcaMapFit, inputs: FitInputs) -> CcaMapFit:
-    """The map of a `source`, from its shared users. A walk and the `own` map each give a smoother form."""
+    """Returns the map of a `source`, from its shared users.
+
+    A walk and the `own` map each give a smoother form.
+    """
     target = inputs.target
     encoder, decoder, found = _solve(source, inputs)
     own_variates = own.canonical.source_variates.map(_of_shared_users, source.ratings, target.ratings)

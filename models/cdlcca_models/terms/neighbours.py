@@ -37,18 +37,18 @@ class Neighbours(Term):
 
     @classmethod
     def fit(cls, inputs: FitInputs) -> Iterable[TermFit]:
-        """The links between the target's items, as they are and with each item's closest stressed."""
+        """Returns the links between the target's items, as they are and with each item's closest stressed."""
         links = fit_neighbours(inputs.target, inputs.settings)
         ranks = np.arange(len(links.items)) - links.indptr[links.owners]
         closest = links.with_values(links.values * np.exp(-ranks / _CLOSEST, dtype=np.float32))
         return [TermFit(cls(inputs.target.name), [links, closest], np.array([0.5, 0], np.float32))]
 
     def encode(self, users: EncodedUsers) -> Rows:
-        """The entries of the `users` in the target."""
+        """Returns the entries of the `users` in the target."""
         return users.entries[self.domain]
 
     def explain(self, user: EncodedUsers, row: Vector) -> Share:
-        """Each rating adds its entry times its item's link."""
+        """Splits the `user`'s score: each rating adds its entry times its item's link in `row`."""
         entries = user.entries[self.domain]
         return Share(0.0, {self.domain: entries.values * row.take(entries.items, mode="clip")})
 

@@ -97,7 +97,7 @@ class NextPicks(_Recent):
 
     @classmethod
     def from_state(cls, state: Mapping[str, Any]) -> Self:
-        """The term whose `state()` this is."""
+        """Returns the term whose `state()` this is."""
         return cls(**state)
 
 

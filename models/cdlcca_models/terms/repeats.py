@@ -37,7 +37,7 @@ class Repeats(Term):
     weights: Vector = field(kw_only=True)
 
     def encode(self, users: EncodedUsers) -> Rows:
-        """The first factor of the odds, for each of the `users`' items in the target."""
+        """Returns the first factor of the odds, for each of the `users`' items in the target."""
         target = [*users.encoders][-1]
         if target not in users.tallies or target not in users.ratings:
             return Rows.empty(len(users))
@@ -49,7 +49,7 @@ class Repeats(Term):
         return Rows(pairs.indptr, pairs.items, odds)
 
     def explain(self, user: EncodedUsers, row: Vector) -> Share:
-        """All of it is owed to the `user`'s own entry for the item, whose factor `row` holds."""
+        """Gives the whole share to the `user`'s own entry for the item, whose factor `row` holds."""
         odds = self.encode(user)
         parts = odds.values * np.where(odds.items < len(row), row.take(odds.items, mode="clip"), 0)
         return Share(0.0, {[*user.encoders][-1]: parts} if len(parts) else {})
@@ -60,19 +60,19 @@ class Repeats(Term):
 
     @classmethod
     def from_state(cls, state: Mapping[str, Any]) -> Self:
-        """The term whose `state()` this is."""
+        """Returns the term whose `state()` this is."""
         return cls(weights=state["weights"])
 
 
 def factors(weights: Vector, features: Matrix) -> Vector:
-    """exp(`weights` · `features`), for each column of the features."""
+    """Returns exp(`weights` · `features`), for each column of the features."""
     # Not `@`, which rounds a user's entries differently alone and in a batch.
     found: Vector = np.exp(np.minimum((weights[:, None] * features).sum(0), _MOST_LOG_ODDS))
     return found
 
 
 def pair_features(tally: Tally) -> Matrix:
-    """What a user's own history says of each entry of a `tally`, as features × entries.
+    """Returns what a user's own history says of each entry of a `tally`, as features × entries.
 
     The features are a constant and the logarithms of: the days with the heaviest event, the lighter events,
     the strength, how lately the item was met, the user's number of items, and their days summed over those.
@@ -107,7 +107,9 @@ def item_counts(tally: Tally, width: int, now: int) -> Doubles:
 
 
 def item_features(counts: Doubles) -> Matrix:
-    """Features × items, from `item_counts`: the logarithms of the share who came back, and of the counts."""
+    """Returns features × items, from `item_counts`: the logarithms of the share who came
+    back, and of the counts.
+    """
     met, bought, repeated, *decayed = counts
     rate = (repeated + 1) / (bought + 5)
     return np.log(np.array([rate, *(each + 1 for each in (met, bought, *decayed))], np.float32))

@@ -73,7 +73,7 @@ class Term(ABC):
 
     @classmethod
     def fit(cls, inputs: FitInputs) -> Iterable["TermFit"]:
-        """The fits of this kind's terms, whose weights held-out users then choose.
+        """Returns the fits of this kind's terms, whose weights held-out users then choose.
 
         A kind that is weighted in another way gives none, and is added with `Model.with_terms`.
         """
@@ -81,26 +81,29 @@ class Term(ABC):
 
     @abstractmethod
     def encode(self, users: EncodedUsers) -> Matrix | Rows:
-        """The features of the `users`: dense for a dense decoder, and sparse for a sparse one."""
+        """Returns the features of the `users`: dense for a dense decoder, and sparse for a sparse one."""
 
     @abstractmethod
     def explain(self, user: EncodedUsers, row: Vector) -> Share:
         """Splits `encode(user) · row` exactly among the ratings of one `user`."""
 
     def presence(self, latest: Vector) -> Vector:
-        """A factor on a `timed` sparse term, for users whose `latest` ratings were at these hours.
+        """Returns a factor on a `timed` sparse term, for users whose `latest` ratings were at these hours.
 
         It may change with a refresh, so it is applied when scoring and is no part of the features.
         """
         return np.ones_like(latest)
 
     def state(self) -> dict[str, Any]:
-        """What a model's files keep of the term, as JSON's values and arrays. The keys never change."""
+        """Returns what a model's files keep of the term, as JSON's values and arrays.
+
+        The keys never change.
+        """
         return {"domain": self.domain}
 
     @classmethod
     def from_state(cls, state: Mapping[str, Any]) -> Self:
-        """The term whose `state()` this is."""
+        """Returns the term whose `state()` this is."""
         return cls(state["domain"])
 
 
@@ -119,17 +122,22 @@ class TermFit:
     default_weights: Vector
 
     def variant_scores(self, features: Matrix | Rows, items: CodeTable) -> list[Matrix]:
-        """For each weight, the scores that it multiplies, of each user's row of `items`."""
+        """Returns, for each weight, the scores that it multiplies, of each user's row of `items`."""
         if isinstance(features, Rows):
             return [sparse_at(features, variant, items) for variant in self.variants]
         return [dense_at(features, variant, items) for variant in self.variants]
 
     def decoder(self, weights: Vector) -> Matrix | Rows:
-        """The sum of the variants under these `weights`. Sparse variants must have the same entries."""
+        """Returns the sum of the variants under these `weights`.
+
+        Sparse variants must have the same entries.
+        """
         if isinstance(first := self.variants[0], Rows):
             return first.with_values(weights @ np.stack([variant.values for variant in self.variants]))
         return np.tensordot(weights, np.stack(self.variants), 1)
 
     def with_users(self, inputs: FitInputs, users: Positions) -> "TermFit":
-        """The fit after taking in a few more `users` of the `inputs`, if that is cheap, and else as it is."""
+        """Returns the fit after taking in a few more `users` of the `inputs`, if that is
+        cheap, and else as it is.
+        """
         return self

@@ -34,12 +34,12 @@ class TextLikeness(Term):
     weights: Mapping[str, Vector] = field(kw_only=True)
 
     def encode(self, users: EncodedUsers) -> Rows:
-        """The entries of the `users` in every domain."""
+        """Returns the entries of the `users` in every domain."""
         parts = self._entries(users).values()
         return reduce(add, parts) if parts else Rows.empty(len(users))
 
     def explain(self, user: EncodedUsers, row: Vector) -> Share:
-        """Each rating adds its entry times its item's link."""
+        """Splits the `user`'s score: each rating adds its entry times its item's link in `row`."""
         links = np.append(row, np.float32(0))
         parts = self._entries(user).items()
         return Share(0.0, {name: each.values * links.take(each.items, mode="clip") for name, each in parts})
@@ -50,7 +50,7 @@ class TextLikeness(Term):
 
     @classmethod
     def from_state(cls, state: Mapping[str, Any]) -> Self:
-        """The term whose `state()` this is."""
+        """Returns the term whose `state()` this is."""
         return cls(**state)
 
     def _entries(self, users: EncodedUsers) -> dict[str, Rows]:

@@ -24,7 +24,7 @@ class Trending(Term):
     as_of: int | None = None
 
     def encode(self, users: EncodedUsers) -> Matrix:
-        """For each of the `users`, a 1 in the column of their kind."""
+        """Returns, for each of the `users`, a 1 in the column of their kind."""
         return np.eye(2, dtype=np.float32)[kinds(users)]
 
     def explain(self, user: EncodedUsers, row: Vector) -> Share:
@@ -37,11 +37,11 @@ class Trending(Term):
 
     @classmethod
     def from_state(cls, state: Mapping[str, Any]) -> Self:
-        """The term whose `state()` this is."""
+        """Returns the term whose `state()` this is."""
         return cls(as_of=state["as_of"])
 
 
 def kinds(users: EncodedUsers) -> Positions:
-    """0 for each of the `users` who is cold, and 1 for each who has a rating in the target."""
+    """Returns 0 for each of the `users` who is cold, and 1 for each who has a rating in the target."""
     own = users.ratings.get([*users.encoders][-1])
     return np.zeros(len(users), np.int64) if own is None else np.minimum(own.sizes, 1)

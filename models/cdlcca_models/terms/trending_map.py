@@ -27,7 +27,7 @@ class TrendingMap(Term):
     weights: Sequence[float] = (1.0, 1.0)
 
     def encode(self, users: EncodedUsers) -> Matrix:
-        """The variates of the `users` in this domain, times the weight of their kind."""
+        """Returns the variates of the `users` in this domain, times the weight of their kind."""
         return users.variates[self.domain] * self._weights(users)[:, None]
 
     def explain(self, user: EncodedUsers, row: Vector) -> Share:
@@ -40,7 +40,7 @@ class TrendingMap(Term):
 
     @classmethod
     def from_state(cls, state: Mapping[str, Any]) -> Self:
-        """The term whose `state()` this is."""
+        """Returns the term whose `state()` this is."""
         return cls(**state)
 
     def _weights(self, users: EncodedUsers) -> Vector:

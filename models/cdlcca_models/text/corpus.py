@@ -35,7 +35,9 @@ class Corpus:
 
     @classmethod
     def read(cls, read: TextReader, raters: Mapping[str, Vector]) -> Self:
-        """The corpus of what `read` gives for each domain of `raters`, its items' numbers of raters."""
+        """Returns the corpus of what `read` gives for each domain of `raters`, its items'
+        numbers of raters.
+        """
         items, tokens, sizes = {}, {}, {}
         for domain, counts in raters.items():
             items[domain], tokens[domain], sizes[domain] = _chosen(read(domain), counts)
@@ -44,7 +46,7 @@ class Corpus:
 
 
 def raters_of(items: Codes, raters: Vector) -> Vector:
-    """The number of `raters` of each of the `items`, with 0 for one that is newer than the counts."""
+    """Returns the number of `raters` of each of the `items`, with 0 for one that is newer than the counts."""
     return np.where(items < len(raters), raters.take(items, mode="clip"), np.float32(0))
 
 

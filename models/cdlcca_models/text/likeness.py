@@ -87,7 +87,7 @@ class InvertedIndex:
 
 
 def strongest(rows: Rows, count: int) -> Rows:
-    """The `rows` with only the `count` largest entries of each. A tie goes to the earlier entry."""
+    """Returns the `rows` with only the `count` largest entries of each. A tie goes to the earlier entry."""
     return rows.where(_among_largest(rows.indptr, rows.values, count))
 
 

@@ -24,7 +24,7 @@ _LEADING = 8  # coordinates, which get a bound of their own in the scan
 
 
 def place(model: Model, text: TextModel, term: TextLikeness, batches: Iterable[Texts]) -> Model:
-    """The model with some of its target's items placed by their text.
+    """Returns the model with some of its target's items placed by their text.
 
     Args:
         model: The model. If it has text already, the items that are not given keep their places.

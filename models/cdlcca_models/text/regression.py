@@ -71,7 +71,7 @@ class RowRegression:
         return cls(reduced, means[:-1] @ reduction, basis, float(logs.max()))
 
     def coordinates(self, vectors: Rows) -> Matrix:
-        """The predicted rows, in the basis, of items with these `vectors`."""
+        """Returns the predicted rows, in the basis, of items with these `vectors`."""
         products = vectors.matmul(self.coefficients)
         found: Matrix = products[:, :-1] + self.intercept
         found *= np.exp(np.minimum(products[:, -1:], self.ceiling))

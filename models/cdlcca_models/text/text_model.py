@@ -94,12 +94,12 @@ class TextModel:
         return Rows(np.r_[0, kept.sum(1).cumsum()], rows[kept], values[kept]), found[target][0]
 
     def with_stand_ins(self, items: Codes) -> Codes:
-        """The target's `items` and those that stand in for any of them, in order of code."""
+        """Returns the target's `items` and those that stand in for any of them, in order of code."""
         others = self.stand_ins[items[items < len(self.stand_ins)]]
         return np.union1d(items, others[others != NO_ITEM])
 
 
 def lean(raters: Vector) -> Vector:
-    """How much its text counts for each item with these numbers of `raters`. With none, it is 1."""
+    """Returns how much its text counts for each item with these numbers of `raters`. With none, it is 1."""
     leans: Vector = _HALF_LEAN / (_HALF_LEAN + raters)
     return leans

@@ -33,7 +33,7 @@ class Vocabulary:
 
     @classmethod
     def of(cls, tokens: Sequence[Rows]) -> Self:
-        """The vocabulary of some items' `tokens`."""
+        """Returns the vocabulary of some items' `tokens`."""
         hashes, counts = np.unique(np.concatenate([each.items for each in tokens]), return_counts=True)
         columns = places_of(np.argsort(-counts, kind="stable")[:_MOST_TOKENS], len(hashes))
         weights = (1 + np.log((1 + sum(map(len, tokens))) / (1 + counts))) ** _IDF_POWER
@@ -45,7 +45,7 @@ class Vocabulary:
         return len(self.hashes)
 
     def vectors(self, tokens: Rows) -> Rows:
-        """The rows of `tokens` as vectors. Each has length 1, less the part of its unknown tokens."""
+        """Returns the rows of `tokens` as vectors. Each has length 1, less the part of its unknown tokens."""
         known = self._buckets, self.hashes, self.columns, self.weights
         unknown = _RARE_SHARE * float(self.weights.max(initial=1))
         return Rows(*_vectors(tokens.indptr, tokens.items, tokens.values, *known, unknown))

@@ -44,14 +44,14 @@ class Texts(NamedTuple):
     descriptions: Sequence[str | None]
 
     def take(self, rows: Positions) -> "Texts":
-        """Only the items in these `rows`."""
+        """Returns only the items in these `rows`."""
         wanted = rows.tolist()
         titles, labels = [self.titles[row] for row in wanted], [self.labels[row] for row in wanted]
         return Texts(self.items[rows], titles, labels, [self.descriptions[row] for row in wanted])
 
 
 def tokenize(texts: Texts) -> Rows:
-    """A row for each item of the `texts`, with the hashes and the weights of its distinct tokens.
+    """Returns a row for each item of the `texts`, with the hashes and the weights of its distinct tokens.
 
     Tokens are words, and in a title also runs of four letters, which match a word's other forms. In a script
     that is written without spaces, they are single characters and pairs.

@@ -13,7 +13,10 @@ from cdlcca_models.trends.window import Window, update
 
 
 def extend(model: Model, window: Window, raters: NDArray[np.uint64], ratings: Mapping[str, Rows]) -> Window:
-    """As `update`, but the `ratings` join what the `window` holds of the `raters`. Repeats add nothing."""
+    """Adds the `ratings` to what the `window` holds of the `raters`, where `update` would replace it.
+
+    Repeats add nothing.
+    """
     held, merged = np.isin(window.raters, raters), {}
     order = np.argsort(raters)
     places = order[np.searchsorted(raters, window.raters[held], sorter=order)]

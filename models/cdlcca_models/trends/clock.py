@@ -15,7 +15,10 @@ _ALWAYS_ROOM = 100  # picks at one time, as in a batch that is posted without ti
 
 
 def ages(times: Positions) -> Vector:
-    """For picks at these `times`, how many came later. Those of one time share the middle of their ages."""
+    """Returns, for picks at these `times`, how many came later.
+
+    Those of one time share the middle of their ages.
+    """
     _, instants, sizes = np.unique(times, return_inverse=True, return_counts=True)
     middles = len(times) - sizes.cumsum() + sizes / 2
     found: Vector = (middles - middles[-1:]).astype(np.float32)[instants]
@@ -23,14 +26,14 @@ def ages(times: Positions) -> Vector:
 
 
 def decayed(ages: Vector, half_life: float) -> Vector:
-    """The weights of picks of these `ages`, halved with every `half_life`."""
+    """Returns the weights of picks of these `ages`, halved with every `half_life`."""
     # The floor keeps clear of denormal numbers, which are slow.
     weights: Vector = np.exp2(np.maximum(ages * np.float32(-1 / half_life), -40))
     return weights
 
 
 def find_stamps(times: Positions, ratings: int) -> list[int]:
-    """The times that imports stamped on their ratings.
+    """Returns the times that imports stamped on their ratings.
 
     Args:
         times: The times of a domain's ratings, or of a sample of them.
@@ -43,7 +46,9 @@ def find_stamps(times: Positions, ratings: int) -> list[int]:
 
 
 def crowded_out(times: Positions) -> Mask:
-    """Which picks at these `times` are beyond what one time may hold. The first in the array have room.
+    """Returns a mask that says which picks at these `times` are beyond what one time may hold.
+
+    The first in the array have room.
 
     This keeps an import that is too small or too late to be known as a stamp from making a trend. A
     time that is far too full keeps less, but never nothing: if such batches go on, they become the rule.
@@ -57,7 +62,10 @@ def crowded_out(times: Positions) -> Mask:
 
 
 def latest_of(times: Positions, wanted: Mask) -> Mask:
-    """The latest `MOST_PICKS` of the `wanted` entries. Of those at the earliest time, the first are kept."""
+    """Returns the latest `MOST_PICKS` of the `wanted` entries.
+
+    Of those at the earliest time, the first are kept.
+    """
     if np.count_nonzero(wanted) <= MOST_PICKS:
         return wanted
     horizon = np.partition(times[wanted], -MOST_PICKS)[-MOST_PICKS]

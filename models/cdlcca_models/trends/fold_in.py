@@ -21,7 +21,7 @@ _USER_POWER = 0.25
 
 
 def fold_in_factors(model: Model, weighting: Weighting, ratings: Mapping[str, Rows], share: float) -> Vector:
-    """The factor of each column of the fitted dense terms.
+    """Returns the factor of each column of the fitted dense terms.
 
     Args:
         model: The fitted model.
@@ -44,7 +44,9 @@ def fold_in_factors(model: Model, weighting: Weighting, ratings: Mapping[str, Ro
 
 
 def fold_in(model: Model, ratings: Mapping[str, Rows]) -> DenseDecoder:
-    """Rows of the fitted dense terms for the items that the `model` lacks, from their raters' `ratings`."""
+    """Returns rows of the fitted dense terms for the items that the `model` lacks, from
+    their raters' `ratings`.
+    """
     plan = model.trends
     assert plan is not None
     picks = _picks(ratings[model.target], plan.reader.weightings[model.target])

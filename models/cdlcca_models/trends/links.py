@@ -72,7 +72,7 @@ class Linker:
         self._history, self._picks, self._damping = history, picks, reach.damping
 
     def links(self, weights: Vector, wanted: Mask | None = None) -> Rows:
-        """The links under these `weights` of the picks, in the rows that are `wanted`, or in all."""
+        """Returns the links under these `weights` of the picks, in the rows that are `wanted`, or in all."""
         columns = self._columns if wanted is None else self._columns[wanted[self._columns]]
         having, picks, domains = self._by_column.take(columns), self._picks, self._history.domains
         selves = np.where(columns % domains == domains - 1, columns // domains, NO_ITEM).astype(np.int32)

@@ -27,7 +27,10 @@ _UNTILTED = 0.85  # A map's row grows with this power of the item's popularity.
 
 
 def refresh(model: Model, window: Window) -> Model:
-    """The `model` with the live terms of a `window`, in place of its own. No user's vector changes."""
+    """Returns the `model` with the live terms of a `window`, in place of its own.
+
+    No user's vector changes.
+    """
     plan, count = model.trends, len(window.raters)
     assert plan is not None
     ratings = window.ratings or dict.fromkeys(model.domains, Interactions.of(Rows.empty(0)))
@@ -39,7 +42,7 @@ def refresh(model: Model, window: Window) -> Model:
 
 
 def trending_rows(model: Model, forecasts: Matrix, new_items: DenseDecoder) -> DenseDecoder:
-    """The fitted dense terms' rows of the leading items, each times its forecast over its popularity.
+    """Returns the fitted dense terms' rows of the leading items, each times its forecast over its popularity.
 
     Args:
         model: The model.

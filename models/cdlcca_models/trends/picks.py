@@ -45,7 +45,7 @@ class Picks:
 
     @classmethod
     def of(cls, history: History, width: int = 0) -> Self:
-        """The picks in a `history`, for a catalogue of at least `width` items."""
+        """Returns the picks in a `history`, for a catalogue of at least `width` items."""
         rows, (items, domains) = history.rows, np.divmod(history.rows.items, history.domains)
         found = np.flatnonzero(
             (domains == history.domains - 1) & (history.times != UNDATED) & (rows.values > 0)
@@ -56,21 +56,23 @@ class Picks:
         return cls(found, rows.owners[found], items[found], ages(times), rows.values[found], width)
 
     def damped(self, half_life: float) -> Self:
-        """The same picks, with less weight for those whose rater made many within about a `half_life`."""
+        """Returns the same picks, with less weight for those whose rater made many within
+        about a `half_life`.
+        """
         recent = np.bincount(self.raters, decayed(self.ages, half_life))
         voices = np.sqrt(_FULL_VOICE / np.maximum(recent, _FULL_VOICE), dtype=np.float32)
         return replace(self, weights=self.weights * voices[self.raters])
 
     def decayed(self, half_life: float) -> Vector:
-        """Each pick's weight, halved for every `half_life` of its age."""
+        """Returns each pick's weight, halved for every `half_life` of its age."""
         return self.weights * decayed(self.ages, half_life)
 
     def counts(self, half_life: float) -> Vector:
-        """Each item's decayed count under a `half_life`, which is a trending list."""
+        """Returns each item's decayed count under a `half_life`, which is a trending list."""
         return np.bincount(self.items, self.decayed(half_life), self.width).astype(np.float32)
 
     def forecasts(self, half_life: float) -> Matrix:
-        """Variants × items: forecasts of each item's picks, around a model's `half_life`.
+        """Returns variants × items: forecasts of each item's picks, around a model's `half_life`.
 
         They are the decayed counts under four half-lives, and a mix of those for items that are new.
         """
@@ -80,7 +82,7 @@ class Picks:
         return np.stack([*rates, (rates[1] + rates[2] / 4) * decayed(first, _NEWNESS * half_life)])
 
     def copick_weights(self, half_life: float, forecasts: Matrix) -> Matrix:
-        """Variants × picks: weights for the links to each pick from its rater's other items.
+        """Returns variants × picks: weights for the links to each pick from its rater's other items.
 
         Under the first two, an item's links add up to its forecast times its mean rater, over a short and a
         long memory. The forecast says how often it will be picked, and its raters say by whom. The last is
@@ -97,7 +99,8 @@ class Picks:
         return np.stack([self.decayed(each) * factor[self.items] for each, factor in factors])
 
     def next_pick_weights(self, half_life: float) -> Vector:
-        """Each pick's weight for the links to it from the items around it, under a model's `half_life`.
+        """Returns each pick's weight for the links to it from the items around it, under a
+        model's `half_life`.
 
         What follows what changes slowly, and popular items are damped because they follow everything.
         """
@@ -105,11 +108,11 @@ class Picks:
         return self.decayed(memory) * ((self.counts(memory) + _SHRINKAGE) ** np.float32(-0.35))[self.items]
 
     def visits_since(self, history: History) -> float:
-        """The hour from which a rating shows a visit in progress, given these picks' `history`."""
+        """Returns the hour from which a rating shows a visit in progress, given these picks' `history`."""
         times = np.sort(history.times[self.entries])[-_PRESENT:]
         return float(times[0] / HOUR - VISIT_HOURS) if len(times) else 0.0
 
 
 def mixed_forecast(forecasts: Matrix) -> Vector:
-    """The one mix of `Picks.forecasts` that the personal terms are scaled by."""
+    """Returns the one mix of `Picks.forecasts` that the personal terms are scaled by."""
     return np.array([0, 1, 0.25, 0, 0.4], np.float32) @ forecasts

@@ -43,7 +43,7 @@ class Window:
 
     @classmethod
     def empty(cls) -> Self:
-        """The window of no ratings."""
+        """Returns the window of no ratings."""
         return cls(np.empty(0, np.uint64), {})
 
     @property
@@ -52,18 +52,18 @@ class Window:
         return self.trimmed and len([*self.ratings.values()][-1].items) < MOST_PICKS // 2
 
     def before(self, time: int) -> Self:
-        """The window without the ratings from that `time` on."""
+        """Returns the window without the ratings from that `time` on."""
         earlier = {name: rows.where(dates(rows, ()) < time) for name, rows in self.ratings.items()}
         return replace(self, ratings=earlier)
 
     def rekeyed(self, raters: NDArray[np.uint64]) -> Self:
-        """The same window with these distinct numbers in place of its `raters`."""
+        """Returns the same window with these distinct numbers in place of its `raters`."""
         order = np.argsort(raters)
         ratings = {name: rows.take(order) for name, rows in self.ratings.items()}
         return replace(self, raters=raters[order], ratings=ratings)
 
     def arrays(self) -> dict[str, NDArray[Any]]:
-        """The window as named arrays, from which `from_arrays` makes it again."""
+        """Returns the window as named arrays, from which `from_arrays` makes it again."""
         found = {"raters": self.raters, "domains": np.array([*self.ratings], str)}
         for number, rows in enumerate(self.ratings.values()):
             columns = {f"{column}{number}": getattr(rows, column) for column in _COLUMNS}
@@ -72,7 +72,7 @@ class Window:
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, NDArray[Any]]) -> Self:
-        """The window whose `arrays()` these are. Raises `ValueError` unless they are whole."""
+        """Returns the window whose `arrays()` these are. Raises `ValueError` unless they are whole."""
         try:
             raters, names = arrays["raters"].astype(np.uint64, casting="no"), arrays["domains"].tolist()
             ratings = {name: _checked(arrays, number, len(raters)) for number, name in enumerate(names)}
@@ -105,7 +105,7 @@ def update(model: Model, window: Window, raters: NDArray[np.uint64], ratings: Ma
 def trimmed(
     raters: NDArray[np.uint64], ratings: Mapping[str, Interactions], new: Mask, *, dated: bool
 ) -> Window:
-    """The window of some raters.
+    """Returns the window of some raters.
 
     Args:
         raters: A distinct, opaque number for each.
@@ -137,7 +137,7 @@ def trimmed(
 
 
 def shortened(rows: Rows, stamps: Sequence[int]) -> Interactions:
-    """Each user's latest entries of the `rows`, with times, of which the `stamps` are taken out."""
+    """Returns each user's latest entries of the `rows`, with times, of which the `stamps` are taken out."""
     times = dates(rows, stamps)
     return _dated(rows, times).where(among_latest(rows, times))
 

@@ -21,7 +21,9 @@ def origin(recommender: ServedRecommender) -> responses.Origin:
 
 
 def envelope(recommender: ServedRecommender, user: str | None, sources: list[str]) -> responses.Envelope:
-    """What stands around a `recommender`'s items for a `user`, whose ratings in the `sources` counted."""
+    """Returns what stands around a `recommender`'s items for a `user`, whose ratings in the
+    `sources` counted.
+    """
     return {
         "user": user,
         "target": recommender.model.target,
@@ -32,7 +34,10 @@ def envelope(recommender: ServedRecommender, user: str | None, sources: list[str
 
 
 def entries(recommender: ServedRecommender, page: Page) -> list[responses.Entry]:
-    """An entry for each place of a `recommender`'s `page`, row after row. An empty place's item is empty."""
+    """Returns an entry for each place of a `recommender`'s `page`, row after row.
+
+    An empty place's item is empty.
+    """
     catalogue, codes = recommender.catalogue, page.items.ravel().tolist()
     numbers: tuple[Any, Any] = page.scores.flat, page.ratings.flat  # float32, which has shorter digits
     new = recommender.model.is_new(page.items).ravel().tolist()
@@ -46,7 +51,7 @@ def entries(recommender: ServedRecommender, page: Page) -> list[responses.Entry]
 
 
 def lists(recommender: ServedRecommender, page: Page) -> list[list[responses.Entry]]:
-    """Each user's list in a `recommender`'s `page`."""
+    """Returns each user's list in a `recommender`'s `page`."""
     flat, width = entries(recommender, page), page.items.shape[1]
     return [
         [each for each in flat[first : first + width] if each["item"]] for first in range(0, len(flat), width)
@@ -99,7 +104,9 @@ def _in_domain(entry: responses.Entry, domain: str) -> responses.MixedEntry:
 
 
 def reason(snapshot: ServingSnapshot, found: Reason) -> responses.Reason:
-    """A reason that a model `found`, with the names that a `snapshot` has for its item and its event."""
+    """Returns a reason that a model `found`, with the names that a `snapshot` has for its
+    item and its event.
+    """
     catalogue = snapshot.catalogues[found.domain]
     return {
         "domain": found.domain,

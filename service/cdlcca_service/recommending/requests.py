@@ -109,7 +109,10 @@ class RecommendQuery(_Recommending[Many[ItemId]], AboutStoredUser):
     """Asks for a stored user's top items."""
 
     def options(self, target: str, check_domain: Callable[[str], object]) -> Options:
-        """The options as they apply in a `target`. A query names no item's domain, so they are the same."""
+        """Returns the options as they apply in a `target`.
+
+        A query names no item's domain, so they are the same.
+        """
         return self
 
 
@@ -117,7 +120,10 @@ class RecommendBody(_Recommending[Many[_AnyItem]], AboutAnyUser):
     """Asks for the top items for a stored user, for some given ratings, or for both."""
 
     def options(self, target: str, check_domain: Callable[[str], object]) -> Options:
-        """The options as they apply in a `target`. `check_domain` raises for a domain that does not exist."""
+        """Returns the options as they apply in a `target`.
+
+        `check_domain` raises for a domain that does not exist.
+        """
         fields: dict[str, Any] = {name: getattr(self, name) for name in Options.model_fields}
         for name in ("exclude", "candidates"):
             for domain in {each.domain for each in fields[name] or () if isinstance(each, DomainItem)}:

@@ -21,7 +21,9 @@ class UserReader:
     cache: VectorCache | None
 
     def ratings(self, batch: Sequence[AboutUser], *, times: bool) -> dict[int, Rows]:
-        """By domain id, a row for each request of the `batch`, with its `times` if those are wanted."""
+        """Returns, by domain id, a row for each request of the `batch`, with its `times` if
+        those are wanted.
+        """
         given, users = batch[0].ratings, [each.user for each in batch if each.user]
         profiles = self.store.ratings.profiles_of(users, times=times or bool(given))
         ratings = as_rows(*(profiles[user] for user in users))

@@ -36,7 +36,7 @@ class DomainSettings(Form):
         return self
 
     def changes(self) -> DomainChanges:
-        """The settings that were given, as the store takes them."""
+        """Returns the settings that were given, as the store takes them."""
         scale = Scale(*self.scale) if self.scale else None
         settings = {**self.model_dump(), "scale": scale, "events": self.events or {}}
         return cast(DomainChanges, {name: settings[name] for name in self.model_fields_set})

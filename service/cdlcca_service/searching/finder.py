@@ -47,7 +47,7 @@ class Finder:
         self._lock = threading.Lock()
 
     def find(self, snapshot: ServingSnapshot, asked: ItemsQuery) -> list[Item]:
-        """The items of a `snapshot`'s domain that were `asked` for, best first."""
+        """Returns the items of a `snapshot`'s domain that were `asked` for, best first."""
         domain = snapshot.domain(asked.domain)
         catalogue, recommender = snapshot.catalogues[domain.name], snapshot.recommenders.get(domain.name)
         check_rules(asked.where, asked.max_per, [catalogue])

@@ -13,7 +13,10 @@ from cdlcca_store.errors import quoted
 
 
 def read_query(query: bytes, form: type[BaseModel]) -> dict[str, Any]:
-    """The parameters in a `query`, by name. Only those that are lists in the route's `form` may repeat."""
+    """Returns the parameters in a `query`, by name.
+
+    Only those that are lists in the route's `form` may repeat.
+    """
     try:
         pairs = parse_qsl(query.decode("ascii"), keep_blank_values=True, errors="strict")
     except UnicodeDecodeError:
@@ -31,7 +34,7 @@ def read_query(query: bytes, form: type[BaseModel]) -> dict[str, Any]:
 
 
 async def check_query(request: Request) -> None:
-    """A route's form refuses unknown parameters; this does so for a `request` whose route has none."""
+    """Refuses a `request` with a repeated parameter, or with any parameter if its route takes none."""
     forms = [each.field_info.annotation for each in request.scope["route"].dependant.query_params]
     fields = read_query(request.scope["query_string"], forms[0] if forms else Form)
     if fields and not forms:

@@ -71,12 +71,12 @@ def write_tables(connection: Connection, archive: ZipFile, progress: Progress) -
 
 
 def has_tables(archive: ZipFile, version: int) -> bool:
-    """Whether `archive` has every table of that schema `version`."""
+    """Returns whether `archive` has every table of that schema `version`."""
     return {_member(table) for table in _tables_of(version)} <= set(archive.namelist())
 
 
 def is_empty(connection: Connection) -> bool:
-    """Whether the database holds nothing that a restore would clash with."""
+    """Returns whether the database holds nothing that a restore would clash with."""
     tables = (table for table in _TABLES if table is not schema.change_counters)
     return not any(connection.scalar(select(true()).select_from(table).limit(1)) for table in tables)
 

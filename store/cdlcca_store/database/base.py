@@ -37,7 +37,7 @@ class Database(ABC):
 
     @abstractmethod
     def read(self) -> AbstractContextManager[Connection]:
-        """A transaction that sees one moment of the database, however long it lasts."""
+        """Opens a transaction that sees one moment of the database, however long it lasts."""
 
     @abstractmethod
     def freeze(self) -> AbstractContextManager[Moment]:
@@ -45,7 +45,10 @@ class Database(ABC):
 
     @abstractmethod
     def write(self, *locks: str) -> AbstractContextManager[Connection]:
-        """A transaction that is on disk when it ends, and runs beside no other that names one of `locks`."""
+        """Opens a transaction that is on disk when it ends.
+
+        It runs beside no other that names one of `locks`.
+        """
 
     def write_in_turn(self, *locks: str) -> AbstractContextManager[Connection]:
         """Opens one of a long job's many short writes, under `locks`. Writers that are waiting go first."""
@@ -79,7 +82,10 @@ class Database(ABC):
 
     @abstractmethod
     def fetch_in(self, connection: Connection, sql: str, values: Sequence[str | int]) -> Sequence[Any]:
-        """The rows of `{sql} IN values`, for a list of any length. Plain SQL spares a write half its time."""
+        """Returns the rows of `{sql} IN values`, for a list of any length.
+
+        Plain SQL spares a write half its time.
+        """
 
     @abstractmethod
     def scrub(self) -> None:
@@ -141,7 +147,7 @@ class BusyError(Exception):
 
 
 def give_way() -> None:
-    """As the `on_wait` of a lock, it raises `BusyError` in place of waiting."""
+    """Raises `BusyError`. Pass it as the `on_wait` of a lock, in order not to wait."""
     raise BusyError
 
 
@@ -151,7 +157,7 @@ def first_line(cause: BaseException) -> str:
 
 
 def unavailable(cause: BaseException) -> UnavailableError:
-    """The error to show for a driver's error."""
+    """Returns the error to show for a driver's error."""
     return UnavailableError(f"The database is not available: {first_line(cause)}.")
 
 

@@ -31,7 +31,7 @@ _TIMEOUTS = {
 
 
 def make_engine(url: str, **options: Any) -> Engine:
-    """A pool of connections to `url`. The `options` go to SQLAlchemy."""
+    """Returns a pool of connections to `url`. The `options` go to SQLAlchemy."""
     pool = {"pool_size": 5, "max_overflow": 5, "pool_timeout": 10}
     try:
         engine = create_engine(_address(url), hide_parameters=True, **pool, **options)

@@ -61,7 +61,7 @@ def hold(path: Path, shared: bool, on_wait: Callable[[], None] | None) -> Iterat
 
 
 def is_locked(path: Path) -> bool:
-    """Whether a descriptor of the file at `path` is locked, in this process or another."""
+    """Returns whether a descriptor of the file at `path` is locked, in this process or another."""
     with _opened(path) as file:
         return not lock_descriptor(file.fileno(), blocking=False)
 

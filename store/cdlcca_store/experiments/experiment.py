@@ -29,6 +29,9 @@ class Experiment:
     salt: str = field(repr=False)
 
     def arm(self, user: str) -> Arm:
-        """The arm of any `user` id. It is a hash, so every process agrees and nothing is stored of them."""
+        """Returns the arm of any `user` id.
+
+        It is a hash, so every process agrees and nothing is stored of them.
+        """
         draw = int.from_bytes(blake2b(f"{self.salt} {user}".encode(), digest_size=8).digest())
         return "control" if draw < self.share * 2**64 else "active"

@@ -48,7 +48,7 @@ class Experiments:
         self._database = database
 
     def all(self) -> dict[str, Experiment]:
-        """Every running experiment, by target."""
+        """Returns every running experiment, by target."""
         with self._database.read() as connection:
             return _read(connection)
 

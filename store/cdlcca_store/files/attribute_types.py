@@ -37,12 +37,12 @@ class AttributeType(NamedTuple):
 
 
 def meaningful(cells: pa.Array) -> pa.Array:
-    """Those `cells` that are not a way of writing "no value"."""
+    """Returns those `cells` that are not a way of writing "no value"."""
     return cells.filter(pc.invert(pc.is_in(pc.utf8_lower(cells), pa.array(_MISSING))))
 
 
 def type_of(cells: pa.Array, usual_mark: numbers.DecimalMark = ".") -> AttributeType:
-    """The type of a column. It is text unless every cell reads as another.
+    """Returns the type of a column. It is text unless every cell reads as another.
 
     Args:
         cells: The column's distinct cells.
@@ -74,7 +74,7 @@ def type_of(cells: pa.Array, usual_mark: numbers.DecimalMark = ".") -> Attribute
 
 
 def spell(value: Attribute, *, is_marked: bool) -> str:
-    """A cell that reads back as the `value`.
+    """Returns a cell that reads back as the `value`.
 
     Args:
         value: An attribute's value.

@@ -165,7 +165,7 @@ def _might_need_cleaning(names: pa.Array) -> NDArray[np.bool_]:
 
 
 def plain_numbers(column: pa.Array) -> NDArray[np.float64] | None:
-    """The column with NaN for nulls, if Arrow reads every other cell as a number."""
+    """Returns the column with NaN for nulls, if Arrow reads every other cell as a number."""
     if pa.types.is_integer(column.type) or pa.types.is_floating(column.type):
         return np.asarray(column.to_numpy(zero_copy_only=False), dtype=np.float64)
     if is_text(column) and (cast := try_cast(column, pa.float64())) is not None:

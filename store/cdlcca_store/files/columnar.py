@@ -24,7 +24,9 @@ _FARTHEST_SECONDS = 10**12  # This is out of any date's range, and still fits in
 
 
 def open_frame(frame: Any, columns: Columns) -> Table:
-    """The table in `frame`, which is anything that `pyarrow.table` takes, with the roles of `columns`."""
+    """Returns the table in `frame`, which is anything that `pyarrow.table` takes, with the
+    roles of `columns`.
+    """
     try:
         table = pa.table(frame)
     except (pa.ArrowException, TypeError, ValueError) as error:

@@ -69,7 +69,9 @@ class _Head:
 
 
 def open_delimited(first: Block, rest: Iterator[Block], columns: Columns) -> Table:
-    """The table in the `first` block of text and the `rest`, with the roles that `columns` finds in it."""
+    """Returns the table in the `first` block of text and the `rest`, with the roles that
+    `columns` finds in it.
+    """
     present = [each for each in _SEPARATORS if each.encode() in first.data] or [","]
     head = max((_head(_Dialect(each), first.data) for each in present), key=lambda each: each.fit(columns))
     named, evenness, width = head.fit(columns)

@@ -18,7 +18,7 @@ _NOTES = ("readme", "license", "licence", "manifest", "success")
 
 
 def open_folder(folder: Path, open_file: OpenFile) -> Table:
-    """One table of all the data files in the `folder` and below it, in order of name."""
+    """Returns one table of all the data files in the `folder` and below it, in order of name."""
     if (folder / "_delta_log").is_dir():
         raise InvalidError(
             "A Delta table's folder also holds rows that were deleted. Write it as plain Parquet."

@@ -12,14 +12,16 @@ _DIGIT = re.compile(r"\d")
 
 
 def first_full(rows: Rows) -> int:
-    """The first row that is not a title: it fills two cells or more, and about as many as most rows do."""
+    """Returns the first row that is not a title: it fills two cells or more, and about as
+    many as most rows do.
+    """
     counts = [len(filled(row)) for row in rows]
     usual = max(Counter(filter(None, counts)).most_common(1), default=(0, 0))[0]
     return next((index for index, count in enumerate(counts) if count >= min(usual, max(2, usual - 1))), 0)
 
 
 def extent(rows: Rows) -> tuple[int, range]:
-    """The usual number of fields in a row, and the span of them that holds anything."""
+    """Returns the usual number of fields in a row, and the span of them that holds anything."""
     width = Counter(len(row) for row in rows if filled(row)).most_common(1)[0][0]
     used = [position for row in rows for position, cell in enumerate(row[:width]) if cell.strip()]
     return width, range(min(used), max(used) + 1)
@@ -28,7 +30,7 @@ def extent(rows: Rows) -> tuple[int, range]:
 def is_unknown_header(
     rows: Rows, order: Sequence[Role | None], *, is_given: bool, has_known_name: bool
 ) -> bool:
-    """Whether the first of some rows is a header, although it does not name the roles.
+    """Returns whether the first of some rows is a header, although it does not name the roles.
 
     Args:
         rows: The rows, from that one on.
@@ -64,7 +66,7 @@ def _has_digits_below(below: Rows, positions: range) -> bool:
 
 
 def is_data(row: Sequence[str], layout: Layout) -> bool:
-    """Whether a `row` reads as data under the `layout`."""
+    """Returns whether a `row` reads as data under the `layout`."""
     cells = {role: cell_at(row, position) for role, position in layout.positions.items()}
     numbers = [cell for role, cell in cells.items() if role.is_numeric]
     return bool(numbers) and all(cells.values()) and all(_DIGIT.match(cell) for cell in numbers)

@@ -39,16 +39,16 @@ class Layout:
     """The roles that no column fills, but a folder's name or an option."""
 
     def cells(self, position: int) -> list[str]:
-        """The sample's cells in one column, less the empty ones."""
+        """Returns the sample's cells in one column, less the empty ones."""
         return filled([cell_at(row, position) for row in self.sample])
 
     def label(self, position: int) -> str:
-        """What a message calls the column at a `position`."""
+        """Returns what a message calls the column at a `position`."""
         named = position < len(self.header) and self.header[position].strip()
         return quoted(named) if named else f"column {position + 1}"
 
     def unused(self) -> list[int]:
-        """The named columns that have no role."""
+        """Returns the named columns that have no role."""
         taken = set(self.positions.values())
         return [
             position for position, name in enumerate(self.header) if name.strip() and position not in taken
@@ -56,10 +56,10 @@ class Layout:
 
 
 def cell_at(row: Sequence[str], position: int) -> str:
-    """The cell at a `position` of a `row`, trimmed. A row that ends before it has an empty one."""
+    """Returns the cell at a `position` of a `row`, trimmed. A row that ends before it has an empty one."""
     return row[position].strip() if position < len(row) else ""
 
 
 def filled(row: Sequence[str]) -> list[str]:
-    """The cells of a `row` that hold something, trimmed."""
+    """Returns the cells of a `row` that hold something, trimmed."""
     return [cell.strip() for cell in row if cell.strip()]

@@ -17,12 +17,12 @@ _JOINING_WORD = re.compile(r" (&|and|of|for|the) ", re.IGNORECASE)
 
 
 def join_list(entries: Iterable[str]) -> str:
-    """The cell that `split_list` takes apart into these `entries` again."""
+    """Returns the cell that `split_list` takes apart into these `entries` again."""
     return "|".join(escape_bars(entry) + " " * entry.endswith("\\") for entry in entries)
 
 
 def split_list(cell: str, separator: str = "|") -> list[str]:
-    """The entries of a `cell`, which stand between the `separator` and any `|`."""
+    """Returns the entries of a `cell`, which stand between the `separator` and any `|`."""
     if cell.startswith("[") and re.fullmatch(_PRINTED, cell):
         entries = [entry[1:-1] for entry in re.findall(_QUOTED, cell)]
     else:
@@ -31,12 +31,12 @@ def split_list(cell: str, separator: str = "|") -> list[str]:
 
 
 def escape_bars(text: str) -> str:
-    """The `text` with a backslash before each `|`, so that it is not taken for a list."""
+    """Returns the `text` with a backslash before each `|`, so that it is not taken for a list."""
     return text.replace("|", "\\|")
 
 
 def unescape_bars(text: str) -> str:
-    """The `text` as it was before `escape_bars`."""
+    """Returns the `text` as it was before `escape_bars`."""
     return text.replace("\\|", "|")
 
 

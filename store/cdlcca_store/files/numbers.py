@@ -20,7 +20,9 @@ _GROUPING = re.compile(r"[.,' ]")
 
 
 def bare(cells: pa.Array) -> pa.Array:
-    """The `cells` with plain digits and a leading minus, and without a currency if they all share one."""
+    """Returns the `cells` with plain digits and a leading minus, and without a currency if
+    they all share one.
+    """
     cells = pc.replace_substring(pc.utf8_normalize(cells, "NFKC"), "−", "-")
     currencies = pc.extract_regex(cells, f"(?P<currency>{_CURRENCY})").drop_null().field("currency")
     if len(currencies.unique()) == 1:
@@ -29,23 +31,25 @@ def bare(cells: pa.Array) -> pa.Array:
 
 
 def decimal_marks(cells: pa.Array) -> list[DecimalMark]:
-    """The decimal marks under which every one of some `bare` cells is a number."""
+    """Returns the decimal marks under which every one of some `bare` cells is a number."""
     return [mark for mark, spelling in _SPELLINGS.items() if all_match(cells, spelling)]
 
 
 def proven_mark(columns: Iterable[pa.Array]) -> DecimalMark | None:
-    """The decimal mark of a file, if some of its `columns` of `bare` cells prove one and none the other."""
+    """Returns the decimal mark of a file, if some of its `columns` of `bare` cells prove
+    one and none the other.
+    """
     proofs = {marks[0] for cells in columns if len(marks := decimal_marks(cells)) == 1}
     return proofs.pop() if len(proofs) == 1 else None
 
 
 def to_number(cell: str, mark: DecimalMark) -> float:
-    """The number in a `bare` cell whose decimals follow the `mark`."""
+    """Returns the number in a `bare` cell whose decimals follow the `mark`."""
     whole, point, fraction = cell.partition(mark)
     return float(_GROUPING.sub("", whole) + "." * len(point) + fraction)
 
 
 def all_match(cells: pa.Array, pattern: str) -> bool:
-    """Whether there are `cells`, and the `pattern` matches the whole of each."""
+    """Returns whether there are `cells`, and the `pattern` matches the whole of each."""
     samples = cells[:100], cells  # The first few settle it for most columns.
     return all(pc.all(pc.match_substring_regex(some, f"^(?:{pattern})$")).as_py() for some in samples)

@@ -15,7 +15,9 @@ _FROM_NUMPY = r"\d\.\d{18}e\+(0\d|1[0-4])"  # This is how `savetxt` writes them.
 
 
 def without_points(parts: Sequence[pa.Array]) -> list[pa.Array] | None:
-    """The `parts` of a column of ids with `12` for `12.0`, or None unless all are written that way."""
+    """Returns the `parts` of a column of ids with `12` for `12.0`, or None unless all are
+    written that way.
+    """
     names = pa.chunked_array(parts, pa.string())
     if all_match(names, f"({WITH_POINT.pattern})?"):  # An empty name stands for a bad row.
         return [pc.replace_substring_regex(part, "[.,]0+$", "") for part in parts]

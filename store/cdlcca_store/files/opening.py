@@ -39,7 +39,7 @@ _JSON_ARRAY = re.compile(rb"\s*\[\s*[\[{\]]")
 
 
 def name_of(source: Path | Any) -> str:
-    """What a message calls the `source`."""
+    """Returns what a message calls the `source`."""
     return str(source) if isinstance(source, Path) else "the table"
 
 

@@ -27,7 +27,9 @@ class AttributeColumns:
         self._roles: dict[str, Role] = {}
 
     def find(self, names: Sequence[str], taken: Collection[int]) -> dict[Role, int]:
-        """The attributes among the columns' `names` with their positions, leaving out those `taken`."""
+        """Returns the attributes among the columns' `names` with their positions, leaving
+        out those `taken`.
+        """
         found: dict[Role, int] = {}
         for position, name in enumerate(map(_name, names)):
             key = name.casefold()

@@ -18,7 +18,7 @@ from cdlcca_store.files.unpacking import CELL_BYTES, MAX_CELL_RATIO, check_unpac
 
 
 def open_parquet(file: BinaryIO, columns: Columns) -> Table:
-    """The table in an open Parquet `file`, with the roles that `columns` finds in it."""
+    """Returns the table in an open Parquet `file`, with the roles that `columns` finds in it."""
     with _damage_explained():
         reader = _Reader(file)
         layout = layout_of(columns, reader.names, reader.head())

@@ -24,7 +24,10 @@ class Piece:
     """In a log of events, the rows' domain."""
 
     def split(self, domains: list[str], domain_of: NDArray[np.uint8]) -> list["Piece"]:
-        """A piece for each of the `domains` that has rows. `domain_of` is each row's place among those."""
+        """Returns a piece for each of the `domains` that has rows.
+
+        `domain_of` is each row's place among those.
+        """
         if len(domains) == 1:
             return [replace(self, domain=domains[0])]
         ends = np.cumsum(np.bincount(domain_of, minlength=len(domains)))
@@ -41,7 +44,7 @@ class Piece:
 
 
 def join_pieces(pieces: list[Piece]) -> RatingTable:
-    """One table of all the rows of the `pieces`, in their order."""
+    """Returns one table of all the rows of the `pieces`, in their order."""
     pa.default_memory_pool().release_unused()  # what the parsing threads used, before NumPy asks for more
     user_parts = [(piece.users, piece.entries.users) for piece in pieces]
     item_parts = [(piece.items, piece.entries.items) for piece in pieces]

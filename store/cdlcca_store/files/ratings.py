@@ -74,7 +74,7 @@ def checked_pieces(
 def settle_scale(
     pieces: list[Piece], scale: ScaleChoice, oddity: str | None, options: ReadOptions
 ) -> Scale | None:
-    """The scale of some rows. Values that are all 1 only mark what was seen, and are taken out.
+    """Returns the scale of some rows. Values that are all 1 only mark what was seen, and are taken out.
 
     Args:
         pieces: The rows.

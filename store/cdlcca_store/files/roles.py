@@ -24,7 +24,7 @@ RECBOLE_TYPE = re.compile(r":(token|float)(_seq)?\s*$")
 
 
 def plain(name: str) -> str:
-    """A column's name without case, spacing, punctuation or RecBole's type."""
+    """Returns a column's name without case, spacing, punctuation or RecBole's type."""
     return re.sub(r"[\W_]+", "", RECBOLE_TYPE.sub("", name.casefold()))
 
 

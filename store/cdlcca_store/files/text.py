@@ -47,7 +47,8 @@ class _Metered(io.RawIOBase):
 
 
 def read_blocks(file: io.BufferedReader, encoding: str | None) -> Iterator[Block]:
-    """The text of a `file` in this `encoding`, or else in the one that its byte-order mark names, or UTF-8.
+    """Yields the text of a `file` in this `encoding`, or else in the one that its
+    byte-order mark names, or UTF-8.
 
     Blocks start small, so that a fault near the top is found at once, and then grow.
     """
@@ -59,7 +60,7 @@ def read_blocks(file: io.BufferedReader, encoding: str | None) -> Iterator[Block
 
 
 def count_lines(data: bytes) -> int:
-    """How many line feeds the `data` has. This is five times as fast as `bytes.count`."""
+    """Returns how many line feeds the `data` has. This is five times as fast as `bytes.count`."""
     return int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n")))
 
 

@@ -13,7 +13,7 @@ CELL_BYTES = 8
 
 
 def most_unpacked(packed: int, ratio: int) -> int:
-    """The bytes that a file of `packed` bytes may unpack to under `ratio`."""
+    """Returns the bytes that a file of `packed` bytes may unpack to under `ratio`."""
     return max(FREELY_UNPACKED, ratio * packed)
 
 

@@ -51,7 +51,7 @@ def write_table(schema: pa.Schema, batches: Iterable[pa.RecordBatch], out: Path 
 
 @contextmanager
 def replacing(path: Path) -> Iterator[BinaryIO]:
-    """A file that takes the place of `path` only once it is complete and on disk."""
+    """Opens a file that takes the place of `path` only once it is complete and on disk."""
     if path.exists() and not path.is_file():  # a pipe or a device cannot be swapped
         with path.open("wb") as stream:
             yield stream

@@ -40,7 +40,7 @@ class Item:
 
 
 def check_update(change: ItemUpdate) -> ItemUpdate:
-    """The `change` as it is stored. Raises `InvalidError` if it breaks a rule."""
+    """Returns the `change` as it is stored. Raises `InvalidError` if it breaks a rule."""
     checked = change.copy()
     checked["item"] = clean_id(change["item"], "item id")
     check_title(change.get("title") or "")
@@ -63,7 +63,7 @@ def check_description(description: str) -> str:
 
 
 def check_categories(names: Iterable[str]) -> list[str]:
-    """The `names` of an item's categories as they are stored, each once."""
+    """Returns the `names` of an item's categories as they are stored, each once."""
     categories = list(dict.fromkeys(clean_id(name, "category") for name in names))
     if len(categories) > MAX_CATEGORIES:
         raise InvalidError(f"An item can have at most {MAX_CATEGORIES} categories.")

@@ -29,23 +29,27 @@ class Items:
         self._database = database
 
     def names(self, domain: Domain, first: int = 0) -> list[str]:
-        """Every item's name in order of code, from the code `first` on."""
+        """Returns every item's name in order of code, from the code `first` on."""
         with self._database.read() as connection:
             return codes.all_names(connection, domain.id, first)
 
     def codes(self, domain: Domain, names: Sequence[str]) -> dict[str, int]:
-        """The codes of those `names` that the domain has."""
+        """Returns the codes of those `names` that the domain has."""
         with self._database.read() as connection:
             return codes.find_codes(self._database, connection, domain.id, names)
 
     def listed(self, domain: Domain, since: int = 0) -> list[Item]:
-        """The items that were described, changed or removed after the revision `since`, in order of code."""
+        """Returns the items that were described, changed or removed after the revision
+        `since`, in order of code.
+        """
         with self._database.read() as connection:
             parts = rows.read_changed(connection, rows.ITEM, domain.id, since)
             return [rows.item_of(row) for part in parts for row in part]
 
     def changed(self, domain: Domain, since: int = 0) -> Iterator[list[Item]]:
-        """What `listed` gives for the revision `since`, some items at a time and without descriptions."""
+        """Yields what `listed` gives for the revision `since`, some items at a time and
+        without descriptions.
+        """
         with self._database.read() as connection:
             for part in rows.read_changed(
                 connection, rows.ITEM.replace("description", "NULL"), domain.id, since
@@ -53,7 +57,7 @@ class Items:
                 yield list(map(rows.item_of, part))
 
     def texts(self, domain: Domain, since: int = 0) -> Iterator["pa.RecordBatch"]:
-        """Batches of the items whose text has changed after the revision `since`, in order of code.
+        """Yields batches of the items whose text has changed after the revision `since`, in order of code.
 
         An item's text is its title, description, categories, and those attributes that are not numbers or
         flags. A removed item comes with none. The batches have `texts.TEXT_SCHEMA`.
@@ -64,18 +68,21 @@ class Items:
             yield from read_texts(connection, domain.id, since)
 
     def text_revision(self, domain: Domain) -> int:
-        """The revision that last changed any item's text, or 0. Read it before `texts`, to miss nothing."""
+        """Returns the revision that last changed any item's text, or 0.
+
+        Read it before `texts`, to miss nothing.
+        """
         sql = f"SELECT max(text_revision) FROM items WHERE domain_id = {domain.id:d} AND text_revision > 0"
         return int(self._database.fetch(sql)[0][0] or 0)
 
     def removed(self, domain: Domain) -> set[str]:
-        """The names of the items that have been removed."""
+        """Returns the names of the items that have been removed."""
         # Without `+ 0`, SQLite would walk all the domain's items and not the index of the removed ones.
         sql = f"SELECT name FROM items WHERE domain_id + 0 = {domain.id:d} AND removed"
         return {name for (name,) in self._database.fetch(sql)}
 
     def with_codes(self, domain: Domain, wanted: Sequence[int]) -> list[Item]:
-        """The items with the `wanted` codes, described or not, in the order asked."""
+        """Returns the items with the `wanted` codes, described or not, in the order asked."""
         with self._database.read() as connection:
             found = rows.read_items(self._database, connection, domain.id, wanted)
         return [found[code][0] for code in wanted if code in found]

@@ -32,14 +32,14 @@ _OR_REPLACE = "ON CONFLICT (domain_id, code) DO UPDATE SET " + ", ".join(
 
 
 def item_of(row: Sequence[Any]) -> Item:
-    """The item in a `row` of the columns `ITEM`."""
+    """Returns the item in a `row` of the columns `ITEM`."""
     code, name, title, categories, hidden, description, attributes, removed = row
     kinds, values = tuple(from_json(categories) or ()), from_json(attributes) or {}
     return Item(code, name, title, kinds, bool(hidden), description, values, bool(removed))
 
 
 def from_json(stored: str | None) -> Any:
-    """The value of a `stored` JSON column, or None."""
+    """Returns the value of a `stored` JSON column, or None."""
     return stored and orjson.loads(stored)
 
 

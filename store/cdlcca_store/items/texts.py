@@ -22,7 +22,7 @@ TEXT_SCHEMA = pa.schema(
 
 
 def read_texts(connection: Connection, domain_id: int, since: int) -> Iterator[pa.RecordBatch]:
-    """Under `TEXT_SCHEMA`, the domain's items whose text has changed after the revision `since`."""
+    """Yields the domain's items whose text has changed after the revision `since`, under `TEXT_SCHEMA`."""
     wanted = f"code, title, {CATEGORIES}, description, {ATTRIBUTES}, removed"
     for rows in read_changed(connection, wanted, domain_id, since, "text_revision"):
         codes, titles, categories, descriptions, attributes, removed = zip(*rows, strict=True)

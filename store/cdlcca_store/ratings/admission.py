@@ -131,7 +131,7 @@ class Admission:
 
 
 def expired(entries: Entries, domain: Domain, now: int) -> NDArray[np.bool_]:
-    """Which `entries` are dated events that are older than their `domain` keeps."""
+    """Returns a mask that says which `entries` are dated events that are older than their `domain` keeps."""
     if domain.keep_days is None:
         return np.zeros(len(entries), bool)
     is_old = (entries.times < now - int(domain.keep_days * times.DAY)) & (entries.times > times.UNDATED)

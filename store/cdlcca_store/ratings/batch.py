@@ -39,7 +39,7 @@ class Batch:
 
     @classmethod
     def of(cls, users: Sequence[str], arrivals: Entries) -> "Batch":
-        """A batch of the `arrivals`, with a row that has a value and an event parted in two."""
+        """Returns a batch of the `arrivals`, with a row that has a value and an event parted in two."""
         if arrivals.events is not None and not np.isnan(arrivals.values).all():
             arrivals = arrivals.ratings() + arrivals.only_events()
         return cls(users, arrivals, merge.merged(arrivals[:0], arrivals))

@@ -76,12 +76,15 @@ class Ratings(WritableRatings):
             return read_snapshot(connection, sorted(set(users)), times=times)
 
     def cursor(self) -> Cursor:
-        """The present moment in the change feed."""
+        """Returns the present moment in the change feed."""
         with self._database.read() as connection:
             return read_cursor(connection)
 
     def changes(self, since: Sequence[int]) -> Changes:
-        """Whose ratings have changed after the cursor `since`, at a cost that follows their number."""
+        """Returns the users whose ratings have changed after the cursor `since`.
+
+        Its cost follows their number.
+        """
         with self._database.read() as connection:
             return read_changes(connection, since)
 
@@ -104,12 +107,12 @@ class Ratings(WritableRatings):
             return dict(connection.execute(query).all())
 
     def users(self, domain: Domain) -> list[str]:
-        """Everyone with a rating in the domain, sorted."""
+        """Returns everyone with a rating in the domain, sorted."""
         with self._database.read() as connection:
             return list(rows.read_sizes(connection, domain.id))
 
     def count_known(self, users: Sequence[str], domain: Domain | None = None) -> int:
-        """How many of the users have a rating in the domain, or in any."""
+        """Returns how many of the users have a rating in the domain, or in any."""
         with self._database.read() as connection:
             if domain:
                 return len(rows.find_sizes(self._database, connection, domain.id, users))
@@ -122,7 +125,10 @@ class Ratings(WritableRatings):
 
     @contextmanager
     def scan(self, domain: Domain) -> Iterator[Scan]:
-        """The whole domain as of one moment, read a part at a time. It waits for a replacing import."""
+        """Opens the whole `domain` as of one moment, to be read a part at a time.
+
+        It waits for a replacing import.
+        """
         with whole_read(self._database) as connection:
             domain, now = pick(read_domains(connection), domain.name), times.now()
             sizes = rows.read_sizes(connection, domain.id)

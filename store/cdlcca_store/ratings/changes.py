@@ -38,7 +38,7 @@ class Changes:
 
 
 def user_locks(users: Iterable[str]) -> set[str]:
-    """What a transaction must lock to change these users' rows, even rows that do not exist yet."""
+    """Returns what a transaction must lock to change these users' rows, even rows that do not exist yet."""
     return {EVERY_USER[group] for group in set(_groups(users))}
 
 
@@ -54,14 +54,17 @@ def stamp_changes(connection: Connection, users: Sequence[str]) -> list[int]:
 
 
 def read_cursor(connection: Connection) -> Cursor:
-    """The moment that `connection` sees."""
+    """Returns the moment that `connection` sees."""
     return tuple(
         connection.exec_driver_sql("SELECT writes FROM change_counters ORDER BY user_group").scalars()
     )
 
 
 def read_changes(connection: Connection, since: Sequence[int]) -> Changes:
-    """The changes after the cursor `since`, up to the moment that `connection` sees. It walks two indexes."""
+    """Returns the changes after the cursor `since`, up to the moment that `connection` sees.
+
+    It walks two indexes.
+    """
     cursor = read_cursor(connection)
     spans = [
         # A count that has gone back belongs to another history, as after a restore, so all of it is new.

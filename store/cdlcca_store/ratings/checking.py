@@ -13,7 +13,10 @@ from cdlcca_store.words import off_scale_reason, on_scale
 
 
 def checked_values(ratings: Sequence[float | None], domain: Domain) -> NDArray[np.float32]:
-    """The `ratings` as they are stored, with NaN for None. Raises `InvalidError` if one is off the scale."""
+    """Returns the `ratings` as they are stored, with NaN for None.
+
+    Raises `InvalidError` if one is off the scale.
+    """
     given = [np.nan if rating is None else rating for rating in ratings]
     values, off = on_scale(given, domain.scale)
     if off.any():
@@ -22,7 +25,10 @@ def checked_values(ratings: Sequence[float | None], domain: Domain) -> NDArray[n
 
 
 def checked_times(moments: Sequence[datetime | None], now: int) -> NDArray[np.int64]:
-    """The `moments` in microseconds, with `now` for None. Raises `InvalidError` if one is out of range."""
+    """Returns the `moments` in microseconds, with `now` for None.
+
+    Raises `InvalidError` if one is out of range.
+    """
     stamps = np.array([times.from_datetime(moment) if moment else now for moment in moments], np.int64)
     if (wrong := times.out_of_range(stamps)).any():
         raise InvalidError(times.out_of_range_reason(stamps[wrong.argmax()]))
@@ -30,6 +36,9 @@ def checked_times(moments: Sequence[datetime | None], now: int) -> NDArray[np.in
 
 
 def checked_events(names: Sequence[str | None], domain: Domain) -> NDArray[np.uint8] | None:
-    """The codes of events' `names`, or None if there is none. Raises `InvalidError` for an unknown one."""
+    """Returns the codes of events' `names`, or None if there is none.
+
+    Raises `InvalidError` for an unknown one.
+    """
     code_of = {name: domain.event_code(name) for name in dict.fromkeys(names) if name is not None}
     return np.array([0 if name is None else code_of[name] for name in names], np.uint8) if code_of else None

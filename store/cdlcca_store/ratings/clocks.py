@@ -32,7 +32,7 @@ class Origin:
 
 
 def file_lead(latest: int, written: int, now: int) -> int:
-    """How far ahead of the truth a file's times may be.
+    """Returns how far ahead of the truth a file's times may be.
 
     No row happened after its file was written. If one seems to have, the file is in local time, and its
     zone could be any.
@@ -47,7 +47,7 @@ def file_lead(latest: int, written: int, now: int) -> int:
 
 
 def overtakes(times: Times, ahead: Times, known_since: Times, now: int) -> NDArray[np.bool_]:
-    """Whether rows dated by a true clock are later than others that are dated ahead of it.
+    """Returns whether rows dated by a true clock are later than others that are dated ahead of it.
 
     Args:
         times: The new rows' times.
@@ -62,7 +62,9 @@ def overtakes(times: Times, ahead: Times, known_since: Times, now: int) -> NDArr
 
 
 def follows_at_once(times: Times, moments: Times, now: int) -> NDArray[np.bool_]:
-    """Whether rows that come within a second of those `moments` are dated at the start of that second."""
+    """Returns whether rows that come within a second of those `moments` are dated at the
+    start of that second.
+    """
     return np.asarray((moments >= now - SECOND) & (times == np.maximum(moments, 0) // SECOND * SECOND))
 
 

@@ -26,7 +26,7 @@ _OF_RATINGS = """
 
 
 def user_digest(user: str) -> str:
-    """The hash that stands for a deleted user's id."""
+    """Returns the hash that stands for a deleted user's id."""
     return hashlib.sha256(user.encode()).hexdigest()
 
 
@@ -81,7 +81,7 @@ class Deletions:
 def read_deletions(
     database: Database, connection: Connection, domain_id: int, users: Sequence[str]
 ) -> Deletions:
-    """The deletions of these `users`, and of their ratings in a domain, indexed as the users are."""
+    """Returns the deletions of these `users`, and of their ratings in a domain, indexed as the users are."""
     found = Deletions(np.full(len(users), UNDATED), np.full(len(users), UNDATED), {}, {})
     any_users, any_ratings = connection.exec_driver_sql(
         "SELECT EXISTS (SELECT 1 FROM deleted_users), EXISTS (SELECT 1 FROM deleted_ratings)"

@@ -44,42 +44,44 @@ class Entries:
         return replace(self, **{name: np.append(self._filled(name), later._filled(name)) for name in names})
 
     def keys(self) -> NDArray[np.int64]:
-        """One number for each pair of user and item, which sorts by user and then by item."""
+        """Returns one number for each pair of user and item, which sorts by user and then by item."""
         return self.users.astype(np.int64) << 32 | self.items
 
     def bounds(self, user_count: int) -> NDArray[np.intp]:
-        """Where each user's entries start, and the last one's end, when they are sorted by user."""
+        """Returns where each user's entries start, and the last one's end, when they are sorted by user."""
         return np.searchsorted(self.users, np.arange(user_count + 1, dtype=np.int32))
 
     def event_codes(self) -> NDArray[np.uint8]:
-        """The `events`, with zeros in place of None."""
+        """Returns the `events`, with zeros in place of None."""
         return self._filled("events")
 
     def arrival_times(self) -> NDArray[np.int64]:
-        """The `arrivals`, all `UNDATED` in place of None."""
+        """Returns the `arrivals`, all `UNDATED` in place of None."""
         return self._filled("arrivals")
 
     def ratings(self) -> Self:
-        """The entries that have a value or no event, without their events."""
+        """Returns the entries that have a value or no event, without their events."""
         if self.events is None:
             return self
         return replace(self, events=None)[(self.events == 0) | ~np.isnan(self.values)]
 
     def only_events(self) -> Self:
-        """The entries that have an event, without their values."""
+        """Returns the entries that have an event, without their values."""
         if self.events is None:
             return self[:0]
         found = self if self.events.all() else self[self.events > 0]
         return replace(found, values=np.full(len(found), np.nan, np.float32))
 
     def equals(self, other: Self) -> NDArray[np.bool_]:
-        """Whether each entry has the item, value, time and event of the one at its place in `other`."""
+        """Returns whether each entry has the item, value, time and event of the one at its
+        place in `other`.
+        """
         same_value = (self.values == other.values) | (np.isnan(self.values) & np.isnan(other.values))
         same_event = self.event_codes() == other.event_codes()
         return np.asarray((self.items == other.items) & (self.times == other.times) & same_value & same_event)
 
     def is_same(self, other: Self) -> bool:
-        """Whether `other` holds the very same entries, whenever they arrived."""
+        """Returns whether `other` holds the very same entries, whenever they arrived."""
         return np.array_equal(self.users, other.users) and bool(self.equals(other).all())
 
     def _filled(self, name: str) -> NDArray[Any]:
@@ -88,7 +90,7 @@ class Entries:
 
 
 def locate(wanted: Entries, among: Entries) -> tuple[NDArray[np.bool_], NDArray[np.intp]]:
-    """Which of `wanted` have their user and item in the sorted `among`, and where those are."""
+    """Returns which of `wanted` have their user and item in the sorted `among`, and where those are."""
     if not len(among):
         return np.zeros(len(wanted), dtype=bool), np.empty(0, dtype=np.intp)
     keys, sought = among.keys(), wanted.keys()

@@ -65,7 +65,7 @@ class LiveRatings:
         self._database = database
 
     def profiles(self, user: str, *, times: bool = False) -> dict[int, Profile]:
-        """One user's profiles by domain id, as `profiles_of` gives them."""
+        """Returns one user's profiles by domain id, as `profiles_of` gives them."""
         return self.profiles_of([user], times=times)[user]
 
     def profiles_of(self, users: Sequence[str], *, times: bool = False) -> dict[str, dict[int, Profile]]:
@@ -98,7 +98,7 @@ class LiveRatings:
         return found
 
     def of_user(self, user: str, domain: str | None = None) -> list[Rating]:
-        """A user's ratings and events, in one `domain` or in all, sorted by domain, item and time."""
+        """Returns a user's ratings and events, in one `domain` or in all, sorted by domain, item and time."""
         user, found = clean_id(user, "user id"), []
         with self._database.read() as connection:
             domains = read_domains(connection)

@@ -14,7 +14,7 @@ _AGES = 2**60  # more microseconds than any date is from 1970
 
 
 def merged(stored: Entries, arrivals: Entries) -> Entries:
-    """What users have once `arrivals` have joined what is `stored`.
+    """Returns what users have once `arrivals` have joined what is `stored`.
 
     Of the entries with no event, `winners` keeps one a user and item. Every event is kept, but one that
     equals a stored event in user, item, name and time is that event again. An arrival with both a value
@@ -53,7 +53,7 @@ def winners(arrivals: Entries) -> Entries:
 
 
 def in_order(entries: Entries) -> Entries:
-    """All of the `entries`, sorted by user, item, time and event."""
+    """Returns all of the `entries`, sorted by user, item, time and event."""
     return entries[np.argsort(_sort_keys(entries))] if len(entries) else entries
 
 

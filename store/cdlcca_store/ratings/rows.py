@@ -23,7 +23,7 @@ _OR_REPLACE = "ON CONFLICT (user_id, domain_id) DO UPDATE SET " + ", ".join(
 
 
 def read_sizes(connection: Connection, domain_id: int) -> dict[str, int]:
-    """How many ratings each user has, for those who have any, in order of user."""
+    """Returns how many ratings each user has, for those who have any, in order of user."""
     return dict(connection.exec_driver_sql(f"{_SIZES} = {domain_id:d} ORDER BY user_id").all())
 
 
@@ -35,7 +35,7 @@ def find_sizes(
 
 
 def read_rows(database: Database, connection: Connection, domain_id: int, users: Sequence[str]) -> Entries:
-    """What some `users` have in a domain, as sorted entries that index them."""
+    """Returns what some `users` have in a domain, as sorted entries that index them."""
     sql = (
         f"SELECT user_id, size, {', '.join(_ARRAYS)} FROM ratings WHERE domain_id = {domain_id:d} AND user_id"
     )

@@ -36,7 +36,7 @@ class UserRange(NamedTuple):
     stop: str | None = None
 
     def condition(self) -> ColumnElement[bool]:
-        """What a query of the ratings table needs to stay in the range."""
+        """Returns what a query of the ratings table needs to stay in the range."""
         user = _ratings.c.user_id
         return (true() if self.first is None else user >= self.first) & (
             true() if self.stop is None else user < self.stop
@@ -94,7 +94,7 @@ class Frozen:
         return [UserRange(*ends) for ends in pairwise([None, *cuts, None])]
 
     def read(self, users: UserRange, *, times: bool = True) -> Snapshot:
-        """The ratings of a range of `users`, with their times unless `times` is false."""
+        """Returns the ratings of a range of `users`, with their times unless `times` is false."""
         with self.moment.read() as connection:
             return read_snapshot(connection, users, times=times)
 

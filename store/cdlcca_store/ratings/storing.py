@@ -44,7 +44,7 @@ class Load:
     event_names: tuple[str, ...] = ()
 
     def table_for(self, domain: Domain) -> RatingTable:
-        """The table, with the codes that the `domain` has for its events."""
+        """Returns the table, with the codes that the `domain` has for its events."""
         entries = self.table.entries
         if entries.events is None:
             return self.table
@@ -54,7 +54,9 @@ class Load:
 
 
 def origin_of(sources: Sequence[Path | Any], tables: Sequence[RatingTable], began: int) -> clocks.Origin:
-    """The origin of the `tables` that an import, which `began` then, has read from these `sources`."""
+    """Returns the origin of the `tables` that an import, which `began` then, has read from
+    these `sources`.
+    """
     now = times.now()
     written = max(each.stat().st_mtime_ns // 1000 if isinstance(each, Path) else now for each in sources)
     latest = max((int(table.entries.times.max(initial=times.UNDATED)) for table in tables), default=0)

@@ -34,7 +34,9 @@ class Sample:
     times: Integers | None = None  # Unix seconds
 
     def dated(self, seed: int = 0) -> "Sample":
-        """The same ratings over one year, in which most items have a season: they rise, and then fade."""
+        """Returns the same ratings over one year, in which most items have a season: they
+        rise, and then fade.
+        """
         random, count = np.random.default_rng(seed), int(self.items.max()) + 1
         starts, spans = random.random(count), random.choice(_SEASONS, count)
         moments = (starts[self.items] + spans[self.items] * random.gamma(2, 0.5, len(self.items))) % 1

@@ -67,7 +67,7 @@ _WORDS = {
 
 
 def title(domain: str, genre: str, number: int) -> str:
-    """The title of a genre's `number`th book, music or film. No two are the same."""
+    """Returns the title of a genre's `number`th book, music or film. No two are the same."""
     words = _WORDS[genre]
     adjectives, nouns = words.adjectives.split(), getattr(words, domain).split()
     start = 3 * words._fields.index(domain)  # or each domain's most popular items would share a word

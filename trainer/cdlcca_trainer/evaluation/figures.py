@@ -26,7 +26,7 @@ _MEASURES = {
 
 
 def compare(metrics: MetricFrames) -> dict[str, Any]:
-    """Each algorithm's figures, and CD-LCCA's relative difference from each of the others."""
+    """Returns each algorithm's figures, and CD-LCCA's relative difference from each of the others."""
     return {
         "users": len(metrics[OURS]),
         "algorithms": {
@@ -52,7 +52,7 @@ def over_folds(frame: pd.DataFrame, column: str) -> Interval:
 
 
 def correlations(errors: Mapping[str, Doubles]) -> dict[str, dict[str, dict[str, float] | None]]:
-    """Pearson's r between each two algorithms' errors, with its p-value."""
+    """Returns Pearson's r between each two algorithms' `errors`, with its p-value."""
 
     def between(one: Doubles, other: Doubles) -> dict[str, float] | None:
         if len(one) < 3 or not (np.ptp(one) and np.ptp(other)):

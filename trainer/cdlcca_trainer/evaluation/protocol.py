@@ -46,7 +46,7 @@ class TrainSet:
 
     @classmethod
     def of(cls, fold: Fold) -> Self:
-        """What a `fold` lets be known."""
+        """Returns what a `fold` lets be known."""
         return cls(fold.sources[0], fold.target, fold.warm.users, fold.warm.ratings[fold.target.name])
 
 

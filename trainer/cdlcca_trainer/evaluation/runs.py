@@ -65,7 +65,9 @@ def run(task: Task, protocol: Protocol, threads: int) -> Run:
 
 
 def user_frame(predictions: Predictions, test: TestSet, fold: int) -> pd.DataFrame:
-    """A row for each user of a pair's `test`: the `fold`, what was known, and how the `predictions` did."""
+    """Returns a row for each user of a pair's `test`: the `fold`, what was known, and how
+    the `predictions` did.
+    """
     source, target = (rows.sizes for rows in test.ratings.values())
     profiles = {"user": test.users, "fold": fold, "source_ratings": source, "target_ratings": target}
     return pd.DataFrame(profiles | score(predictions, test, MOST_USERS_RANKED)._asdict())

@@ -40,7 +40,10 @@ class _ListPredictions:
 
 
 def run_timeline(timeline: Timeline, settings: FitSettings) -> list[Run]:
-    """A run for each step of a pair's `timeline`. The one fit, under these `settings`, sees none of them."""
+    """Returns a run for each step of a pair's `timeline`.
+
+    The one fit, under these `settings`, sees none of them.
+    """
     source, target = timeline.domains
     hidden = np.sort(user_numbers(timeline.window.raters)[::_HIDDEN_EVERY])
     past, began = timeline.past(target).without(hidden), time.perf_counter()

@@ -37,13 +37,13 @@ class CandidateScores(NamedTuple):
 
     @classmethod
     def join(cls, folds: Sequence["CandidateScores"]) -> "CandidateScores":
-        """The users of all the `folds`, one fold below the other."""
+        """Returns the users of all the `folds`, one fold below the other."""
         counts, picks, terms = zip(*folds, strict=True)
         joined = {name: np.concatenate([each[name] for each in terms], axis=1) for name in terms[0]}
         return cls(np.concatenate(counts), np.concatenate(picks), joined)
 
     def of(self, users: Mask) -> "CandidateScores":
-        """Only these `users`."""
+        """Returns only these `users`."""
         terms = {name: scores[:, users] for name, scores in self.terms.items()}
         return CandidateScores(self.counts[users], self.picks[users], terms)
 
@@ -69,7 +69,7 @@ class CandidateGenerator:
         (self.picks,) = self._centred([picks / test.liked.sizes[:, None] ** _PICKS_POWER])
 
     def scores(self, fitted: FittedTerms) -> CandidateScores:
-        """The scores that the `fitted` terms give the candidates."""
+        """Returns the scores that the `fitted` terms give the candidates."""
         users, terms = EncodedUsers.of(self._test.ratings, len(self._test), fitted.encoders, self._blend), {}
         for name, fit in fitted.terms.items():
             if fit.term.domain is None or fit.term.domain in users.entries:
@@ -79,12 +79,14 @@ class CandidateGenerator:
         return CandidateScores(users.counts, self.picks, terms)
 
     def of_model(self, model: Model) -> Matrix:
-        """The whole scores that a `model` gives the candidates, centred as `picks` is."""
+        """Returns the whole scores that a `model` gives the candidates, centred as `picks` is."""
         users = replace(model, predictor=None).encode(self._test.ratings, len(self._test))
         return self._centred([np.nan_to_num(model.scores(users, self._items))])[0]  # type: ignore[no-any-return]
 
     def users_with_dislikes(self, model: Model, domain: str) -> int:
-        """How many of the users are known to have what the `model` takes for a dislike in the `domain`."""
+        """Returns how many of the users are known to have what the `model` takes for a
+        dislike in the `domain`.
+        """
         known = self._test.ratings.get(domain, Rows.empty(0))
         return len(np.unique(known.owners[model.feedback[domain].disliked(known)]))
 

@@ -54,7 +54,7 @@ class Fitted:
     window: Window | None = None
 
     def notes(self, settings: FitSettings) -> dict[str, Any]:
-        """What the manifest keeps beside a model that was fitted under these `settings`."""
+        """Returns what the manifest keeps beside a model that was fitted under these `settings`."""
         correlations = {domain: found.tolist() for domain, found in self.correlations.items()}
         return {"settings": asdict(settings), "held_out": self.report, "correlations": correlations}
 

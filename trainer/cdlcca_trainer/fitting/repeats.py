@@ -44,7 +44,10 @@ class _Choices(NamedTuple):
 
 
 def with_repeats(model: Model, target: DomainData, seed: int) -> Model:
-    """The `model` with the term of repeats, if its `target` has events. The `seed` draws users to replay."""
+    """Returns the `model` with the term of repeats, if its `target` has events.
+
+    The `seed` draws users to replay.
+    """
     if (log := target.log) is None:
         return model
     chance = _ENOUGH_EVENTS / max(log.sum(Rows.count_entries), 1)

@@ -48,11 +48,11 @@ class Replayed(NamedTuple):
 
     @classmethod
     def join(cls, parts: Sequence["Replayed"]) -> "Replayed":
-        """The rows of all the `parts`."""
+        """Returns the rows of all the `parts`."""
         return cls(*map(np.concatenate, zip(*parts, strict=True)))
 
     def of(self, rows: Mask) -> "Replayed":
-        """Only these `rows`."""
+        """Returns only these `rows`."""
         columns: list[Any] = [column[rows] for column in self]
         return Replayed(*columns)
 

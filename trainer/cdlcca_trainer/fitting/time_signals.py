@@ -21,7 +21,7 @@ _MOST_ENTRIES = 200_000
 
 
 def times_tell(timeline: Timeline) -> bool:
-    """Whether, on the `timeline`, items rise and fade, or some tend to follow others."""
+    """Returns whether, on the `timeline`, items rise and fade, or some tend to follow others."""
     history = timeline.reader.read(timeline.window.ratings, len(timeline.window.raters))
     return _has_trends(timeline, history) or _has_order(history)
 

@@ -23,7 +23,7 @@ _OVERWHELMING = 100  # Beside a term with this many times its weight, another on
 
 
 def choose_trend_weights(replayed: Replayed, half_life: float) -> TrendWeights:
-    """The weights that foresee the `replayed` picks best, beside fitted terms of weight 1.
+    """Returns the weights that foresee the `replayed` picks best, beside fitted terms of weight 1.
 
     Args:
         replayed: The variants' scores.
@@ -39,7 +39,9 @@ def choose_trend_weights(replayed: Replayed, half_life: float) -> TrendWeights:
 
 
 def trending_alone(weights: TrendWeights, replayed: Replayed, *, warm: bool) -> TrendWeights:
-    """The `weights`, but users who are `warm`, or cold, get the forecast that did best when `replayed`."""
+    """Returns the `weights`, but users who are `warm`, or cold, get the forecast that did
+    best when `replayed`.
+    """
     kind, theirs = int(warm), replayed.of(replayed.warm == warm)
     best = np.argmax([_gain(theirs, theirs.scores[..., each]) for each in range(len(_FORECASTS))])
     alone = deepcopy(weights)
@@ -50,7 +52,9 @@ def trending_alone(weights: TrendWeights, replayed: Replayed, *, warm: bool) -> 
 
 
 def fit_suffices(replayed: Replayed, weights: TrendWeights) -> bool:
-    """Whether the fitted terms alone rank the `replayed` candidates as well as all do under the `weights`."""
+    """Returns whether the fitted terms alone rank the `replayed` candidates as well as all
+    do under the `weights`.
+    """
     following = np.outer(weights.next_picks, [weights.idle, 1 - weights.idle])
     table = np.column_stack(
         [weights.forecasts, weights.copicks.reshape(2, -1), weights.maps, following, np.ones(2)]

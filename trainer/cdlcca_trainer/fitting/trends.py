@@ -43,7 +43,7 @@ class PastFit(NamedTuple):
     raters: Vector
 
     def widened(self, codes: Mapping[str, Codes]) -> "PastFit":
-        """The same for whole catalogues. See `Model.widened` for the `codes`."""
+        """Returns the same for whole catalogues. See `Model.widened` for the `codes`."""
         raters = np.append(self.raters, np.float32(0))[codes[self.model.target]]
         return PastFit(self.model.widened(codes), self.hidden, raters)
 
@@ -51,7 +51,9 @@ class PastFit(NamedTuple):
 def helpful_timeline(
     sources: Sequence[DomainData], target: DomainData, settings: FitSettings
 ) -> Timeline | None:
-    """The timeline of a `target` and its `sources`, if its times tell something and the `settings` allow."""
+    """Returns the timeline of a `target` and its `sources`, if its times tell something and
+    the `settings` allow.
+    """
     timeline = Timeline.of(sources, target) if settings.trends else None
     return timeline if timeline and times_tell(timeline) else None
 
@@ -59,7 +61,8 @@ def helpful_timeline(
 def with_plan(
     model: Model, domains: Sequence[DomainData], settings: FitSettings, reader: HistoryReader | None = None
 ) -> Model:
-    """The `model` with what a refresh needs to score new items, and as yet no terms that know the time.
+    """Returns the `model` with what a refresh needs to score new items, and as yet no terms
+    that know the time.
 
     Args:
         model: A model that was fitted on the domains.

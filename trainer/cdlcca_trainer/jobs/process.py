@@ -34,7 +34,7 @@ class JobProcess:
         os.setpriority(os.PRIO_PROCESS, self.pid or 0, max(_NICENESS, os.nice(0)))
 
     def is_alive(self) -> bool:
-        """Whether it can still take work."""
+        """Returns whether it can still take work."""
         return self._process.is_alive()
 
     def begin(self, work: dict[str, Any]) -> None:

@@ -27,7 +27,7 @@ class Ending:
 
     @classmethod
     def of(cls, error: Exception) -> "Ending":
-        """The ending of work that raised an `error`. Call it while that is being handled."""
+        """Returns the ending of work that raised an `error`. Call it while that is being handled."""
         if isinstance(error, StoreError):
             return cls(error=str(error), may_pass=isinstance(error, UnavailableError))
         if isinstance(error, OSError):

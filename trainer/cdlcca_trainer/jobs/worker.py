@@ -80,7 +80,7 @@ class Worker:
 
 
 def next_time(cron: str | None) -> datetime | None:
-    """When the schedule `cron` is next due, or None if there is no schedule."""
+    """Returns when the schedule `cron` is next due, or None if there is no schedule."""
     try:
         if cron and len(cron.split()) != _CRON_FIELDS:  # the library would take the first of six for seconds
             raise CronSimError("wrong number of fields")

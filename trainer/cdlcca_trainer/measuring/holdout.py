@@ -26,7 +26,7 @@ class UserHoldout:
     seed: int
 
     def split(self, sources: Sequence[DomainData], target: DomainData) -> list[Fold]:
-        """Folds that hold out each user once at most."""
+        """Returns folds that hold out each user once at most."""
         if target.users < FEW_USERS:
             return []
         # Each source's shared users have a quota, so that a small source is measured as well as a large one.
@@ -53,7 +53,7 @@ class UserKFold:
     seed: int
 
     def split(self, sources: Sequence[DomainData], target: DomainData) -> list[Fold]:
-        """The fold of that `number`, for domains that are in this process."""
+        """Returns the fold of that `number`, for domains that are in this process."""
         (shared,) = shared_users(sources[0], target).collect(np.asarray)
         tested = np.random.default_rng(self.seed).permutation(shared)[self.number :: self.folds]
         return [

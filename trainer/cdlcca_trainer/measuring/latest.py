@@ -24,7 +24,7 @@ _SCATTER = 0x9E3779B97F4A7C15
 
 
 def history_reader(domains: Sequence[DomainData]) -> HistoryReader:
-    """The reader for these `domains`, of which the target is the last."""
+    """Returns the reader for these `domains`, of which the target is the last."""
     weightings, stamps = {}, set[int]()
     for domain in domains:
         weighting = domain.compact[0].weighting(_LIKING, 0, 0)
@@ -35,12 +35,13 @@ def history_reader(domains: Sequence[DomainData]) -> HistoryReader:
 
 
 def is_dated(domain: DomainData) -> bool:
-    """Whether any rating of the `domain` has a time."""
+    """Returns whether any rating of the `domain` has a time."""
     return domain.ratings.sum(_has_times) > 0
 
 
 def latest_window(domains: Sequence[DomainData], stamps: Sequence[int]) -> Window:
-    """The window of these `domains`, of which the target is the last, without the times that are `stamps`.
+    """Returns the window of these `domains`, of which the target is the last, without the
+    times that are `stamps`.
 
     It is the same however the users are cut into blocks, and only what it holds leaves a block.
     """
@@ -69,12 +70,12 @@ def latest_window(domains: Sequence[DomainData], stamps: Sequence[int]) -> Windo
 
 
 def user_numbers(raters: NDArray[np.uint64]) -> Positions:
-    """The users' numbers for these `raters` of a `latest_window`."""
+    """Returns the users' numbers for these `raters` of a `latest_window`."""
     return (raters * np.uint64(pow(_SCATTER, -1, 2**64))).astype(np.int64)
 
 
 def drawn_users(domain: DomainData, share: float) -> Positions:
-    """The sorted numbers of a random `share` of the users who have a rating in the `domain`."""
+    """Returns the sorted numbers of a random `share` of the users who have a rating in the `domain`."""
     return np.concatenate(domain.ratings.collect(_draw, domain.ratings.spans(), share))
 
 

@@ -22,7 +22,7 @@ class Interval(TypedDict):
 
 
 def hits(truth: Rows, items: CodeTable) -> Mask:
-    """Whether items[u, j] is in row u of `truth`."""
+    """Returns whether items[u, j] is in row u of `truth`."""
     wanted = np.append(truth.owners << 32 | truth.items, np.iinfo(np.int64).max)
     offered = np.arange(len(items))[:, None] << 32 | items
     found: Mask = wanted[np.searchsorted(wanted, offered)] == offered
@@ -37,7 +37,7 @@ def ndcg(liked: Rows, top: CodeTable) -> Doubles:
 
 
 def relative_lift(values: Doubles, baseline: Doubles) -> Interval | None:
-    """mean(values) / mean(baseline) − 1, with its interval from the users' paired differences."""
+    """Returns mean(values) / mean(baseline) − 1, with its interval from the users' paired differences."""
     if len(values) < 2 or not baseline.any():
         return None
     ratio = values.mean() / baseline.mean()

@@ -17,10 +17,12 @@ class Predictions(Protocol):
     """What a model or a baseline says of a test's users."""
 
     def ratings(self, items: Rows) -> Vector:
-        """A predicted rating for each entry of `items`, whose values are zeros."""
+        """Returns a predicted rating for each entry of `items`, whose values are zeros."""
 
     def top(self, users: Positions) -> CodeTable:
-        """The best ten items of the `users` in these rows, without those that they are known to have."""
+        """Returns the best ten items of the `users` in these rows, without those that they
+        are known to have.
+        """
 
 
 @dataclass(frozen=True)
@@ -66,7 +68,7 @@ class UserMetrics(NamedTuple):
 
     @classmethod
     def join(cls, tests: Sequence["UserMetrics"]) -> "UserMetrics":
-        """The users of all the `tests`, one test below the other."""
+        """Returns the users of all the `tests`, one test below the other."""
         return cls(*np.hstack([np.empty((len(cls._fields), 0)), *tests]))
 
 
@@ -86,12 +88,12 @@ def score(predictions: Predictions, test: TestSet, most_lists: int | None = None
 
 
 def rating_errors(predictions: Predictions, test: TestSet) -> Rows:
-    """The prediction less the truth, for each of the `test`'s hidden ratings that has a value."""
+    """Returns the prediction less the truth, for each of the `test`'s hidden ratings that has a value."""
     truth = test.truth.rated()
     blank = Rows(truth.indptr, truth.items, np.zeros_like(truth.values))
     return blank.with_values(predictions.ratings(blank) - truth.values) if len(truth.items) else blank
 
 
 def sum_by_user(rows: Rows, values: np.ndarray) -> Doubles:
-    """Each row's sum of `values`, which has one for each entry of the `rows`."""
+    """Returns each row's sum of `values`, which has one for each entry of the `rows`."""
     return np.bincount(rows.owners, values, len(rows)).astype(np.float64)

@@ -38,12 +38,12 @@ class TestSet:
         return len(self.truth)
 
     def of(self, rows: Positions) -> Self:
-        """The test of only the users in these `rows`."""
+        """Returns the test of only the users in these `rows`."""
         ratings = {domain: known.take(rows) for domain, known in self.ratings.items()}
         return replace(self, users=self.users[rows], ratings=ratings, truth=self.truth.take(rows))
 
     def with_ratings_in(self, domains: Sequence[str]) -> Self:
-        """The test of only the users who are known to have a rating in one of the `domains`."""
+        """Returns the test of only the users who are known to have a rating in one of the `domains`."""
         counts = sum((self.ratings[domain].sizes for domain in domains), np.zeros(len(self), int))
         return self.of(np.flatnonzero(counts))
 
@@ -73,7 +73,7 @@ class Fold:
     warm: TestSet
 
     def of_users(self, users: Positions) -> Self:
-        """The fold that tests only those of its users who are among these `users`."""
+        """Returns the fold that tests only those of its users who are among these `users`."""
         cold, warm = (test.of(np.flatnonzero(np.isin(test.users, users))) for test in (self.cold, self.warm))
         return replace(self, cold=cold, warm=warm)
 
@@ -82,11 +82,13 @@ class Splitter(Protocol):
     """A way to hold ratings out. Training, tuning and evaluation all measure on what one gives."""
 
     def split(self, sources: Sequence[DomainData], target: DomainData) -> list[Fold]:
-        """The folds of these domains. There are none if the ratings are too few."""
+        """Returns the folds of these domains. There are none if the ratings are too few."""
 
 
 def liked_from(target: DomainData, held: Rows) -> float:
-    """The lowest rating of the `target` that is a hit. It is lowered until half of those `held` out are.
+    """Returns the lowest rating of the `target` that is a hit.
+
+    It is lowered until half of those `held` out are.
 
     It is never lowered as far as a dislike.
     """

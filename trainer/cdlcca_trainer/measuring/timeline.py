@@ -75,7 +75,9 @@ class Timeline:
 
     @classmethod
     def of(cls, sources: Sequence[DomainData], target: DomainData) -> Self | None:
-        """The timeline of a `target` and its `sources`, or None if too few of its ratings have times."""
+        """Returns the timeline of a `target` and its `sources`, or None if too few of its
+        ratings have times.
+        """
         if not is_dated(target):
             return None
         domains = [*sources, target]
@@ -90,7 +92,7 @@ class Timeline:
         return cls(domains, reader, window, starts.tolist()) if len(starts) else None
 
     def only(self, names: Sequence[str]) -> Self:
-        """The timeline of just the domains with these `names`."""
+        """Returns the timeline of just the domains with these `names`."""
         return replace(
             self,
             domains=[domain for domain in self.domains if domain.name in names],
@@ -99,12 +101,15 @@ class Timeline:
         )
 
     def past(self, domain: DomainData, *, times: bool = True) -> DomainData:
-        """The `domain` as it stood before the first step. Without its `times`, the copy is half the size."""
+        """Returns the `domain` as it stood before the first step.
+
+        Without its `times`, the copy is half the size.
+        """
         ratings = domain.ratings.map(_before, self.starts[0], self.reader.stamps, times)
         return replace(domain, ratings=ratings, log=None)
 
     def steps(self, hidden: Positions, seed: int) -> Iterator[Step]:
-        """The steps, in order.
+        """Yields the steps, in order.
 
         Args:
             hidden: The numbers of users who never show a rating in the target, so that enough are cold.
@@ -132,7 +137,9 @@ class TimeHoldout:
     seed: int
 
     def split(self, sources: Sequence[DomainData], target: DomainData) -> list[Fold]:
-        """The fold of the timeline's `sources` and `target`, whose items may have been numbered anew."""
+        """Returns the fold of the timeline's `sources` and `target`, whose items may have
+        been numbered anew.
+        """
         whole = replace(self.timeline, domains=[*sources, target], starts=self.timeline.starts[:1])
         hidden = user_numbers(whole.window.raters)[::5]
         past = whole.past(target).without(np.sort(hidden))

@@ -31,27 +31,32 @@ class TrendingLists:
 
     @classmethod
     def at(cls, step: Step, raters: Vector) -> "TrendingLists":
-        """The lists at a `step`. `raters` has each item's number of ratings before the first step."""
+        """Returns the lists at a `step`. `raters` has each item's number of ratings before the first step."""
         counts = [*(step.picks.counts(half_life) for half_life in HALF_LIVES), raters]
         return cls([*step.reader.weightings][-1], [_ranker(each) for each in counts])
 
     def top(self, number: int, test: TestSet) -> CodeTable:
-        """For each user of the `test`, the first ten items of the list with that `number` that they lack."""
+        """Returns, for each user of the `test`, the first ten items of the list with that
+        `number` that they lack.
+        """
         ranker, ones = self.rankers[number], np.ones((len(test), 1), np.float32)
         return ranker.top(ones, [], test.ratings[self.target], DEPTH, ranker.known)[0]
 
     def ndcg(self, test: TestSet) -> Doubles:
-        """Lists × the users of the `test`: NDCG@10, or NaN for a user who liked nothing."""
+        """Returns NDCG@10 as lists × the users of the `test`, with NaN for a user who liked nothing."""
         return np.stack([ndcg(test.liked, self.top(number, test)) for number in range(len(self.rankers))])
 
 
 def best_list(found: Sequence[Doubles]) -> int:
-    """The number of the list that does best, from what `ndcg` `found` in some tests."""
+    """Returns the number of the list that does best, from what `ndcg` `found` in some tests."""
     return int(np.nansum(np.hstack(found), 1).argmax())
 
 
 def best_half_life(found: Sequence[Doubles]) -> float:
-    """A mean of the half-lives that do about best, from what `ndcg` `found`. The best owes much to luck."""
+    """Returns a mean of the half-lives that do about best, from what `ndcg` `found`.
+
+    The best owes much to luck.
+    """
     sums = np.nansum(np.hstack(found), 1)[:-1]
     weights = np.exp((sums / (sums.max() or 1) - 1) / _ABOUT_AS_GOOD)
     return float(np.exp(np.average(np.log(HALF_LIVES), weights=weights)))

@@ -16,7 +16,7 @@ _USERS_TO_RULE_OUT = 200
 
 
 def verdict(users: int, lift: Mapping[str, Any] | None, error_change: Mapping[str, Any] | None) -> Verdict:
-    """What a model is worth beside its baseline.
+    """Returns what a model is worth beside its baseline.
 
     Args:
         users: How many users were measured.

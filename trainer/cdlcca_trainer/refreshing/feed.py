@@ -59,7 +59,10 @@ class Feed:
         return self._with_users(served, window, salt, changes.users), list(changes.cursor)
 
     def latest(self, served: ServedRecommender, salt: str) -> Window:
-        """A window of the target's latest ratings. It reads raters, the latest first, until that is full."""
+        """Returns a window of the target's latest ratings.
+
+        It reads raters, the latest first, until that is full.
+        """
         target, window = served.domains[served.model.target], Window.empty()
         count, taken = _USERS_PER_STEP, set[str]()
         while True:

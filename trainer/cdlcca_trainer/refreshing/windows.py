@@ -14,12 +14,13 @@ from cdlcca_store import Store
 
 
 def new_salt() -> str:
-    """A random key for `raters_of`."""
+    """Returns a random key for `raters_of`."""
     return secrets.token_hex(16)
 
 
 def raters_of(digests: Iterable[str], salt: str) -> NDArray[np.uint64]:
-    """The numbers that stand for users in a window, from their `user_digest`s and the window's `salt`.
+    """Returns the numbers that stand for users in a window, from their `user_digest`s and
+    the window's `salt`.
 
     The store keeps only the digest of a deleted user, so that is what must find their ratings here.
     """
@@ -28,14 +29,14 @@ def raters_of(digests: Iterable[str], salt: str) -> NDArray[np.uint64]:
 
 
 def pack(window: Window) -> bytes:
-    """The `window` as an archive of arrays, each with a checksum."""
+    """Returns the `window` as an archive of arrays, each with a checksum."""
     file = io.BytesIO()
     np.savez(file, allow_pickle=False, **window.arrays())
     return file.getvalue()
 
 
 def unpack(packed: bytes) -> Window:
-    """The window that was `packed`. Raises `ValueError` unless it is whole."""
+    """Returns the window that was `packed`. Raises `ValueError` unless it is whole."""
     try:
         with np.load(io.BytesIO(packed), allow_pickle=False) as arrays:
             return Window.from_arrays(arrays)
@@ -51,7 +52,7 @@ def keep(store: Store, window: Window) -> str:
 
 
 def same(first: Window, second: Window) -> bool:
-    """Whether two windows hold the same ratings of the same raters."""
+    """Returns whether two windows hold the same ratings of the same raters."""
     if not np.array_equal(first.raters, second.raters):
         return False
     ours, theirs = first.arrays(), second.arrays()

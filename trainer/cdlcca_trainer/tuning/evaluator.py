@@ -34,7 +34,7 @@ class FoldEvaluator:
         self._merits: dict[PartName, Doubles] = {}
 
     def refit(self, fitted: FittedTerms, name: PartName, settings: FitSettings) -> FittedTerms:
-        """`fitted` with the part of that `name` fitted again under these `settings`."""
+        """Returns `fitted` with the part of that `name` fitted again under these `settings`."""
         inputs, own = replace(fitted.inputs, settings=settings), fitted.maps[self._model.target]
         if name == "factors":
             return replace(fitted, factors=self._taste_fitter.fit_factors(settings))
@@ -52,7 +52,10 @@ class FoldEvaluator:
         self.fitted, self._merits = fitted, {}
 
     def improvement(self, fitted: FittedTerms, name: PartName) -> Doubles:
-        """Of `fitted` over the adopted fit, for each user: by a sensitive measure and by the reported one."""
+        """Returns how much better `fitted` is than the adopted fit in the part `name`, for each user.
+
+        There is a row for a sensitive measure and one for the reported measure.
+        """
         merit = self._ranking_merit if name in ("cross", "own") else self._rating_merit
         warm = name in ("own", "factors")
         if name not in self._merits:

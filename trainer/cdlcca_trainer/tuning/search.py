@@ -43,7 +43,7 @@ _HYPERPARAMETERS = (
 
 
 def users_to_tune_on(folds: Sequence[Fold]) -> Positions:
-    """Two thirds of the held-out users of the `folds`. The others are kept for the report."""
+    """Returns two thirds of the held-out users of the `folds`. The others are kept for the report."""
     tested = (test.users for fold in folds for test in (fold.cold, fold.warm))
     users = np.unique(np.concatenate([np.empty(0, np.int64), *tested]))
     return users[np.arange(len(users)) % 3 > 0]

@@ -147,7 +147,7 @@ def gain_by_profile(pairs: Sequence[Json], side: str) -> str:
 
 
 def over_time(timelines: Sequence[Json], start: str) -> str:
-    """NDCG@10 at each step of the `timelines`, for the users of one `start`: cold or warm."""
+    """Plots NDCG@10 at each step of the `timelines`, for the users of one `start`: cold or warm."""
     with _sheet(len(timelines)) as sheet:
         for panel, pair in zip(sheet.panels, timelines, strict=True):
             times = [datetime.fromisoformat(step["time"]) for step in pair["steps"]]
@@ -162,7 +162,7 @@ def over_time(timelines: Sequence[Json], start: str) -> str:
 
 
 def variety(pairs: Sequence[Json]) -> str:
-    """Accuracy against coverage for each of the `pairs`, as each control of variety is turned up."""
+    """Plots accuracy against coverage for each of the `pairs`, as each control of variety is turned up."""
     with _sheet(len(pairs)) as sheet:
         for panel, pair in zip(sheet.panels, pairs, strict=True):
             for control, look in {"novelty": names.OURS, "diversity": names.CD_SVD}.items():

@@ -30,7 +30,7 @@ def headline(pairs: Sequence[Json]) -> str:
 
 
 def conclusion(pair: Json) -> str:
-    """What the source is worth to someone with no rating in the target, and to someone with a few."""
+    """Returns what the source is worth to someone with no rating in the target, and to someone with a few."""
     if timeline := on_timeline(pair):
         return _beside_trending(timeline)
     cold, warm = (each["differences"][NO_SOURCE] for each in (pair["cold"], pair))
@@ -52,7 +52,7 @@ def conclusion(pair: Json) -> str:
 
 
 def on_timeline(pair: Json) -> Json | None:
-    """The figures of a `pair` on a timeline, if it has any."""
+    """Returns the figures of a `pair` on a timeline, if it has any."""
     return pair if pair["split"] == "time" else pair["timeline"]
 
 
