@@ -8,6 +8,7 @@ from cdlcca_models import Model
 from cdlcca_models.data.weighting import LIGHTEST_DISLIKE
 from cdlcca_models.kernels.arrays import Matrix
 from cdlcca_trainer.fitting.candidates import CandidateGenerator
+from cdlcca_trainer.fitting.ranking_weights import agreement
 from cdlcca_trainer.measuring.metrics import FEW_USERS
 
 # People did choose what they dislike, so a free fit would often make the weight positive.
@@ -44,6 +45,6 @@ def _best(light: Matrix, heavy: Matrix, picks: Matrix) -> float:
 
     def explained(weight: float) -> float:
         scores = light + (heavy - light) * (weight - _WEIGHTS[0]) / (_WEIGHTS[-1] - _WEIGHTS[0])
-        return float(np.vdot(scores, picks) / (np.linalg.norm(scores) or 1))
+        return agreement(scores, picks)
 
     return max(_WEIGHTS, key=explained)

@@ -22,6 +22,7 @@ from cdlcca_trainer.measuring.metrics import FEW_USERS
 
 _DEFAULTS_WORTH = 15  # users
 _MOST_WEIGHT = 20  # times the prior's, which may be flat
+_FAR_STRONGER = 2
 _CROWDINGS = (0, 0.1, 0.25, 0.5, 1, 2, 4, 8)
 
 
@@ -73,14 +74,20 @@ class Stacker:
 
     def _together(self, weights: BlendWeights, cold: CandidateScores) -> BlendWeights:
         """How far each source displaces each other, one pair at a time."""
-        parts, blend = self._domain_scores(weights, cold), weights.domains
+        useful = np.flatnonzero(weights.domains.gains[:-1]).tolist()
+        return self._displaced(weights, cold, list(itertools.permutations(useful, 2)))
+
+    def _displaced(
+        self, weights: BlendWeights, lists: CandidateScores, pairs: list[tuple[int, int]]
+    ) -> BlendWeights:
+        """Chooses how far the first domain of each of the `pairs` displaces the second."""
+        parts, blend = self._domain_scores(weights, lists), weights.domains
 
         def explained(blend: DomainWeights) -> float:
-            scores = _blended(parts, blend.weights(cold.counts))
-            return float(np.vdot(scores, cold.picks) / (np.linalg.norm(scores) or 1))
+            return agreement(_blended(parts, blend.weights(lists.counts)), lists.picks)
 
-        for one, other in 2 * list(itertools.permutations(np.flatnonzero(blend.gains[:-1]).tolist(), 2)):
-            if np.count_nonzero(cold.counts[:, one] * cold.counts[:, other]) >= FEW_USERS:
+        for one, other in 2 * pairs:
+            if np.count_nonzero(lists.counts[:, one] * lists.counts[:, other]) >= FEW_USERS:
                 blend = max((_crowded(blend, one, [other], value) for value in _CROWDINGS), key=explained)
         return replace(weights, domains=blend)
 
@@ -99,7 +106,17 @@ class Stacker:
         blends = [_crowded(weights.domains, -1, list(range(len(sources))), value) for value in _CROWDINGS]
         attempts = map(attempt, blends if parts[1:].any() else [weights.domains])
         found, blend = max(attempts, key=lambda each: each[0].explained)
-        return replace(_with(weights, names, found.weights), domains=blend)
+        chosen = replace(_with(weights, names, found.weights), domains=blend)
+        if not parts[1:].any():
+            return chosen
+
+        # A source may tell all that the target's ratings do, but a user who lacks it still needs those.
+        alone = _stack(parts[:1], variants, lists.picks, np.ones(1, np.float32), default).weights
+        needed, given = (np.linalg.norm(np.tensordot(each, variants, 1)) for each in (alone, found.weights))
+        if needed <= _FAR_STRONGER * given:
+            return chosen
+        pairs = [(source, -1) for source in np.flatnonzero(blend.gains[:-1]).tolist()]
+        return self._displaced(_with(chosen, names, alone), lists, [*pairs, *(pair[::-1] for pair in pairs)])
 
     def _domain_scores(self, weights: BlendWeights, lists: CandidateScores) -> Matrix:
         """The prior, and then what each domain's terms add, for every candidate."""
@@ -107,6 +124,11 @@ class Stacker:
         return np.stack(
             [np.tensordot(_joined(weights.terms, each), _joined(lists.terms, each), 1) for each in groups]
         )
+
+
+def agreement(scores: Matrix, picks: Matrix) -> float:
+    """How well the candidates' `scores`, at any scale, explain the `picks`. Higher is better."""
+    return float(np.vdot(scores, picks) / (np.linalg.norm(scores) or 1))
 
 
 def non_negative(gram: Doubles, products: Doubles) -> Doubles:
