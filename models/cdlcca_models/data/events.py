@@ -33,7 +33,10 @@ class Tally(NamedTuple):
 
     def where(self, kept: Mask) -> "Tally":
         """Only the entries that are `kept`."""
-        return self if kept.all() else Tally(self.pairs.where(kept), *(each[kept] for each in self[1:]))
+        if kept.all():
+            return self
+        entries = np.flatnonzero(kept)
+        return Tally(self.pairs.where(kept), self.taken[entries], self.days[entries], self.lighter[entries])
 
     def counted(self, most: int | None = None) -> "Tally":
         """Without the entries that weigh nothing, and with only each user's latest `most` of the others."""

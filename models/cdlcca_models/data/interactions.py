@@ -74,7 +74,11 @@ class Interactions(Rows):
 
     def where(self, kept: Mask) -> "Interactions":
         """The same rows with only the entries that are `kept`."""
-        return self if kept.all() else self._select(Rows.where(self, kept), kept)
+        if kept.all():
+            return self
+        # Where a mask is irregular, NumPy selects by positions several times as fast.
+        has_more = not (self.times is self.events is self.strengths is None)
+        return self._select(Rows.where(self, kept), np.flatnonzero(kept) if has_more else kept)
 
     def _select(self, rows: Rows, entries: Any) -> "Interactions":
         columns: list[Any] = [self.times, self.events, self.strengths]
