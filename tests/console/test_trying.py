@@ -35,8 +35,10 @@ def test_rating_changes_the_list_with_reasons_and_stores_nothing(tab, service):
     tab.go("Try it")
     tab.press("Remove Tale 1.04")
     expect(tab.recommended).to_have_text(ids(top(service, book={"book1.03": 5})))
+    tab.rate("Tale 1.03", 3)
+    expect(tab.reasons.first).to_contain_text("you rated Tale 1.03")
     tab.rate("Tale 1.03", 2)
-    expect(tab.reasons.first).not_to_contain_text("liked")
+    expect(tab.reasons.first).to_have_text("Unlike Tale 1.03, which you disliked")
     assert service("GET /domains") == before
     written = {request.url.rpartition("/")[2] for request in tab.requests if request.method != "GET"}
     assert written == {"recommend", "explain"}

@@ -2,6 +2,7 @@
 
 import shutil
 import socket
+from datetime import UTC, datetime, timedelta
 
 import numpy as np
 import pytest
@@ -21,6 +22,7 @@ from tests.support.cluster import Cluster, process_of
 from tests.support.servers import free_port, wait_for
 
 USERS, ITEMS = 3000, 240
+NEW_YEAR, EVENTS = datetime(2024, 1, 1, tzinfo=UTC), ["view"] * 5 + ["purchase"] * 4 + ["dislike"]
 # Small, and with the sample and the choice of neighbours' users that large data has.
 SETTINGS = {"components": "12", "own_components": "12", "sweeps": "2", "sample_ratings": "9000"}
 
@@ -50,7 +52,7 @@ def trained(store, scheduler=None, progress=silently):
 
 def answers(model, snapshot):
     rows = {
-        name: Interactions(each.indptr, each.items, each.values, each.times)
+        name: Interactions(each.indptr, each.items, each.values, each.times, each.events)
         for name, each in snapshot.domains.items()
     }
     users = model.encode(rows, len(snapshot.users))
@@ -65,6 +67,20 @@ def test_each_worker_holds_its_share_of_the_ratings(cluster, store):
         workers = loaded.domains["book"].ratings.collect(process_of)
     assert_allclose(held / held.sum(), 1 / len(cluster.workers), atol=0.01)
     assert sorted(workers) == sorted(each.pid for each in cluster.workers)
+
+
+def test_a_log_of_events_gives_the_single_processs_model(cluster, store):
+    store.domains.change("music", scale=None, events={"view": 1, "purchase": 5, "dislike": -5})
+    random, picks = np.random.default_rng(0), Population(300).rate("music", 48, 2000)
+    store.ratings.write(
+        Rating(f"user-{user}", "music", f"music-{item}", None, NEW_YEAR - timedelta(days), event)
+        for user, item in zip(picks.users, picks.items, strict=True)
+        for days, event in zip(random.random(3) * 90, random.choice(EVENTS, 3).tolist(), strict=True)
+    )
+    alone, shared = (
+        answers(trained(store, each), store.ratings.snapshot())[0] for each in (None, cluster.address)
+    )
+    assert_allclose(shared, alone, atol=1e-3 * alone.max())
 
 
 def test_a_killed_worker_and_new_ratings_leave_the_single_processs_model(cluster, store):

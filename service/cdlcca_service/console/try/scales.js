@@ -32,8 +32,9 @@ export function predictedRating(rating, scale) {
   return shown;
 }
 
-/** A poor rating still shows an interest, and so can be a reason. It must not be called liking. */
-export function verbFor(rating, scale) {
+/** A middling rating shows an interest, and so can be a reason. It must not be called liking. */
+export function verbFor({ rating, disliked }, scale) {
+  if (disliked) return "disliked";
   if (!scale) return "picked";
   if (rating === null) return "saw";
   return rating >= scale[0] + LIKED_FROM * (scale[1] - scale[0]) ? "liked" : "rated";
