@@ -19,6 +19,9 @@ from cdlcca_trainer.fitting.fit import fit
 from cdlcca_trainer.fitting.time_signals import times_tell
 from cdlcca_trainer.measuring.latest import user_numbers
 from cdlcca_trainer.measuring.timeline import TimeHoldout, Timeline
+from cdlcca_trainer.progress import silently
+from cdlcca_trainer.request import Plan
+from cdlcca_trainer.tuning.search import tune
 from tests.support.seasons import BOOK, END, ITEMS, MUSIC, SPAN, USERS, domains, interactions, log, sequel
 
 SMALL = FitSettings(components=4, own_components=4, sweeps=2)
@@ -267,3 +270,39 @@ def test_an_item_with_under_three_raters_shows_nobodys_picks(dated):
 
     assert not moved(2).any()
     assert moved(3).argmax() == 5
+
+
+@pytest.mark.parametrize(
+    ("sources", "settings"),
+    [
+        pytest.param({}, SMALL, id="no source"),
+        pytest.param({"book": replace(RATINGS["book"], times=None)}, SMALL, id="an undated source"),
+        pytest.param({"book": RATINGS["book"]}, replace(SMALL, components=0, own_components=0), id="no maps"),
+    ],
+)
+def test_trends_need_only_the_targets_times(sources, settings):
+    model = fit(*domains(sources | {"music": RATINGS["music"]}), settings).model
+    assert model.is_finite()
+    assert top(model).min() > IN_SEASON
+    assert after(model, [(0, MUSIC, NEW, END)]).known[NEW]
+
+
+@pytest.mark.parametrize("instants", [1, 2, 3, 12])
+def test_coarse_times_are_enough_or_passed_over(instants):
+    rows = LOG.copy()
+    rows[:, 3] = END - (END - rows[:, 3]) * instants // (SPAN + HOUR) * HOUR
+    model = fit(*domains(interactions(rows)), SMALL).model
+    assert model.is_finite()
+    assert model.follows_time == (instants > 2)
+
+
+def test_tuning_judges_on_the_latest_ratings(monkeypatch):
+    folds = []
+    monkeypatch.setattr("cdlcca_trainer.tuning.search._BUDGET", 0.3)
+    monkeypatch.setattr(training, "tune", lambda given, *rest: folds.extend(given) or tune(given, *rest))
+    sources, target = domains(RATINGS)
+    _, users = training._tuned(
+        Plan("music", ["book"], [], {"components": 4, "own_components": 4}, {}), sources, target, silently
+    )
+    assert folds[0].warm.truth.times.min() > END - SPAN // 10
+    assert 0 < fit(sources, target, SMALL, tuned_on=users).report["warm"]["users"] < len(users)

@@ -1,6 +1,6 @@
 """Runs a function over blocks of rows, one block a core."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -12,6 +12,7 @@ from threadpoolctl import ThreadpoolController
 
 from cdlcca_models.kernels.arrays import Positions
 
+Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 # Each block of a transposed product fills an items × k array of its own, which bounds the useful number.
@@ -57,6 +58,13 @@ def over_blocks(function: Callable[[int, int], Result], indptr: Positions, cost:
     pool, blocks = _pool(_most_threads.get())
     cuts = np.searchsorted(indptr, np.arange(1, blocks) * indptr[-1] // blocks).tolist()
     return list(pool.map(function, [0, *cuts], [*cuts, count]))
+
+
+def over_items(function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+    """`function(item)` for large `items`, side by side. It suits work that is not all in kernels."""
+    # The function may wait for the shared pool, so it cannot run in it.
+    with ThreadPoolExecutor(_pool(_most_threads.get())[1]) as pool:
+        return list(pool.map(function, items))
 
 
 @cache

@@ -11,6 +11,7 @@ from cdlcca_models.data.domain import DomainData
 from cdlcca_models.data.history import HistoryReader
 from cdlcca_models.data.trend_plan import TrendPlan, TrendWeights
 from cdlcca_models.kernels.arrays import Codes, Positions, Vector
+from cdlcca_models.kernels.threads import over_items
 from cdlcca_models.settings import FitSettings
 from cdlcca_models.trends import refresh
 from cdlcca_models.trends.fold_in import fold_in_factors
@@ -100,11 +101,13 @@ def with_trends(
     model = with_plan(model, timeline.domains, settings, timeline.reader)
     planned = with_plan(past.model, timeline.domains, settings, timeline.reader)
     steps = list(timeline.steps(_enough_hidden(past.hidden, timeline), settings.seed))
-    lists = [TrendingLists.at(step, past.raters) for step in steps]
+    lists = over_items(lambda step: TrendingLists.at(step, past.raters), steps)
     pairs = zip(lists, steps, strict=True)
     found = [each.ndcg(test) for each, step in pairs for test in (step.cold, step.warm)]
     half_life = max(_LEAST_HALF_LIFE, _SHORTENING * best_half_life(found))
-    replayed = Replayed.join([replay(planned, step, half_life, settings.least_raters) for step in steps])
+    replayed = Replayed.join(
+        over_items(lambda step: replay(planned, step, half_life, settings.least_raters), steps)
+    )
     weights = choose_trend_weights(replayed, half_life)
     if fit_suffices(replayed, weights):
         return model, None

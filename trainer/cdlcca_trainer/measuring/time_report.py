@@ -6,6 +6,7 @@ import numpy as np
 
 from cdlcca_models import Model
 from cdlcca_models.kernels.arrays import Doubles, Positions
+from cdlcca_models.kernels.threads import over_items
 from cdlcca_models.trends import refresh
 from cdlcca_trainer.measuring.metrics import ndcg
 from cdlcca_trainer.measuring.report import Report, make_report
@@ -40,7 +41,8 @@ def report_on_steps(
 
     *sources, target = timeline.domains
     folds = [Fold(sources, target, step.cold, step.warm).of_users(users) for step in steps]
-    report = make_report(sources, target, [refresh(model, step.window) for step in steps], folds, trending)
+    models = over_items(lambda step: refresh(model, step.window), steps)
+    report = make_report(sources, target, models, folds, trending)
     verdicts = {"cold": report["cold"]["verdict"], "warm": report["warm"]["verdict"]}
     fallback = [kind for kind, verdict in verdicts.items() if verdict == "worse than popularity"]
     return {**report, "split": "time", "fallback": fallback}
