@@ -9,7 +9,7 @@ import numpy as np
 from cdlcca_inference.served import ServedRecommender
 from cdlcca_models import Interactions, Rows
 from cdlcca_models.trends import Window, update
-from cdlcca_models.trends.window import MOST_PICKS
+from cdlcca_models.trends.clock import MOST_PICKS
 from cdlcca_store import Store, user_digest
 from cdlcca_trainer.refreshing.windows import raters_of
 
