@@ -12,8 +12,8 @@ from cdlcca_store.database import Database, schema
 from cdlcca_store.errors import ConflictError, UnavailableError
 from cdlcca_store.settings import Settings
 
-Role = Literal["api", "admin"]
-ROLES: tuple[Role, ...] = ("api", "admin")
+KeyRole = Literal["api", "admin"]
+ROLES: tuple[KeyRole, ...] = ("api", "admin")
 
 _RETIRED = ""  # stands in the place of a generated key that was replaced
 _keys = schema.keys
@@ -58,17 +58,17 @@ def keys_for_serving(database: Database, settings: Settings) -> Settings:
     )
 
 
-def is_retired(database: Database, role: Role) -> bool:
+def is_retired(database: Database, role: KeyRole) -> bool:
     """Returns whether the role's generated key was retired, and no other has been issued since."""
     return _kept(database, role) == _RETIRED
 
 
-def issue_key(database: Database, role: Role) -> None:
+def issue_key(database: Database, role: KeyRole) -> None:
     """Replaces the role's generated key. A running server keeps the old one until it stops."""
     _generate(database, role, "UPDATE SET secret = excluded.secret")
 
 
-def given_keys(settings: Settings, role: Role) -> tuple[str, ...]:
+def given_keys(settings: Settings, role: KeyRole) -> tuple[str, ...]:
     """Returns the role's keys in the settings, of which there may be none."""
     setting: SecretStr | None = getattr(settings, f"{role}_key")
     keys = setting.get_secret_value().split(",") if setting else []

@@ -18,13 +18,13 @@ from cdlcca_trainer.evaluation.algorithms import algorithms
 from cdlcca_trainer.evaluation.experiment import evaluate
 from cdlcca_trainer.evaluation.figures import compare, correlations
 from cdlcca_trainer.evaluation.page.sentences import headline
-from cdlcca_trainer.evaluation.protocol import Protocol, TrainSet, split
+from cdlcca_trainer.evaluation.protocol import EvaluationProtocol, TrainSet, split
 from cdlcca_trainer.progress import silently
 from tests.support.command import Command
 from tests.support.matrices import domain, synthetic, to_scipy
 from tests.support.service import open_store
 
-QUICK = Protocol(folds=2, settings={"components": 12, "own_components": 12})
+QUICK = EvaluationProtocol(folds=2, settings={"components": 12, "own_components": 12})
 BOOKS, MUSIC = synthetic("book", 500, 96, 12, reach=0.9), synthetic("music", 500, 96, 12)
 
 
@@ -32,7 +32,7 @@ def test_each_shared_user_is_tested_once_and_others_choose_the_settings():
     books, music, tested = domain("book", BOOKS), domain("music", MUSIC), []
     shared = np.flatnonzero(BOOKS.any(1) & MUSIC.any(1))
     for number in range(5):
-        validation, test = split(books, music, Protocol(), number)
+        validation, test = split(books, music, EvaluationProtocol(), number)
         users, revealed, hidden = test.warm.users, TrainSet.of(test).revealed, test.warm.truth
         tested += list(users)
         assert len(validation.warm.users) / len(shared) == pytest.approx(0.15, abs=0.005)

@@ -9,10 +9,10 @@ from cdlcca_trainer.demo.synthetic import Population, store_sample
 from cdlcca_trainer.evaluation import output
 from cdlcca_trainer.evaluation.experiment import evaluate
 from cdlcca_trainer.evaluation.page.sentences import for_whom
-from cdlcca_trainer.evaluation.protocol import Protocol
+from cdlcca_trainer.evaluation.protocol import EvaluationProtocol
 from cdlcca_trainer.progress import silently
 
-QUICK = Protocol(folds=2, settings={"components": 8, "own_components": 8})
+QUICK = EvaluationProtocol(folds=2, settings={"components": 8, "own_components": 8})
 
 
 @pytest.fixture

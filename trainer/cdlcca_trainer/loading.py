@@ -60,10 +60,10 @@ def load(store: Store, scheduler: str | None, progress: Progress) -> Iterator[Lo
         )
 
     from cdlcca_trainer.cluster.connection import connect
-    from cdlcca_trainer.cluster.spread import Spread
+    from cdlcca_trainer.cluster.dask_blocks import DaskBlocks
 
     with connect(scheduler) as workers, store.ratings.freeze(on_wait=on_wait) as frozen:
-        blocks = Spread.made(workers, partial(_read_block, frozen), frozen.ranges(len(workers)))
+        blocks = DaskBlocks.made(workers, partial(_read_block, frozen), frozen.ranges(len(workers)))
         yield _loaded(frozen.read(_NO_USERS), blocks)
 
 

@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal
 
 import typer
 
-from cdlcca.commands.train import Names, named_values
+from cdlcca.commands.train import Repeatable, named_values
 from cdlcca.terminal import progress, say, show_table
 
 _HEADER = "pair", "algorithm", "RMSE", "MAE", "NDCG@10", "recall", "catalogue", "cold RMSE", "cold NDCG@10"
@@ -17,10 +17,10 @@ _HEADER = "pair", "algorithm", "RMSE", "MAE", "NDCG@10", "recall", "catalogue", 
 def evaluate(
     out: Annotated[Path, typer.Option(metavar="FOLDER", help="Where to write the report and the results.")],
     source: Annotated[
-        Names, typer.Option(metavar="DOMAIN", help="Only pairs from this domain. Repeatable.")
+        Repeatable, typer.Option(metavar="DOMAIN", help="Only pairs from this domain. Repeatable.")
     ] = None,
     target: Annotated[
-        Names, typer.Option(metavar="DOMAIN", help="Only pairs to this domain. Repeatable.")
+        Repeatable, typer.Option(metavar="DOMAIN", help="Only pairs to this domain. Repeatable.")
     ] = None,
     split: Annotated[
         Literal["users", "time"] | None,
@@ -29,7 +29,8 @@ def evaluate(
     folds: Annotated[int, typer.Option(min=2, max=20, metavar="N", help="Each user is tested in one.")] = 5,
     seed: Annotated[int, typer.Option(min=0, max=2**32 - 1, metavar="N")] = 0,
     settings: Annotated[
-        Names, typer.Option("--set", metavar="NAME=VALUE", help="Fix one of CD-LCCA's settings. Repeatable.")
+        Repeatable,
+        typer.Option("--set", metavar="NAME=VALUE", help="Fix one of CD-LCCA's settings. Repeatable."),
     ] = None,
     jobs: Annotated[
         int | None,
@@ -44,10 +45,10 @@ def evaluate(
     from cdlcca_store import InvalidError, Store
     from cdlcca_trainer.evaluation import experiment, output
     from cdlcca_trainer.evaluation.page.sentences import conclusion, on_timeline
-    from cdlcca_trainer.evaluation.protocol import Protocol
+    from cdlcca_trainer.evaluation.protocol import EvaluationProtocol
     from cdlcca_trainer.request import checked_settings
 
-    protocol = Protocol(folds, seed, checked_settings(named_values(settings)), split)
+    protocol = EvaluationProtocol(folds, seed, checked_settings(named_values(settings)), split)
     try:  # now, and not after the long work
         out.mkdir(parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=out).close()

@@ -8,7 +8,7 @@ from cdlcca.terminal import say, show_table
 
 app = typer.Typer(help="Compare the active model with a control, on live traffic.", no_args_is_help=True)
 
-Target = Annotated[str, typer.Argument(metavar="TARGET")]
+TargetArgument = Annotated[str, typer.Argument(metavar="TARGET")]
 
 
 @app.command("list")
@@ -27,7 +27,7 @@ def list_experiments() -> None:
 
 @app.command()
 def start(
-    target: Target,
+    target: TargetArgument,
     control: Annotated[str, typer.Option(metavar="MODEL", help="popular, or one of the target's models.")],
     share: Annotated[float, typer.Option(metavar="FRACTION", help="Of users, who get the control's lists.")],
 ) -> None:
@@ -44,7 +44,7 @@ def start(
 
 
 @app.command()
-def show(target: Target) -> None:
+def show(target: TargetArgument) -> None:
     """Show each arm's users and picks, and the active arm's lift."""
     from cdlcca_store import Store
 
@@ -57,7 +57,7 @@ def show(target: Target) -> None:
 
 
 @app.command()
-def end(target: Target) -> None:
+def end(target: TargetArgument) -> None:
     """Give everyone the active model's lists again. The read-out goes with the experiment."""
     from cdlcca_store import Store
 

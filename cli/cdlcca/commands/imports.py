@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from cdlcca_store.files.opening import ReadOptions
     from cdlcca_store.importing import ImportReport
 
-Domain = Annotated[str, typer.Argument(help="The catalogue's name, such as book.")]
+DomainArgument = Annotated[str, typer.Argument(help="The catalogue's name, such as book.")]
 Files = Annotated[
     list[Path],
     typer.Argument(help="CSV or other delimited text, JSON Lines, Parquet or xlsx; or folders of them."),
@@ -43,7 +43,7 @@ DryRun = Annotated[bool, typer.Option("--dry-run", help="Say what would happen, 
 
 
 def import_ratings(
-    domain: Domain,
+    domain: DomainArgument,
     files: Files,
     columns: Annotated[
         str | None,

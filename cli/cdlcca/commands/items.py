@@ -7,12 +7,12 @@ import typer
 
 from cdlcca.commands.domains import Yes, confirm_deletion
 from cdlcca.commands.export import Out
-from cdlcca.commands.imports import Domain, DryRun, Encoding, Sheet, SkipBadRows
+from cdlcca.commands.imports import DomainArgument, DryRun, Encoding, Sheet, SkipBadRows
 from cdlcca.terminal import progress, say
 
 
 def import_items(
-    domain: Domain,
+    domain: DomainArgument,
     files: Annotated[
         list[Path],
         typer.Argument(help="Tables of item, title, categories, hidden, description and any attributes."),
@@ -72,7 +72,7 @@ def import_items(
         say("This was a dry run: nothing was stored.")
 
 
-def export_items(domain: Domain, out: Out = None) -> None:
+def export_items(domain: DomainArgument, out: Out = None) -> None:
     """Write a domain's described items as CSV or Parquet, in the form that import-items reads."""
     from cdlcca_store import Store
     from cdlcca_store.errors import counted
@@ -85,7 +85,9 @@ def export_items(domain: Domain, out: Out = None) -> None:
 
 
 def delete_items(
-    domain: Domain, items: Annotated[list[str], typer.Argument(help="The items' ids.")], yes: Yes = False
+    domain: DomainArgument,
+    items: Annotated[list[str], typer.Argument(help="The items' ids.")],
+    yes: Yes = False,
 ) -> None:
     """Remove items for good, with everyone's ratings of them."""
     from cdlcca_store import Store

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from cdlcca.terminal import progress, say, shown_time
 
 if TYPE_CHECKING:
-    from cdlcca_trainer.refreshing.refresher import Outcome
+    from cdlcca_trainer.refreshing.refresher import RefreshOutcome
 
 
 def refresh() -> None:
@@ -25,7 +25,7 @@ def refresh() -> None:
         )
 
 
-def _sentence(outcome: "Outcome") -> str:
+def _sentence(outcome: "RefreshOutcome") -> str:
     name, state = outcome.record.name, outcome.record.state
     if failure := outcome.failure:
         return f"{name}: {failure.stack or failure.error}"

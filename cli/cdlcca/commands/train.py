@@ -23,21 +23,22 @@ _HEADER = (
     "verdict",
 )
 
-Names = list[str] | None
+Repeatable = list[str] | None
 
 
 def train(
     source: Annotated[
-        Names, typer.Option(metavar="DOMAIN", help="Add a source to those of the active model. Repeatable.")
+        Repeatable,
+        typer.Option(metavar="DOMAIN", help="Add a source to those of the active model. Repeatable."),
     ] = None,
     target: Annotated[
-        Names, typer.Option(metavar="DOMAIN", help="Train only this domain. Repeatable.")
+        Repeatable, typer.Option(metavar="DOMAIN", help="Train only this domain. Repeatable.")
     ] = None,
     without: Annotated[
-        Names, typer.Option(metavar="DOMAIN", help="Drop a source, until --source names it again.")
+        Repeatable, typer.Option(metavar="DOMAIN", help="Drop a source, until --source names it again.")
     ] = None,
     settings: Annotated[
-        Names,
+        Repeatable,
         typer.Option("--set", metavar="NAME=VALUE", help="Change a setting, until --set NAME=default."),
     ] = None,
     tune: Annotated[
@@ -66,7 +67,7 @@ def train(
         train_and_tell(store, request)
 
 
-def named_values(settings: Names) -> dict[str, str]:
+def named_values(settings: Repeatable) -> dict[str, str]:
     """Returns the values by name from `settings`, each of which is written `NAME=VALUE`."""
     return {
         name.strip(): value.strip() for name, _, value in (each.partition("=") for each in settings or ())

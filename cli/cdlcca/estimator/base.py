@@ -6,7 +6,7 @@ from inspect import Parameter, Signature
 from typing import Any, Self
 
 from cdlcca.estimator.learning import Learnt
-from cdlcca.estimator.people import People, line_up, one_user, read_each
+from cdlcca.estimator.people import UserRatings, line_up, one_user, read_each
 from cdlcca.estimator.reading import Reading, check_domains, check_options, is_ratings
 from cdlcca_models import Rows
 from cdlcca_models.settings import FitSettings
@@ -98,7 +98,7 @@ class BaseEstimator:
         check_options(reading, self._learnt.vocabularies)
         return one_user(self._by_domain(ratings, own), self._learnt.vocabularies, reading)
 
-    def _people(self, given: Mapping[str, Any], reading: Reading) -> People:
+    def _people(self, given: Mapping[str, Any], reading: Reading) -> UserRatings:
         vocabularies = self._learnt.vocabularies
         return line_up(read_each(given, vocabularies, reading), vocabularies)
 

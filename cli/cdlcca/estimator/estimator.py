@@ -14,8 +14,8 @@ from cdlcca.estimator import saving, scoring
 from cdlcca.estimator.inspection import FactorsMixin
 from cdlcca.estimator.items import described
 from cdlcca.estimator.learning import learn
-from cdlcca.estimator.people import Profile
-from cdlcca.estimator.reading import GivenEvents, GivenScale, Ratings, Reading, check_domains
+from cdlcca.estimator.people import GivenProfile
+from cdlcca.estimator.reading import GivenEvents, GivenRatings, GivenScale, Reading, check_domains
 from cdlcca.estimator.refreshing import refreshed
 from cdlcca.estimator.texts import with_texts
 from cdlcca.options import as_list, checked_options
@@ -50,8 +50,8 @@ class CDLCCA(FactorsMixin):
 
     def fit(
         self,
-        sources: Ratings | Mapping[str, Ratings],
-        target: Ratings | Mapping[str, Ratings],
+        sources: GivenRatings | Mapping[str, GivenRatings],
+        target: GivenRatings | Mapping[str, GivenRatings],
         *,
         items: pd.DataFrame | Mapping[str, pd.DataFrame] | None = None,
         scale: GivenScale | Mapping[str, GivenScale] = "auto",
@@ -81,8 +81,8 @@ class CDLCCA(FactorsMixin):
 
     def refresh(
         self,
-        sources: Ratings | Mapping[str, Ratings] | None = None,
-        target: Ratings | Mapping[str, Ratings] | None = None,
+        sources: GivenRatings | Mapping[str, GivenRatings] | None = None,
+        target: GivenRatings | Mapping[str, GivenRatings] | None = None,
         *,
         replace: bool = False,
         **reading: Unpack[Reading],
@@ -111,10 +111,10 @@ class CDLCCA(FactorsMixin):
 
     def recommend(
         self,
-        ratings: Profile | Mapping[str, Profile],
+        ratings: GivenProfile | Mapping[str, GivenProfile],
         k: int = 10,
         *,
-        own: Profile | None = None,
+        own: GivenProfile | None = None,
         source: Names = (),
         personal: bool = True,
         **arguments: Unpack[_Arguments],
@@ -138,10 +138,10 @@ class CDLCCA(FactorsMixin):
 
     def recommend_many(
         self,
-        ratings: Ratings | Mapping[str, Ratings],
+        ratings: GivenRatings | Mapping[str, GivenRatings],
         k: int = 10,
         *,
-        own: Ratings | None = None,
+        own: GivenRatings | None = None,
         source: Names = (),
         personal: bool = True,
         **arguments: Unpack[_Arguments],
@@ -157,10 +157,10 @@ class CDLCCA(FactorsMixin):
 
     def predict(
         self,
-        ratings: Profile | Mapping[str, Profile],
+        ratings: GivenProfile | Mapping[str, GivenProfile],
         items: Items,
         *,
-        own: Profile | None = None,
+        own: GivenProfile | None = None,
         source: Names = (),
         **reading: Unpack[Reading],
     ) -> pd.DataFrame:
@@ -175,10 +175,10 @@ class CDLCCA(FactorsMixin):
 
     def predict_many(
         self,
-        ratings: Ratings | Mapping[str, Ratings],
+        ratings: GivenRatings | Mapping[str, GivenRatings],
         pairs: pd.DataFrame,
         *,
-        own: Ratings | None = None,
+        own: GivenRatings | None = None,
         source: Names = (),
         **reading: Unpack[Reading],
     ) -> pd.DataFrame:
@@ -203,7 +203,7 @@ class CDLCCA(FactorsMixin):
         k: int = 10,
         *,
         domain: str | None = None,
-        own: Profile | None = None,
+        own: GivenProfile | None = None,
         **arguments: Unpack[ListArguments],
     ) -> pd.DataFrame:
         """Lists the target's items that go with an item, or with a basket of them.
@@ -225,11 +225,11 @@ class CDLCCA(FactorsMixin):
 
     def audience(
         self,
-        ratings: Ratings | Mapping[str, Ratings],
+        ratings: GivenRatings | Mapping[str, GivenRatings],
         items: Items,
         k: int = 100,
         *,
-        own: Ratings | None = None,
+        own: GivenRatings | None = None,
         **reading: Unpack[Reading],
     ) -> pd.DataFrame:
         """Finds the `k` users in `ratings` or `own` who are likeliest to pick each of the target's `items`.
@@ -270,10 +270,10 @@ class CDLCCA(FactorsMixin):
 
     def explain(
         self,
-        ratings: Profile | Mapping[str, Profile],
+        ratings: GivenProfile | Mapping[str, GivenProfile],
         item: Hashable,
         *,
-        own: Profile | None = None,
+        own: GivenProfile | None = None,
         source: Names = (),
         **reading: Unpack[Reading],
     ) -> scoring.ScoreParts:

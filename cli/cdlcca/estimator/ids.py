@@ -14,7 +14,7 @@ from cdlcca_models.recommending import Catalogue
 from cdlcca_store import InvalidError, Item
 from cdlcca_store.words import Scale
 
-Kind = Literal["text", "integer", "uuid"]
+IdKind = Literal["text", "integer", "uuid"]
 
 _TYPES = {"text": str, "integer": int, "uuid": UUID}
 
@@ -24,7 +24,7 @@ class Vocabulary:
     """What the estimator knows of a domain that its model does not."""
 
     names: list[str]  # at the index of their codes
-    kind: Kind
+    kind: IdKind
     scale: Scale | None
     width: int | None  # of the matrix that it was fitted on; None for a frame
     fields: dict[str, dict[str, Any]] = field(default_factory=dict)  # of the described items, by name
@@ -59,7 +59,7 @@ class Vocabulary:
             return False
 
 
-def kind_of(column: pa.DataType) -> Kind:
+def kind_of(column: pa.DataType) -> IdKind:
     """Returns the kind of id that a `column` of this Arrow type holds."""
     if pa.types.is_dictionary(column):
         return kind_of(column.value_type)
@@ -68,7 +68,7 @@ def kind_of(column: pa.DataType) -> Kind:
     return "uuid" if column == pa.uuid() else "text"
 
 
-def labelled(names: Sequence[str], kind: Kind, title: str) -> "pd.Index[Any]":
+def labelled(names: Sequence[str], kind: IdKind, title: str) -> "pd.Index[Any]":
     """Returns the ids in `names`, converted to their `kind`, as an index that is named `title`."""
     labels: list[Any] = list(map(_TYPES[kind], names))
     index: pd.Index[Any] = pd.Index(labels, name=title)

@@ -7,7 +7,7 @@ import pandas as pd
 from cdlcca.estimator import scoring
 from cdlcca.estimator.base import BaseEstimator
 from cdlcca.estimator.factors import Factors, factors_of, prior_of
-from cdlcca.estimator.people import Profile
+from cdlcca.estimator.people import GivenProfile
 from cdlcca.estimator.reading import Reading, is_ratings
 from cdlcca_models import Rows
 from cdlcca_models.kernels.arrays import Vector
@@ -17,7 +17,7 @@ class FactorsMixin(BaseEstimator):
     """The methods that show equation 4. Where one takes a `domain`, the default is the one source."""
 
     def transform(
-        self, ratings: Profile, domain: str | None = None, **reading: Unpack[Reading]
+        self, ratings: GivenProfile, domain: str | None = None, **reading: Unpack[Reading]
     ) -> pd.DataFrame:
         """Returns the canonical variates, x · encoder − centre, of each user with `ratings` in a `domain`."""
         domain = self._domain(domain)
@@ -29,7 +29,7 @@ class FactorsMixin(BaseEstimator):
         found = pd.DataFrame(scoring.variates(self._learnt, domain, rows), users)
         return found.sort_index().rename_axis(columns="component")
 
-    def weigh(self, ratings: Profile, domain: str | None = None) -> tuple["pd.Series[Any]", float]:
+    def weigh(self, ratings: GivenProfile, domain: str | None = None) -> tuple["pd.Series[Any]", float]:
         """Returns one user's `ratings` as their row x of X, by item, and the `domain`'s weight alone."""
         domain = self._domain(domain)
         rows = self._user({domain: ratings}, None, {}).get(domain, Rows.empty(1))

@@ -7,7 +7,7 @@ import pandas as pd
 
 from cdlcca.arguments import ListArguments, Names
 from cdlcca.estimator.estimator import CDLCCA
-from cdlcca.estimator.people import Profile, one_user
+from cdlcca.estimator.people import GivenProfile, one_user
 from cdlcca.estimator.reading import check_domains
 from cdlcca.options import as_list, checked_options
 from cdlcca_models.recommending.mixing import Target, recommend_across
@@ -16,7 +16,7 @@ from cdlcca_store import InvalidError
 
 def recommend_mixed(
     estimators: Sequence[CDLCCA],
-    ratings: Mapping[str, Profile],
+    ratings: Mapping[str, GivenProfile],
     k: int = 10,
     *,
     source: Names = (),

@@ -9,8 +9,8 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from cdlcca.estimator.ids import Kind, Vocabulary, labelled
-from cdlcca.estimator.reading import Ratings, Read, Reading, check_options, is_ratings, read, within
+from cdlcca.estimator.ids import IdKind, Vocabulary, labelled
+from cdlcca.estimator.reading import GivenRatings, Read, Reading, check_options, is_ratings, read, within
 from cdlcca.estimator.warning import warn
 from cdlcca.options import check_exact, item_name
 from cdlcca_inference.profiles import as_interactions
@@ -21,16 +21,16 @@ from cdlcca_store.errors import quoted
 from cdlcca_store.ratings.merge import Entries, merged
 from cdlcca_store.words import off_scale_reason, on_scale
 
-Profile: TypeAlias = Mapping[Any, float | str | None] | Iterable[Hashable] | Ratings
+GivenProfile: TypeAlias = Mapping[Any, float | str | None] | Iterable[Hashable] | GivenRatings
 """One user's ratings in one domain: a rating or an event by item, or bare items, or their rows."""
 
 
 @dataclass(frozen=True)
-class People:
+class UserRatings:
     """Some users' ids, and their ratings by domain, with the same row for a user in every domain."""
 
     names: pa.Array  # sorted as the store sorts them, so that the same ratings give the same model
-    kind: Kind
+    kind: IdKind
     rows: dict[str, Rows]
 
     def __len__(self) -> int:
@@ -58,7 +58,7 @@ def read_each(
     }
 
 
-def line_up(reads: Mapping[str, Read], vocabularies: Mapping[str, Vocabulary]) -> People:
+def line_up(reads: Mapping[str, Read], vocabularies: Mapping[str, Vocabulary]) -> UserRatings:
     """Gives each user in the `reads` the same row in every domain, and returns them.
 
     Items that are not in the `vocabularies` are left out.
@@ -79,7 +79,7 @@ def line_up(reads: Mapping[str, Read], vocabularies: Mapping[str, Vocabulary]) -
     kind, *others = {
         found.user_kind for found in reads.values() if len(found.table.users) or found.shape
     } or {"text"}
-    return People(names, "text" if others else kind, rows)
+    return UserRatings(names, "text" if others else kind, rows)
 
 
 def one_user(

@@ -11,7 +11,7 @@ import pandas as pd
 import pyarrow as pa
 from scipy import sparse
 
-from cdlcca.estimator.ids import Kind, kind_of
+from cdlcca.estimator.ids import IdKind, kind_of
 from cdlcca.estimator.tables import frame_columns, frame_table, matrix_table
 from cdlcca.estimator.warning import warn
 from cdlcca.options import as_list
@@ -31,8 +31,8 @@ from cdlcca_store.files.wording import Wording
 from cdlcca_store.ratings.merge import merged
 from cdlcca_store.ratings.table import RatingTable
 
-Ratings: TypeAlias = pd.DataFrame | sparse.sparray | sparse.spmatrix
-Unrated: TypeAlias = float | str | Sequence[float | str]
+GivenRatings: TypeAlias = pd.DataFrame | sparse.sparray | sparse.spmatrix
+GivenUnrated: TypeAlias = float | str | Sequence[float | str]
 GivenEvents: TypeAlias = Mapping[str, float] | str
 GivenScale: TypeAlias = tuple[float, float] | str | None
 
@@ -43,7 +43,7 @@ class Reading(TypedDict, total=False):
     columns: str | Mapping[str, str]
     dates: Literal["day-first", "month-first"] | Mapping[str, Literal["day-first", "month-first"]]
     skip_bad_rows: bool
-    unrated: Unrated | Mapping[str, Unrated]
+    unrated: GivenUnrated | Mapping[str, GivenUnrated]
 
 
 @dataclass(frozen=True)
@@ -52,8 +52,8 @@ class Read:
 
     table: RatingTable  # merged
     scale: Scale | None
-    user_kind: Kind
-    item_kind: Kind
+    user_kind: IdKind
+    item_kind: IdKind
     shape: tuple[int, int] | None  # None for a frame
 
 

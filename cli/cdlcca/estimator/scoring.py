@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from cdlcca.arguments import Items
 from cdlcca.estimator.learning import Learnt
-from cdlcca.estimator.people import People
+from cdlcca.estimator.people import UserRatings
 from cdlcca.estimator.reading import Reading, for_domain
 from cdlcca.estimator.tables import frame_columns
 from cdlcca.estimator.warning import warn
@@ -59,7 +59,7 @@ def top(learnt: Learnt, rows: Mapping[str, Rows], count: int, options: Options, 
     return _frame(learnt, learnt.recommender.recommend(users, _bounded(learnt, options)), options.offset)
 
 
-def top_of_each(learnt: Learnt, people: People, options: Options, only: Only) -> pd.DataFrame:
+def top_of_each(learnt: Learnt, people: UserRatings, options: Options, only: Only) -> pd.DataFrame:
     """Returns the lists of all the `people`, as `top` does, but labelled and sorted by user id."""
     labels, batches = people.labels(), []
     in_order = labels.argsort()
@@ -89,7 +89,7 @@ def similar(
     return _frame(learnt, page, options.offset)[ENTRY]
 
 
-def audiences(learnt: Learnt, people: People, items: Items, k: int) -> pd.DataFrame:
+def audiences(learnt: Learnt, people: UserRatings, items: Items, k: int) -> pd.DataFrame:
     """Returns, for each of the `items`, the `k` likeliest of the `people`."""
     model = learnt.fitted.model
     codes = np.array(list(dict.fromkeys(_scored(learnt, item) for item in as_list(items))), np.int32)
@@ -124,7 +124,7 @@ def explanation(learnt: Learnt, rows: Mapping[str, Rows], item: Hashable, only: 
 
 
 def pair_predictions(
-    learnt: Learnt, people: People, frame: pd.DataFrame, reading: Reading, only: Only
+    learnt: Learnt, people: UserRatings, frame: pd.DataFrame, reading: Reading, only: Only
 ) -> pd.DataFrame:
     """Returns the predictions for a `frame` of pairs, whose users need not be among the `people`."""
     if not isinstance(frame, pd.DataFrame):

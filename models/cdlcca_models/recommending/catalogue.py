@@ -7,7 +7,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from cdlcca_models.kernels.arrays import NO_ITEM, Codes, Mask
-from cdlcca_models.recommending.columns import AttributeColumn, Keys, TextColumn, keys_of
+from cdlcca_models.recommending.columns import AttributeColumn, Hashes, TextColumn, keys_of
 
 _CATEGORY_NAMES = ("category", "categories")
 
@@ -50,7 +50,7 @@ class Catalogue:
     removed: Mask = field(default_factory=lambda: np.empty(0, bool))
     categories: AttributeColumn = field(default_factory=AttributeColumn)
     attributes: Mapping[str, AttributeColumn] = field(default_factory=dict)
-    name_keys: Keys = field(default_factory=lambda: np.empty(0, np.int64))
+    name_keys: Hashes = field(default_factory=lambda: np.empty(0, np.int64))
     name_codes: Codes = field(default_factory=lambda: np.empty(0, np.int32))
     newer_codes: Mapping[str, int] = field(default_factory=dict)
 

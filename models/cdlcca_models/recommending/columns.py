@@ -11,13 +11,13 @@ from numpy.typing import NDArray
 
 from cdlcca_models.kernels.arrays import Codes, Doubles, Mask, Positions
 
-Keys = NDArray[np.int64]
+Hashes = NDArray[np.int64]
 
 _FEW_KEYS = 16
 _TEXTS_KEPT = 20_000
 
 
-def keys_of(texts: Iterable[str]) -> Keys:
+def keys_of(texts: Iterable[str]) -> Hashes:
     """Returns a 64-bit hash of each of the `texts`, which stands for it wherever texts are only compared."""
     digests = (blake2b(text.encode(errors="surrogatepass"), digest_size=8).digest() for text in texts)
     return np.fromiter(digests, "V8").view(np.int64)
@@ -95,7 +95,7 @@ class AttributeColumn:
     """
 
     items: Codes = field(default_factory=lambda: np.empty(0, np.int32))
-    keys: Keys = field(default_factory=lambda: np.empty(0, np.int64))
+    keys: Hashes = field(default_factory=lambda: np.empty(0, np.int64))
     numbers: Doubles = field(default_factory=lambda: np.empty(0))
     _holders: dict[int, Codes] = field(default_factory=dict, init=False, repr=False)
 

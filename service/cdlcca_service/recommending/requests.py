@@ -23,7 +23,7 @@ from cdlcca_store.words import clean_id
 
 _MOST_TARGETS = 100
 
-Target = Annotated[DomainName, Field(description="The domain to recommend in.", examples=["music"])]
+TargetName = Annotated[DomainName, Field(description="The domain to recommend in.", examples=["music"])]
 Sources = Annotated[
     Many[DomainName],
     Field(description="Use only these domains' ratings. The target's own count as a source."),
@@ -144,12 +144,12 @@ class _FromOneModel(Form):
 class PredictBody(AboutAnyUser, _FromOneModel):
     """Asks for one user's scores and predicted ratings of some items."""
 
-    target: Target
+    target: TargetName
     items: Many[ItemId]
 
 
 class _Similar(_Listing[Many[ItemId]], _FromOneModel):
-    target: Target | None = None
+    target: TargetName | None = None
     """The domain to look in; by default, that of the items."""
     user: UserId | None = None
     """Leaves out what this user has."""
@@ -177,7 +177,7 @@ class SimilarBody(_Similar):
 
 
 class _Explaining(_FromOneModel):
-    target: Target
+    target: TargetName
     item: ItemId
     """An item of the target."""
 

@@ -12,11 +12,11 @@ from cdlcca_service.fields import Form, Number
 from cdlcca_service.service import TheService
 from cdlcca_store.experiments import POPULAR
 from cdlcca_store.experiments.experiments import ArmCounts
-from cdlcca_store.experiments.lift import Lift, Verdict
+from cdlcca_store.experiments.lift import Lift, LiftVerdict
 
 router = APIRouter(tags=["Experiments"])
 
-Target = Annotated[str, Path(examples=["music"])]
+TargetInPath = Annotated[str, Path(examples=["music"])]
 
 
 class Split(Form):
@@ -55,7 +55,7 @@ class ReadOut(Experiment):
 
     arms: Arms
     lift: Lift
-    verdict: Verdict
+    verdict: LiftVerdict
 
 
 @router.get("/admin/experiments")
@@ -66,7 +66,7 @@ def list_experiments(service: TheService) -> Experiments:
 
 @router.put("/admin/experiments/{target}")
 async def put_experiment(
-    target: Target,
+    target: TargetInPath,
     split: Annotated[Split, Body(examples=[{"control": POPULAR, "share": 0.1}])],
     service: TheService,
 ) -> Experiment:
@@ -78,13 +78,13 @@ async def put_experiment(
 
 
 @router.get("/admin/experiments/{target}")
-def read_experiment(target: Target, service: TheService) -> ReadOut:
+def read_experiment(target: TargetInPath, service: TheService) -> ReadOut:
     """Each arm's users and picks, and the active arm's lift with its 95% interval."""
     found = service.store.experiments.read_out(target)
     return ReadOut.model_validate(asdict(found) | vars(found.experiment) | {"verdict": found.verdict})
 
 
 @router.delete("/admin/experiments/{target}", status_code=204)
-async def end_experiment(target: Target, service: TheService) -> None:
+async def end_experiment(target: TargetInPath, service: TheService) -> None:
     """Gives everyone the active model's lists again. The read-out goes with the experiment."""
     await service.change(lambda: service.store.experiments.end(target))

@@ -28,7 +28,7 @@ from cdlcca_store.database.base import outages_explained
 Progress = Callable[[str, float], None]
 """Takes the name of a stage, and the share of the work that is done."""
 
-Batch = tuple[list[str], list[tuple[Any, ...]]]
+RowBatch = tuple[list[str], list[tuple[Any, ...]]]
 """The names of some columns, and rows of them."""
 
 # Each table, parents first, with the schema version that brought it.
@@ -102,7 +102,7 @@ def read_tables(
 
 
 @contextmanager
-def _brought_up_to_date(archive: ZipFile, version: int) -> Iterator[Callable[[Table], Iterator[Batch]]]:
+def _brought_up_to_date(archive: ZipFile, version: int) -> Iterator[Callable[[Table], Iterator[RowBatch]]]:
     """An older backup goes through the same migrations as an older database, in a scratch one."""
     if version == schema.VERSION:
         yield partial(_from_archive, archive)
@@ -122,14 +122,14 @@ def _brought_up_to_date(archive: ZipFile, version: int) -> Iterator[Callable[[Ta
         yield partial(_from_database, scratch)
 
 
-def _from_archive(archive: ZipFile, table: Table) -> Iterator[Batch]:
+def _from_archive(archive: ZipFile, table: Table) -> Iterator[RowBatch]:
     with archive.open(_member(table)) as member:
         for batch in pa.ipc.open_stream(member):
             names = ['"' + name.replace('"', '""') + '"' for name in batch.schema.names]
             yield names, list(zip(*(column.to_pylist() for column in batch.columns), strict=True))
 
 
-def _from_database(connection: Connection, table: Table) -> Iterator[Batch]:
+def _from_database(connection: Connection, table: Table) -> Iterator[RowBatch]:
     result = connection.execute(_query(table).execution_options(yield_per=_ROWS_PER_BATCH))
     for rows in result.partitions(_ROWS_PER_BATCH):
         yield table.c.keys(), [tuple(row) for row in rows]

@@ -12,7 +12,7 @@ from cdlcca_store.domain import Domain
 from cdlcca_store.domains import pick, read_domains
 from cdlcca_store.errors import ConflictError, InvalidError, NotFoundError, quoted
 from cdlcca_store.experiments.experiment import POPULAR, Arm, Experiment
-from cdlcca_store.experiments.lift import Lift, Verdict, estimate_lift
+from cdlcca_store.experiments.lift import Lift, LiftVerdict, estimate_lift
 from cdlcca_store.experiments.picks import read_picks
 from cdlcca_store.revision import announce
 
@@ -36,7 +36,7 @@ class ReadOut:
     lift: Lift
 
     @property
-    def verdict(self) -> Verdict:
+    def verdict(self) -> LiftVerdict:
         """What the lift's interval shows."""
         return self.lift.verdict
 

@@ -12,7 +12,7 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
-Verdict = Literal["helps", "worse than the control", "no clear gain", "too few to tell"]
+LiftVerdict = Literal["helps", "worse than the control", "no clear gain", "too few to tell"]
 
 _Z = 1.96
 _FEW_KNOWN = 30  # users in an arm, under which their mean is too rough to use
@@ -32,7 +32,7 @@ class Lift:
     high: float | None = None
 
     @property
-    def verdict(self) -> Verdict:
+    def verdict(self) -> LiftVerdict:
         """What the interval shows."""
         if self.low is not None and self.low > 0:
             return "helps"

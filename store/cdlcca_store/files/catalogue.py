@@ -19,7 +19,7 @@ from cdlcca_store.attributes import FIELD_NAMES, check_attribute_count, check_va
 from cdlcca_store.errors import InvalidError, quoted
 from cdlcca_store.files import numbers
 from cdlcca_store.files.attribute_types import FALSE_WORDS, TRUE_WORDS, AttributeType, meaningful, type_of
-from cdlcca_store.files.cells import Distinct, Problem, cell_text, is_text, read_ids
+from cdlcca_store.files.cells import BadCells, Distinct, cell_text, is_text, read_ids
 from cdlcca_store.files.formulas import unguard
 from cdlcca_store.files.layout import Layout
 from cdlcca_store.files.lists import find_separator, split_list
@@ -44,7 +44,7 @@ class _Cells:
     texts: dict[Role, Distinct]
     names: pa.Array
     """Each row's id."""
-    problems: list[Problem]
+    problems: list[BadCells]
 
 
 def read_catalogue(
@@ -111,7 +111,7 @@ def _cells(chunk: Chunk, table: Table, options: ReadOptions) -> _Cells:
             counts += role.is_attribute & (pc.binary_length(distinct.values).to_numpy() > 0)[distinct.index]
     check_attribute_count(counts.max(initial=0), _advice(options))
     # Such a row is more likely a footer than an item.
-    bare = Problem(np.flatnonzero(is_bare), lambda _: "The row has nothing but an id.")
+    bare = BadCells(np.flatnonzero(is_bare), lambda _: "The row has nothing but an id.")
     names, index, bad_ids = read_ids(chunk.columns[ITEM_ID], ITEM_ID, guarded=table.is_delimited)
     names = names.take(index)
     return _Cells(replace(chunk, columns={ITEM_ID: names}), texts, names, [bad_ids, bare])
@@ -173,7 +173,7 @@ def _check(
     totals = [
         row for row, update in enumerate(updates) if update["item"] in _TOTALS and "title" not in update
     ]
-    total = Problem(
+    total = BadCells(
         np.array(totals * (not _is_our_export(table.layout)), np.intp),
         lambda _: "The row is a total, and no item.",
     )

@@ -27,7 +27,7 @@ Value = TypeVar("Value")
 _EXACT_DIGITS = 15  # of a whole number in a spreadsheet's cell or a float
 
 
-class Problem(NamedTuple):
+class BadCells(NamedTuple):
     """The `rows` of a chunk that fail one check, and a function that gives the `reason` for each row."""
 
     rows: NDArray[np.intp]
@@ -71,10 +71,10 @@ class Distinct:
                 results.append(otherwise)
         return results
 
-    def problem(self) -> Problem:
+    def problem(self) -> BadCells:
         """Returns the rows whose values `convert` has refused, with the reasons."""
         rows = np.flatnonzero(np.isin(self.index, list(self._reasons)) if self._reasons else [])
-        return Problem(rows, lambda row: self._reasons[int(self.index[row])])
+        return BadCells(rows, lambda row: self._reasons[int(self.index[row])])
 
 
 def cell_text(value: object, role: Role) -> str | None:
@@ -128,7 +128,7 @@ def check_exact_ids(ids: pa.Array, role: Role) -> None:
         )
 
 
-def read_ids(column: pa.Array, role: Role, *, guarded: bool) -> tuple[pa.Array, NDArray[np.int32], Problem]:
+def read_ids(column: pa.Array, role: Role, *, guarded: bool) -> tuple[pa.Array, NDArray[np.int32], BadCells]:
     """Reads and cleans a column of ids.
 
     Args:

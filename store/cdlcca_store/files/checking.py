@@ -9,14 +9,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cdlcca_store.errors import InvalidError, quoted
-from cdlcca_store.files.cells import Problem, read_ids
+from cdlcca_store.files.cells import BadCells, read_ids
 from cdlcca_store.files.dates import DateOrder
 from cdlcca_store.files.opening import ReadOptions
 from cdlcca_store.files.pieces import Piece
 from cdlcca_store.files.rating_cells import read_numbers
 from cdlcca_store.files.roles import ITEM, RATING, TIMESTAMP, USER, Role
 from cdlcca_store.files.table import BadRows, Chunk, Part, Table, check_row_count
-from cdlcca_store.files.timestamps import Times, read_times
+from cdlcca_store.files.timestamps import ParsedTimes, read_times
 from cdlcca_store.ratings.entries import Entries
 from cdlcca_store.threads import map_ahead
 from cdlcca_store.times import UNDATED
@@ -50,7 +50,7 @@ class Labels:
     kept: NDArray[np.bool_]
     domains: list[str]
     domain_of: NDArray[np.uint8]
-    problems: list[Problem]
+    problems: list[BadCells]
 
 
 @dataclass
@@ -142,7 +142,11 @@ class Checker:
             return f"{quoted(chunk.columns[role][row].as_py())} on {self.table.unit} {chunk.number(row)}"
 
         dated = TIMESTAMP in chunk.columns
-        times = read_times(chunk.columns[TIMESTAMP], order) if dated else Times(np.full(len(chunk), UNDATED))
+        times = (
+            read_times(chunk.columns[TIMESTAMP], order)
+            if dated
+            else ParsedTimes(np.full(len(chunk), UNDATED))
+        )
         if times.undecided is not None:
             return _Undecided(chunk, cell_at(TIMESTAMP, times.undecided))
         users, user_of, bad_users = read_ids(chunk.columns[USER], USER, guarded=self.table.is_delimited)
@@ -160,7 +164,7 @@ class Checker:
         oddity = cell_at(RATING, int(odd.argmax())) if self._scale == "auto" and odd.any() else None
         return _Checked(pieces, int(good.sum()), bad, proofs, oddity)
 
-    def _values(self, chunk: Chunk) -> tuple[NDArray[np.float32], list[Problem]]:
+    def _values(self, chunk: Chunk) -> tuple[NDArray[np.float32], list[BadCells]]:
         if RATING not in chunk.columns or self._scale is None:
             return np.full(len(chunk), np.nan, dtype=np.float32), []
         column, scale = chunk.columns[RATING], self._scale if isinstance(self._scale, Scale) else None
@@ -169,13 +173,13 @@ class Checker:
         problems = [unreadable]
         if self.table.is_delimited and column.null_count:
             short = np.flatnonzero(column.is_null().to_numpy(zero_copy_only=False))
-            problems.append(Problem(short, lambda _: "The row ends before its rating."))
+            problems.append(BadCells(short, lambda _: "The row ends before its rating."))
         if scale:
             hint = (
                 f"If it is right, widen the scale with {self._option('scale')}. "
                 f"If it means no rating, name it with {self._option('unrated')}."
             )
             problems.append(
-                Problem(np.flatnonzero(off), lambda row: f"{off_scale_reason(given[row], scale)} {hint}")
+                BadCells(np.flatnonzero(off), lambda row: f"{off_scale_reason(given[row], scale)} {hint}")
             )
         return values, problems

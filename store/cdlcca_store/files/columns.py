@@ -6,7 +6,7 @@ from functools import partial
 from cdlcca_store.attributes import FIELD_NAMES
 from cdlcca_store.errors import InvalidError, quoted
 from cdlcca_store.files import grids
-from cdlcca_store.files.layout import MAX_COLUMNS, Fixed, Layout, Rows, filled
+from cdlcca_store.files.layout import MAX_COLUMNS, Fixed, Grid, Layout, filled
 from cdlcca_store.files.options import ReadOptions
 from cdlcca_store.files.other_columns import AttributeColumns
 from cdlcca_store.files.roles import USER, Role, plain
@@ -76,7 +76,7 @@ class Columns:
                 found[role] = free.pop(alias)
         return {role: found[role] for role in self.roles if role in found}
 
-    def find_header(self, rows: Rows) -> int | None:
+    def find_header(self, rows: Grid) -> int | None:
         """Returns the index of the header among the first `rows`, or None if there is none.
 
         The header is the row that names the most roles, including all that are needed. Title rows may stand
@@ -90,7 +90,7 @@ class Columns:
                 best, most = index, len(found)
         return best
 
-    def of_names(self, names: Sequence[str], start: int = 0, sample: Rows = ()) -> Layout:
+    def of_names(self, names: Sequence[str], start: int = 0, sample: Grid = ()) -> Layout:
         """Works out the layout of a table whose columns have names.
 
         Args:
@@ -110,7 +110,7 @@ class Columns:
             found |= self.attributes.find(names[:MAX_COLUMNS], taken)
         return self._layout(found, names, len(names), start, sample)
 
-    def of_rows(self, rows: Rows) -> Layout:
+    def of_rows(self, rows: Grid) -> Layout:
         """Returns the layout of a grid from its first `rows`, which may or may not include a header."""
         if not any(map(filled, rows)):
             raise EmptyFileError
@@ -140,7 +140,7 @@ class Columns:
             raise self._unclear(f"Two columns are named {quoted(twice[0])}", names)
         return found
 
-    def _without_header(self, rows: Rows) -> Layout:
+    def _without_header(self, rows: Grid) -> Layout:
         width, used = grids.extent(rows)
         places = range(used.start, width)  # A column that starts out empty may be filled further down.
         if self._order:
@@ -157,7 +157,7 @@ class Columns:
         unfixed = [role for role in self.roles if role not in self._fixed]
         return unfixed if count <= len(unfixed) else self.roles
 
-    def _is_unknown_header(self, rows: Rows) -> bool:
+    def _is_unknown_header(self, rows: Grid) -> bool:
         order = self._order or self._by_position(len(grids.extent(rows)[1]))
         return grids.is_unknown_header(
             rows, order, is_given=self.is_ordered, has_known_name=bool(self.matches(filled(rows[0])))
@@ -176,7 +176,7 @@ class Columns:
         return fixed
 
     def _layout(
-        self, found: dict[Role, int], header: Sequence[str], width: int, start: int, sample: Rows
+        self, found: dict[Role, int], header: Sequence[str], width: int, start: int, sample: Grid
     ) -> Layout:
         if self._user is not None and USER in found:
             raise InvalidError(

@@ -16,7 +16,7 @@ class DateOrder(StrEnum):
     MONTH_FIRST = "month-first"
 
 
-class Reading(NamedTuple):
+class ParsedDate(NamedTuple):
     """One date in microseconds, read day first and month first. A reading that is impossible is None."""
 
     day_first: int | None
@@ -25,7 +25,7 @@ class Reading(NamedTuple):
     """The order that the whole file must have, if this date proves one."""
 
 
-_NO_DATE = Reading(None, None)
+_NO_DATE = ParsedDate(None, None)
 _MONTHS = [
     "january",
     "february",
@@ -53,7 +53,7 @@ _DAY = re.compile(
 )
 
 
-def read_date(text: str) -> Reading:
+def read_date(text: str) -> ParsedDate:
     """Returns both readings of the date in `text`, which has been through `tidy`. No zone means UTC."""
     clock = _CLOCK.search(text)
     if clock is None:
@@ -62,7 +62,7 @@ def read_date(text: str) -> Reading:
     if offset is None:
         return _NO_DATE
     day_first, month_first = (None if start is None else start + offset for start in day[:2])
-    return Reading(day_first, month_first, day.shows)
+    return ParsedDate(day_first, month_first, day.shows)
 
 
 def _since_midnight(clock: re.Match[str]) -> int | None:
@@ -77,7 +77,7 @@ def _since_midnight(clock: re.Match[str]) -> int | None:
 
 
 @lru_cache(maxsize=65_536)
-def _read_day(text: str) -> Reading:
+def _read_day(text: str) -> ParsedDate:
     match = _DAY.fullmatch(_WEEKDAY.sub("", text))
     if match is None:
         return _NO_DATE
@@ -91,11 +91,11 @@ def _read_day(text: str) -> Reading:
     else:
         day_first, month_first = _midnight(third, second, first), _midnight(third, first, second)
         if day_first is None:
-            return Reading(None, month_first, None if month_first is None else DateOrder.MONTH_FIRST)
+            return ParsedDate(None, month_first, None if month_first is None else DateOrder.MONTH_FIRST)
         # 23/11/14 proves nothing, since the year may come first. With dots, it never does.
         proven = month_first is None and (len(third) == 4 or "." in text)
-        return Reading(day_first, month_first, DateOrder.DAY_FIRST if proven else None)
-    return Reading(only, only)
+        return ParsedDate(day_first, month_first, DateOrder.DAY_FIRST if proven else None)
+    return ParsedDate(only, only)
 
 
 def _midnight(year: str, month: str, day: str) -> int | None:

@@ -16,7 +16,7 @@ from cdlcca_store.errors import InvalidError
 from cdlcca_store.files.columns import Columns
 from cdlcca_store.files.layout import HEAD_ROWS, Layout
 from cdlcca_store.files.quoting import Quoting, Settled
-from cdlcca_store.files.records import Records
+from cdlcca_store.files.records import RecordIndex
 from cdlcca_store.files.roles import ITEM_ROLES
 from cdlcca_store.files.table import Chunk, Part, Table, check_column_count
 from cdlcca_store.files.text import Block, count_lines
@@ -141,12 +141,12 @@ def _parse(
         data = data.replace(b"\n" + header, b"\n\n")
     if len(layout.positions) > len(ITEM_ROLES):
         check_sparse_rows(len(data), count_lines(data), len(layout.positions))
-    records = Records(data, first_line, dialect.quoting)
+    records = RecordIndex(data, first_line, dialect.quoting)
     try:
         table = _read(data, dialect, layout)
     except pa.ArrowInvalid:
         data, too_wide = records.without_wider_than(layout.width)
-        records, faults = Records(data, first_line, dialect.quoting), faults + too_wide
+        records, faults = RecordIndex(data, first_line, dialect.quoting), faults + too_wide
         table = _read(data, dialect, layout, in_one_piece=True)
     columns = {role: table[str(position)].combine_chunks() for role, position in layout.positions.items()}
     if dialect.character != dialect.separator and b'"' in data:

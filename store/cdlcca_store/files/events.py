@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cdlcca_store.errors import InvalidError, quoted
-from cdlcca_store.files.cells import Distinct, Problem, cell_text, tidy
+from cdlcca_store.files.cells import BadCells, Distinct, cell_text, tidy
 from cdlcca_store.files.checking import Checker, Labels, ScaleChoice
 from cdlcca_store.files.layout import Layout
 from cdlcca_store.files.mistakes import KnownIds
@@ -126,7 +126,7 @@ class _Labeller:
         """The labels of a `chunk`, in which a row `may_lack` an event if it is from an export."""
         events: NDArray[np.uint8] = np.ones(len(chunk), np.uint8)
         domains, domain_of = [self._domain or ""], np.zeros(len(chunk), np.uint8)
-        problems: list[Problem] = []
+        problems: list[BadCells] = []
         if EVENT in chunk.columns:
             cells = Distinct(chunk.columns[EVENT])
             codes = cells.convert(range(len(cells.values)), partial(self._code, may_lack), 0)

@@ -5,13 +5,13 @@ from collections import Counter
 from collections.abc import Sequence
 
 from cdlcca_store.files.cells import NO_VALUE
-from cdlcca_store.files.layout import Layout, Rows, cell_at, filled
+from cdlcca_store.files.layout import Grid, Layout, cell_at, filled
 from cdlcca_store.files.roles import Role, plain
 
 _DIGIT = re.compile(r"\d")
 
 
-def first_full(rows: Rows) -> int:
+def first_full(rows: Grid) -> int:
     """Returns the first row that is not a title: it fills two cells or more, and about as
     many as most rows do.
     """
@@ -20,7 +20,7 @@ def first_full(rows: Rows) -> int:
     return next((index for index, count in enumerate(counts) if count >= min(usual, max(2, usual - 1))), 0)
 
 
-def extent(rows: Rows) -> tuple[int, range]:
+def extent(rows: Grid) -> tuple[int, range]:
     """Returns the usual number of fields in a row, and the span of them that holds anything."""
     width = Counter(len(row) for row in rows if filled(row)).most_common(1)[0][0]
     used = [position for row in rows for position, cell in enumerate(row[:width]) if cell.strip()]
@@ -28,7 +28,7 @@ def extent(rows: Rows) -> tuple[int, range]:
 
 
 def is_unknown_header(
-    rows: Rows, order: Sequence[Role | None], *, is_given: bool, has_known_name: bool
+    rows: Grid, order: Sequence[Role | None], *, is_given: bool, has_known_name: bool
 ) -> bool:
     """Returns whether the first of some rows is a header, although it does not name the roles.
 
@@ -58,7 +58,7 @@ def _is_word(cell: str) -> bool:
     return cell.strip().casefold() not in NO_VALUE and not _DIGIT.search(cell)
 
 
-def _has_digits_below(below: Rows, positions: range) -> bool:
+def _has_digits_below(below: Grid, positions: range) -> bool:
     return len(below) > 1 and any(
         sum(bool(_DIGIT.search(cell_at(row, position))) for row in below) >= 0.7 * len(below)
         for position in positions

@@ -11,7 +11,7 @@ HEAD_ROWS = 200
 """How many rows are looked at."""
 MAX_COLUMNS = 1000
 
-Rows = Sequence[Sequence[str]]
+Grid = Sequence[Sequence[str]]
 
 
 class Fixed(NamedTuple):
@@ -31,7 +31,7 @@ class Layout:
     width: int
     start: int = 0
     """How many rows come before the data."""
-    sample: Rows = ()
+    sample: Grid = ()
     """The first rows of data."""
     given: frozenset[Role] = frozenset()
     """The roles that `--columns` settled, which are not to be doubted."""

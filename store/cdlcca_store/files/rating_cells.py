@@ -8,7 +8,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from cdlcca_store.errors import InvalidError, quoted
-from cdlcca_store.files.cells import NO_VALUE, Distinct, Problem, cell_text, plain_numbers, tidy
+from cdlcca_store.files.cells import NO_VALUE, BadCells, Distinct, cell_text, plain_numbers, tidy
 from cdlcca_store.files.options import ReadOptions
 from cdlcca_store.files.roles import RATING
 from cdlcca_store.words import Scale
@@ -41,7 +41,7 @@ _MAYBE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
 
 def read_numbers(
     column: pa.Array, scale: Scale | None, options: ReadOptions
-) -> tuple[NDArray[np.float64], Problem]:
+) -> tuple[NDArray[np.float64], BadCells]:
     """Reads a column of ratings as they are written.
 
     Args:

@@ -9,7 +9,7 @@ from cdlcca_store.files.quoting import Quoting
 from cdlcca_store.files.table import Fault
 
 
-class Records:
+class RecordIndex:
     """The records of a settled block, less its empty lines. Nothing is worked out until a row is bad."""
 
     def __init__(self, data: bytes, first_line: int, quoting: Quoting) -> None:

@@ -10,7 +10,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from cdlcca_store.errors import InvalidError
-from cdlcca_store.files.cells import Problem, cell_text
+from cdlcca_store.files.cells import BadCells, cell_text
 from cdlcca_store.files.layout import MAX_COLUMNS, Layout
 from cdlcca_store.files.roles import Role
 from cdlcca_store.files.wording import FLAGS, Wording
@@ -52,7 +52,7 @@ class Chunk:
     def __len__(self) -> int:
         return len(next(iter(self.columns.values())))
 
-    def sift(self, problems: Sequence[Problem]) -> tuple[NDArray[np.bool_], "BadRows"]:
+    def sift(self, problems: Sequence[BadCells]) -> tuple[NDArray[np.bool_], "BadRows"]:
         """Returns a mask of the rows without `problems`, and the bad rows. A blank row is neither."""
         first_problem = np.full(len(self), -1, dtype=np.int16)
         for index, problem in reversed(list(enumerate(problems))):

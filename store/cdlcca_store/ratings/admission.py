@@ -12,7 +12,7 @@ from cdlcca_store import codes, times
 from cdlcca_store.database import Database
 from cdlcca_store.domain import Domain
 from cdlcca_store.ratings import clocks, deletions, merge, rows
-from cdlcca_store.ratings.batch import Batch, Outcome, Reason
+from cdlcca_store.ratings.batch import Batch, BatchOutcome, Reason
 from cdlcca_store.ratings.entries import Entries, locate
 
 
@@ -30,11 +30,11 @@ class Admission:
 
     database: Database
     domain: Domain
-    origin: clocks.Origin
+    origin: clocks.Provenance
     replacing: bool = False
     dry_run: bool = False
 
-    def admit(self, connection: Connection, batch: Batch, *, is_late: bool = False) -> Outcome:
+    def admit(self, connection: Connection, batch: Batch, *, is_late: bool = False) -> BatchOutcome:
         """Merges a batch with what is stored.
 
         Args:
@@ -68,9 +68,9 @@ class Admission:
             touched = np.unique(arrivals.users).astype(np.intp)  # even a duplicate's arrival goes on record
         if not self.dry_run:
             rows.write_rows(self.database, connection, self.domain.id, batch.users, after, touched)
-        return Outcome(tally, +reasons, late)
+        return BatchOutcome(tally, +reasons, late)
 
-    def admit_late(self, connection: Connection, late: Batch) -> Outcome:
+    def admit_late(self, connection: Connection, late: Batch) -> BatchOutcome:
         """Merges the `late` entries of an earlier outcome within `connection`, and returns their outcome.
 
         They are marked as newly arrived, so that the later steps of a replacing import keep them.

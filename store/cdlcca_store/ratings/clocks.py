@@ -17,7 +17,7 @@ Times = NDArray[np.int64]
 
 
 @dataclass(frozen=True)
-class Origin:
+class Provenance:
     """Where a batch of rows comes from.
 
     Attributes:

@@ -46,7 +46,7 @@ class Deletions:
     by_event: dict[int, Entries]
     accounts: dict[int, str]
 
-    def keep_out(self, arrivals: Entries, origin: clocks.Origin, now: int) -> NDArray[np.bool_]:
+    def keep_out(self, arrivals: Entries, origin: clocks.Provenance, now: int) -> NDArray[np.bool_]:
         """Returns a mask of the `arrivals` that a deletion covers, which includes undated ones.
 
         Their `origin` and the time `now` say how far their timestamps can be trusted.

@@ -31,7 +31,7 @@ _ITEMS_PER_STEP = 10_000
 
 
 @dataclass(frozen=True)
-class Step:
+class LoadStep:
     """All that a table has of the users in one `span`: their sorted ids, and their entries by item code."""
 
     span: UserRange
@@ -45,14 +45,14 @@ class Loader:
     def __init__(self, admission: Admission) -> None:
         self._admission, self._database, self._domain_id = admission, admission.database, admission.domain.id
 
-    def steps(self, table: RatingTable) -> list[Callable[[], Step]]:
+    def steps(self, table: RatingTable) -> list[Callable[[], LoadStep]]:
         """Gives the table's items their codes, and returns a function for each step that makes it."""
         with ThreadPoolExecutor(1) as aside:
             plan = aside.submit(_plan, table)
             code_of = self._codes(table.items)
         return [partial(_step, table, code_of, users, places) for users, places in plan.result()]
 
-    def run(self, steps: Iterable[Callable[[], Step]], on_step: Callable[[int], None]) -> Tally:
+    def run(self, steps: Iterable[Callable[[], LoadStep]], on_step: Callable[[int], None]) -> Tally:
         """Merges the `steps`, calls `on_step` with the number of each once it is stored, and returns the
         tally.
         """
@@ -68,7 +68,7 @@ class Loader:
                 on_step(number)
         return tally
 
-    def _prepare(self, make: Callable[[], Step]) -> tuple[UserRange, Batch]:
+    def _prepare(self, make: Callable[[], LoadStep]) -> tuple[UserRange, Batch]:
         step, began = make(), self._admission.origin.began
         arrivals = step.arrivals
         if (ahead := arrivals.times > began).any():  # a later correction is told by when these arrived
@@ -132,8 +132,8 @@ def _plan(table: RatingTable) -> list[tuple[range, NDArray[np.intp]]]:
     return [(range(first, last), order[starts[first] : starts[last]]) for first, last in pairwise(bounds)]
 
 
-def _step(table: RatingTable, code_of: NDArray[np.int32], users: range, places: NDArray[np.intp]) -> Step:
+def _step(table: RatingTable, code_of: NDArray[np.int32], users: range, places: NDArray[np.intp]) -> LoadStep:
     entries, names = table.entries[places], table.users[users.start : users.stop].to_pylist()
     stop = table.users[users.stop].as_py() if users.stop < len(table.users) else None
     arrivals = replace(entries, users=entries.users - np.int32(users.start), items=code_of[entries.items])
-    return Step(UserRange(names[0] if users.start else None, stop), names, arrivals)
+    return LoadStep(UserRange(names[0] if users.start else None, stop), names, arrivals)

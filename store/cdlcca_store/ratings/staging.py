@@ -15,9 +15,9 @@ from sqlalchemy import Connection, delete, select, update
 from cdlcca_store.database import Database, schema
 from cdlcca_store.domain import Domain
 from cdlcca_store.ratings.admission import Admission
-from cdlcca_store.ratings.clocks import Origin
+from cdlcca_store.ratings.clocks import Provenance
 from cdlcca_store.ratings.entries import Entries
-from cdlcca_store.ratings.loading import Loader, Step
+from cdlcca_store.ratings.loading import Loader, LoadStep
 from cdlcca_store.ratings.merge import Tally
 from cdlcca_store.ratings.snapshot import UserRange
 from cdlcca_store.threads import map_ahead
@@ -28,7 +28,7 @@ _steps, _domains = schema.staged_steps, schema.domains
 def stage(
     database: Database,
     domain: Domain,
-    steps: Sequence[Callable[[], Step]],
+    steps: Sequence[Callable[[], LoadStep]],
     on_progress: Callable[[float], None],
 ) -> None:
     """Saves the steps of a replacing import in the database, where they change nothing yet.
@@ -47,7 +47,7 @@ def stage(
             on_progress((number + 1) / len(steps))
 
 
-def commit(connection: Connection, domain: Domain, origin: Origin) -> None:
+def commit(connection: Connection, domain: Domain, origin: Provenance) -> None:
     """Marks the staged steps of a `domain`, which come from `origin`, as bound to be stored."""
     marked = update(_domains).filter_by(id=domain.id)
     connection.execute(marked.values(replacing_since=origin.began, replacing_lead=origin.lead))
@@ -70,22 +70,22 @@ def finish(
             connection.execute(delete(_steps).filter_by(domain_id=domain.id, step=left[done]))
         on_progress((done + 1) / len(left))
 
-    loader = Loader(Admission(database, domain, Origin(began, lead=lead), replacing=True))
+    loader = Loader(Admission(database, domain, Provenance(began, lead=lead), replacing=True))
     tally = loader.run([partial(_unpacked, database, domain, number) for number in left], tick_off)
     with database.write_in_turn() as connection:
         connection.execute(update(_domains).filter_by(id=domain.id).values(replacing_since=None))
     return tally
 
 
-def _packed(step: Step) -> tuple[str, bytes]:
+def _packed(step: LoadStep) -> tuple[str, bytes]:
     arrays = {name: column for name, column in vars(step.arrivals).items() if column is not None}
     np.savez(file := io.BytesIO(), **arrays)
     return json.dumps([step.span, step.users]), file.getvalue()
 
 
-def _unpacked(database: Database, domain: Domain, number: int) -> Step:
+def _unpacked(database: Database, domain: Domain, number: int) -> LoadStep:
     with database.read() as connection:
         query = select(*_steps.c["users", "entries"]).filter_by(domain_id=domain.id, step=number)
         users, entries = connection.execute(query).one()
     span, names = json.loads(users)
-    return Step(UserRange(*span), names, Entries(**np.load(io.BytesIO(entries))))
+    return LoadStep(UserRange(*span), names, Entries(**np.load(io.BytesIO(entries))))

@@ -53,20 +53,20 @@ class Load:
         return replace(self.table, entries=replace(entries, events=codes[entries.events]))
 
 
-def origin_of(sources: Sequence[Path | Any], tables: Sequence[RatingTable], began: int) -> clocks.Origin:
+def origin_of(sources: Sequence[Path | Any], tables: Sequence[RatingTable], began: int) -> clocks.Provenance:
     """Returns the origin of the `tables` that an import, which `began` then, has read from
     these `sources`.
     """
     now = times.now()
     written = max(each.stat().st_mtime_ns // 1000 if isinstance(each, Path) else now for each in sources)
     latest = max((int(table.entries.times.max(initial=times.UNDATED)) for table in tables), default=0)
-    return clocks.Origin(began, lead=clocks.file_lead(latest, written, now))
+    return clocks.Provenance(began, lead=clocks.file_lead(latest, written, now))
 
 
 def store_loads(
     database: Database,
     loads: Sequence[Load],
-    origin: clocks.Origin,
+    origin: clocks.Provenance,
     on_progress: Progress,
     *,
     replacing: bool,
@@ -95,7 +95,7 @@ def store_loads(
 
 
 def _add(
-    database: Database, loads: Sequence[Load], origin: clocks.Origin, on_progress: Progress
+    database: Database, loads: Sequence[Load], origin: clocks.Provenance, on_progress: Progress
 ) -> list[tuple[Domain, Tally]]:
     with database.write("domains") as connection:
         domains = [change_domain(connection, load.name, load.changes) for load in loads]
@@ -111,7 +111,7 @@ def _add(
 
 
 def _replace(
-    database: Database, loads: Sequence[Load], origin: clocks.Origin, on_progress: Progress
+    database: Database, loads: Sequence[Load], origin: clocks.Provenance, on_progress: Progress
 ) -> list[tuple[Domain, Tally]]:
     for load in loads:
         with database.write("domains") as connection:
@@ -131,7 +131,7 @@ def _replace(
 def _foresee(
     database: Database,
     load: Load,
-    origin: clocks.Origin,
+    origin: clocks.Provenance,
     on_progress: Callable[[float], None],
     replacing: bool,
 ) -> tuple[Domain, Tally]:

@@ -14,7 +14,7 @@ from cdlcca_store.domains import pick, read_domains
 from cdlcca_store.errors import InvalidError
 from cdlcca_store.ratings import clocks, deletions, merge, rows
 from cdlcca_store.ratings.admission import Admission
-from cdlcca_store.ratings.batch import Batch, Outcome, Reason
+from cdlcca_store.ratings.batch import Batch, BatchOutcome, Reason
 from cdlcca_store.ratings.changes import user_locks
 from cdlcca_store.ratings.checking import checked_events, checked_times, checked_values
 from cdlcca_store.ratings.entries import Entries
@@ -54,10 +54,10 @@ class WritableRatings(LiveRatings):
             by_domain[domain].append(
                 Rating(clean_id(user, "user id"), domain, clean_id(item, "item id"), value, moment, event)
             )
-        outcomes: list[tuple[Admission, Outcome]] = []
+        outcomes: list[tuple[Admission, BatchOutcome]] = []
         locks = user_locks(rating.user for some in by_domain.values() for rating in some)
         with self._database.write(*locks) as connection:
-            domains, origin = read_domains(connection), clocks.Origin(times.now(), is_request=True)
+            domains, origin = read_domains(connection), clocks.Provenance(times.now(), is_request=True)
             for each in sorted((pick(domains, name) for name in by_domain), key=lambda domain: domain.id):
                 batch = self._batch(connection, each, by_domain[each.name], origin.began)
                 admission = Admission(self._database, each, origin)

@@ -18,7 +18,7 @@ class Slot(NamedTuple):
     place: int
 
 
-class Call:
+class RemoteCall:
     """A function with its arguments as they are now: the caller may change them, and a lost task runs again.
 
     Arrays stay apart from the pickle, because Dask moves those several times as fast as bytes.
@@ -40,7 +40,7 @@ class Call:
             return function(*(parts[each.place] if isinstance(each, Slot) else each for each in arguments))
 
 
-def itself(call: Call) -> Call:
+def itself(call: RemoteCall) -> RemoteCall:
     """Returns the `call`. As a task, this puts a large call on the cluster only once."""
     return call
 
@@ -71,5 +71,5 @@ def _register_rows() -> None:
 
 
 # So that Dask knows what is dear to move, and what to spill.
-sizeof.register(Call, lambda call: call.size)
+sizeof.register(RemoteCall, lambda call: call.size)
 sizeof.register_lazy("cdlcca_models", _register_rows)

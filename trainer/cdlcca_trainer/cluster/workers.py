@@ -8,7 +8,7 @@ from typing import Any
 from distributed import Client, Future, KilledWorker, wait
 
 from cdlcca_store import UnavailableError
-from cdlcca_trainer.cluster.tasks import Call
+from cdlcca_trainer.cluster.tasks import RemoteCall
 
 _BUSY_SECONDS = 30  # for a scheduler that has answered before
 _RESTART_SECONDS = 30  # for a cluster that has lost every worker
@@ -23,7 +23,9 @@ class Workers:
         self._homes = self._alive(patience, "has no workers")
         self._running: list[Future[Any]] = []
         self._next_look = 0.0
-        self.start([[Call(int)]] * len(self))  # so that they load the kernels while the database is frozen
+        self.start(
+            [[RemoteCall(int)]] * len(self)
+        )  # so that they load the kernels while the database is frozen
 
     def __len__(self) -> int:
         return len(self._homes)
@@ -34,7 +36,7 @@ class Workers:
         if self._running and not any(each is self._running[0] for each in calls[0]):
             self._wait(self._running)
         self._running = [
-            self._client.submit(Call.run, *call, workers=[home], allow_other_workers=True, pure=False)
+            self._client.submit(RemoteCall.run, *call, workers=[home], allow_other_workers=True, pure=False)
             for call, home in zip(calls, self._homes, strict=False)
         ]
         return self._running

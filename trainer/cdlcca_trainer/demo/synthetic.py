@@ -22,7 +22,7 @@ Integers = NDArray[np.int64]
 
 
 @dataclass(frozen=True)
-class Sample:
+class SyntheticRatings:
     """Synthetic ratings, as parallel arrays.
 
     Item i's genre is i % len(GENRES), and the items with low numbers are the popular ones.
@@ -33,7 +33,7 @@ class Sample:
     ratings: NDArray[np.float32]
     times: Integers | None = None  # Unix seconds
 
-    def dated(self, seed: int = 0) -> "Sample":
+    def dated(self, seed: int = 0) -> "SyntheticRatings":
         """Returns the same ratings over one year, in which most items have a season: they
         rise, and then fade.
         """
@@ -53,7 +53,9 @@ class Population:
         self._keenness = random.normal(size=size)
         self._generosity = random.normal(0, 0.4, size)
 
-    def rate(self, domain: str, items: int, ratings: int, reach: float = 1.0, flat: bool = False) -> Sample:
+    def rate(
+        self, domain: str, items: int, ratings: int, reach: float = 1.0, flat: bool = False
+    ) -> SyntheticRatings:
         """Draws the users' ratings of one domain.
 
         Args:
@@ -81,7 +83,9 @@ class Population:
         fondness += (self._niches[users, 1] % len(GENRES) == genre) * 0.4
         stars = 3.2 + self._generosity[users] + random.normal(0, 0.4, items)[picked] + fondness
         stars += random.normal(0, 0.6, len(stars))
-        return Sample(users, picked, np.clip(stars.round(), SCALE.low, SCALE.high).astype(np.float32))
+        return SyntheticRatings(
+            users, picked, np.clip(stars.round(), SCALE.low, SCALE.high).astype(np.float32)
+        )
 
     def _pick(self, users: Integers, items: int, flat: bool, random: np.random.Generator) -> Integers:
         count = len(GENRES) * _NICHES
@@ -97,7 +101,7 @@ class Population:
         return picked
 
 
-def store_sample(store: Store, domain: str, sample: Sample) -> None:
+def store_sample(store: Store, domain: str, sample: SyntheticRatings) -> None:
     """Imports a `sample` into a `domain` of the `store`. Users become `user-N`, and items `DOMAIN-N`."""
 
     def named(prefix: str, numbers: Integers) -> pa.DictionaryArray:

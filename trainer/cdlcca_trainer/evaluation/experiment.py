@@ -16,7 +16,7 @@ from cdlcca_store.domains import pick
 from cdlcca_trainer.evaluation.algorithms import algorithms
 from cdlcca_trainer.evaluation.names import OURS
 from cdlcca_trainer.evaluation.parallel import run_all
-from cdlcca_trainer.evaluation.protocol import Protocol
+from cdlcca_trainer.evaluation.protocol import EvaluationProtocol
 from cdlcca_trainer.evaluation.runs import Run, Task
 from cdlcca_trainer.evaluation.timeline import run_timeline
 from cdlcca_trainer.fitting.trends import helpful_timeline
@@ -52,7 +52,7 @@ class PairRuns:
 class Evaluation:
     """All the runs of one evaluation, with its protocol and the ids of its users."""
 
-    protocol: Protocol
+    protocol: EvaluationProtocol
     users: list[str]
     pairs: list[PairRuns]
     skipped: dict[tuple[str, str], int]  # pairs with too few shared users, and how many they have
@@ -63,7 +63,7 @@ def evaluate(
     store: Store,
     sources: Sequence[str],
     targets: Sequence[str],
-    protocol: Protocol,
+    protocol: EvaluationProtocol,
     progress: Progress,
     jobs: int | None = None,
 ) -> Evaluation:
@@ -114,7 +114,7 @@ def evaluate(
 
 
 def _on_timeline(
-    source: DomainData, target: DomainData, protocol: Protocol, progress: Progress
+    source: DomainData, target: DomainData, protocol: EvaluationProtocol, progress: Progress
 ) -> PairRuns | None:
     settings = FitSettings.of({"seed": protocol.seed, **protocol.settings})
     if protocol.split is None:

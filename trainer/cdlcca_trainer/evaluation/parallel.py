@@ -8,14 +8,14 @@ from joblib import Parallel, delayed
 from joblib.externals.loky.backend import resource_tracker as loky_tracker
 
 from cdlcca_store import UnavailableError
-from cdlcca_trainer.evaluation.protocol import Protocol
+from cdlcca_trainer.evaluation.protocol import EvaluationProtocol
 from cdlcca_trainer.evaluation.runs import Run, Task, run
 from cdlcca_trainer.interrupts import children_ignore_interrupts
 from cdlcca_trainer.progress import Progress
 
 
 def run_all(
-    tasks: Sequence[Task], protocol: Protocol, jobs: int, threads: int, progress: Progress
+    tasks: Sequence[Task], protocol: EvaluationProtocol, jobs: int, threads: int, progress: Progress
 ) -> list[Run]:
     """Runs an evaluation's tasks side by side.
 

@@ -19,7 +19,7 @@ MOST_USERS_RANKED = 2500  # in a fold
 
 
 @dataclass(frozen=True)
-class Protocol:
+class EvaluationProtocol:
     """How an evaluation is run: its folds, its seed, its split, and any settings that are fixed."""
 
     folds: int = 5
@@ -50,7 +50,9 @@ class TrainSet:
         return cls(fold.sources[0], fold.target, fold.warm.users, fold.warm.ratings[fold.target.name])
 
 
-def split(source: DomainData, target: DomainData, protocol: Protocol, number: int) -> tuple[Fold, Fold]:
+def split(
+    source: DomainData, target: DomainData, protocol: EvaluationProtocol, number: int
+) -> tuple[Fold, Fold]:
     """Makes one fold of a pair, and a validation fold from the users that it leaves to fit on.
 
     Args:

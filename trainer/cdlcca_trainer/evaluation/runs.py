@@ -14,7 +14,7 @@ from cdlcca_models.kernels.arrays import Vector
 from cdlcca_models.kernels.threads import own_threads
 from cdlcca_trainer.evaluation.algorithms.contract import Algorithm, Choice
 from cdlcca_trainer.evaluation.names import NO_SOURCE
-from cdlcca_trainer.evaluation.protocol import MOST_USERS_RANKED, Protocol, TrainSet, split
+from cdlcca_trainer.evaluation.protocol import MOST_USERS_RANKED, EvaluationProtocol, TrainSet, split
 from cdlcca_trainer.measuring.scoring import ModelPredictions, Predictions, score
 from cdlcca_trainer.measuring.splits import TestSet
 
@@ -45,7 +45,7 @@ class Run:
     starts: int = 0  # when a step of a timeline starts, in microseconds
 
 
-def run(task: Task, protocol: Protocol, threads: int) -> Run:
+def run(task: Task, protocol: EvaluationProtocol, threads: int) -> Run:
     """Tunes, fits and measures a `task` under a `protocol`, on at most so many `threads`."""
     with own_threads(threads):
         validation, test = split(task.source, task.target, protocol, task.fold)

@@ -10,7 +10,7 @@ from typing import Any, Self
 from cdlcca_store import Settings, Store
 from cdlcca_store.jobs import TRAINER_DIED
 from cdlcca_trainer.interrupts import children_ignore_interrupts
-from cdlcca_trainer.jobs.tasks import Ending, Task, Work
+from cdlcca_trainer.jobs.tasks import Ending, Work, WorkFactory
 
 _NICENESS = 10  # requests come first, yet training still ends on a machine that is always busy
 
@@ -23,7 +23,7 @@ class JobProcess:
         task: What it does with each piece of work.
     """
 
-    def __init__(self, settings: Settings, task: Task) -> None:
+    def __init__(self, settings: Settings, task: WorkFactory) -> None:
         context = multiprocessing.get_context("spawn")
         self._pipe, other_end = context.Pipe()
         self._process = context.Process(target=_main, args=(settings, task, other_end))
@@ -68,7 +68,7 @@ class JobProcess:
         self.close()
 
 
-def _main(settings: Settings, task: Task, parent: Connection) -> None:
+def _main(settings: Settings, task: WorkFactory, parent: Connection) -> None:
     threading.Thread(target=_die_with_parent, daemon=True).start()
     sending = threading.Lock()
 

@@ -39,7 +39,7 @@ class Ending:
 
 
 Work = Callable[[dict[str, Any], Progress], Ending]
-Task = Callable[[Store], Work]
+WorkFactory = Callable[[Store], Work]
 """Prepares for any number of jobs of one kind."""
 
 

@@ -23,7 +23,7 @@ from cdlcca_trainer.texts import refresh_text
 
 
 @dataclass(frozen=True)
-class Outcome:
+class RefreshOutcome:
     """What a refresh did for one model.
 
     Attributes:
@@ -48,11 +48,14 @@ class Refresher:
         self._store, self._registry, self._refreshes = store, store.registry, store.registry.refreshes
         self._loaded: dict[str, LoadedModel] = {}
 
-    def run(self, progress: Progress = silently) -> list[Outcome]:
+    def run(self, progress: Progress = silently) -> list[RefreshOutcome]:
         """Brings every model in use up to date, and tells `progress`. One that fails stops no other."""
         with self._refreshes.lock(partial(progress, "Waiting for another refresh", 0)):
             records, feed = self._registry.in_use(), Feed(self._store)
-            outcomes, due = {each.name: Outcome(each) for each in records}, behind(self._store, records)
+            outcomes, due = (
+                {each.name: RefreshOutcome(each) for each in records},
+                behind(self._store, records),
+            )
             self._loaded = {name: each for name, each in self._loaded.items() if name in outcomes}
             for done, record in enumerate(due):
                 progress(f"Refreshing {record.target}", done / len(due))
@@ -61,7 +64,7 @@ class Refresher:
         self._registry.keep_copies(self._registry.all())
         return sorted(outcomes.values(), key=lambda each: each.record.target)
 
-    def _attempt(self, record: ModelRecord, feed: Feed) -> Outcome:
+    def _attempt(self, record: ModelRecord, feed: Feed) -> RefreshOutcome:
         assert record.state
         try:
             after = self._advance(record, record.state, feed)
@@ -69,8 +72,8 @@ class Refresher:
         except Exception as error:
             failure = Ending.of(error)
             self._refreshes.note_failure(record.name, record.state, str(failure.error))
-            return Outcome(record, failure=failure)
-        return Outcome(replace(record, state=after), after.revision != record.state.revision)
+            return RefreshOutcome(record, failure=failure)
+        return RefreshOutcome(replace(record, state=after), after.revision != record.state.revision)
 
     def _advance(self, record: ModelRecord, before: RefreshState, feed: Feed) -> RefreshState:
         """Writes the files of the state that follows `before`. They count only once it is committed."""

@@ -57,7 +57,7 @@ class Algorithm(ABC):
 
 
 @dataclass(frozen=True)
-class Factors:
+class FactorPredictions:
     """The baselines' predictions: score = prior + user · item, and rating = base + slope · score."""
 
     train: TrainSet
@@ -68,7 +68,7 @@ class Factors:
     slope: float = 1.0
 
     @classmethod
-    def impersonal(cls, train: TrainSet, prior: Vector, base: float, slope: float) -> "Factors":
+    def impersonal(cls, train: TrainSet, prior: Vector, base: float, slope: float) -> "FactorPredictions":
         """Returns predictions for the users of `train` in which everyone's score is the `prior`.
 
         `base` and `slope` turn a score into a rating.

@@ -6,7 +6,7 @@ import numpy as np
 
 from cdlcca_models import Rows
 from cdlcca_models.data.domain import DomainData
-from cdlcca_trainer.evaluation.algorithms.contract import Algorithm, Choice, Factors, Fit, loss
+from cdlcca_trainer.evaluation.algorithms.contract import Algorithm, Choice, FactorPredictions, Fit, loss
 from cdlcca_trainer.evaluation.protocol import TrainSet
 from cdlcca_trainer.measuring.splits import Fold
 
@@ -93,11 +93,11 @@ def _entries(domain: DomainData, ratings: Rows, first_item: int) -> tuple[np.nda
     return rated.owners, rated.items + np.int64(first_item), (rated.values - biases.mean) / biases.spread
 
 
-def _predictions(train: TrainSet, model: Any) -> Factors:
+def _predictions(train: TrainSet, model: Any) -> FactorPredictions:
     width, biases, users = train.target.width, train.target.biases, train.users
     bases = biases.mean + biases.spread * (model.global_mean + model.u_biases[users])
     factors = model.u_factors[users], model.i_factors[:width].copy()
-    return Factors(train, model.i_biases[:width].copy(), *factors, bases, biases.spread)
+    return FactorPredictions(train, model.i_biases[:width].copy(), *factors, bases, biases.spread)
 
 
 def _loss(found: tuple[float, Choice]) -> float:

@@ -8,7 +8,7 @@ from cdlcca_models.cca.operand import Centred
 from cdlcca_models.data.domain import DomainData, shared_users
 from cdlcca_models.data.weighting import Weighting
 from cdlcca_models.settings import FitSettings
-from cdlcca_trainer.evaluation.algorithms.contract import Algorithm, Choice, Factors, Fit
+from cdlcca_trainer.evaluation.algorithms.contract import Algorithm, Choice, FactorPredictions, Fit
 from cdlcca_trainer.evaluation.protocol import TrainSet
 
 _NO_RIDGE = 1e-6  # only keeps an item that nobody rated from dividing by zero
@@ -33,7 +33,7 @@ class LiteralEquation(Algorithm):
         found = schedule.solve(x, y, choice["components"], _NO_RIDGE, self._settings)
         variates = x.encoder(found.source_weights).encode(train.source.rows_of(train.users))
         decoder = np.linalg.pinv(found.target_weights).T * found.correlations
-        predictions = Factors(train, y.mean, variates, decoder, slope=1 / y.scale)
+        predictions = FactorPredictions(train, y.mean, variates, decoder, slope=1 / y.scale)
         return Fit(predictions, predictions, found.correlations)
 
 

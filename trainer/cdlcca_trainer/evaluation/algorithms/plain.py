@@ -5,7 +5,7 @@ import numpy as np
 from cdlcca_models import Rows
 from cdlcca_models.kernels.arrays import Doubles, Positions
 from cdlcca_models.kernels.columns import column_counts, column_sums
-from cdlcca_trainer.evaluation.algorithms.contract import Algorithm, Choice, Factors, Fit
+from cdlcca_trainer.evaluation.algorithms.contract import Algorithm, Choice, FactorPredictions, Fit
 from cdlcca_trainer.evaluation.protocol import TrainSet
 
 
@@ -19,16 +19,18 @@ class ItemMeans(Algorithm):
         target, mean = train.target, train.target.biases.mean
         counts, sums = target.ratings.sum(_item_totals, target.width)
         lifts = (sums - counts * mean) / (counts + choice["ridge"])
-        predictions = Factors.impersonal(train, lifts.astype(np.float32), mean, slope=1)
+        predictions = FactorPredictions.impersonal(train, lifts.astype(np.float32), mean, slope=1)
         return Fit(predictions, predictions)
 
 
-class Popularity(Algorithm):
+class MostPopular(Algorithm):
     """Ranks by the number of raters, and predicts the mean of all ratings."""
 
     def fit(self, train: TrainSet, choice: Choice) -> Fit:
         """Returns the items' numbers of raters in `train` as everyone's scores. There is no `choice`."""
-        predictions = Factors.impersonal(train, train.target.raters, train.target.biases.mean, slope=0)
+        predictions = FactorPredictions.impersonal(
+            train, train.target.raters, train.target.biases.mean, slope=0
+        )
         return Fit(predictions, predictions)
 
 

@@ -2,7 +2,7 @@
 
 from cdlcca_models.settings import FitSettings
 from cdlcca_trainer.evaluation.algorithms.contract import Algorithm, Choice, Fit
-from cdlcca_trainer.evaluation.protocol import Protocol, TrainSet
+from cdlcca_trainer.evaluation.protocol import EvaluationProtocol, TrainSet
 from cdlcca_trainer.fitting.fit import fit
 from cdlcca_trainer.measuring.scoring import ModelPredictions
 from cdlcca_trainer.measuring.splits import Fold
@@ -12,7 +12,7 @@ from cdlcca_trainer.tuning.search import tune
 class Served(Algorithm):
     """CD-LCCA as the service runs it, with the settings that the `protocol` fixes."""
 
-    def __init__(self, protocol: Protocol) -> None:
+    def __init__(self, protocol: EvaluationProtocol) -> None:
         self._given = {"seed": protocol.seed, **protocol.settings}
 
     def choose(self, validation: Fold) -> Choice:

@@ -5,7 +5,7 @@ from scipy import sparse
 from scipy.sparse.linalg import svds
 
 from cdlcca_models import Rows
-from cdlcca_trainer.evaluation.algorithms.contract import Algorithm, Choice, Factors, Fit
+from cdlcca_trainer.evaluation.algorithms.contract import Algorithm, Choice, FactorPredictions, Fit
 from cdlcca_trainer.evaluation.protocol import TrainSet
 
 
@@ -32,7 +32,7 @@ class Truncation(Algorithm):
         items, cold = vectors[: target.width], matrix[train.users] @ vectors
         warm = cold + _marks(train.revealed, target.width) @ items
         ties = target.raters * np.float32(1e-9)  # a user with an empty row gets the popular list
-        return Fit(Factors(train, ties, warm, items), Factors(train, ties, cold, items))
+        return Fit(FactorPredictions(train, ties, warm, items), FactorPredictions(train, ties, cold, items))
 
 
 def _marks(rows: Rows, width: int) -> sparse.csr_array:

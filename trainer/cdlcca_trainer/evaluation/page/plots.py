@@ -129,7 +129,7 @@ def errors_by_profile(pairs: Sequence[Json], measure: str, side: str) -> str:
         return sheet.address()
 
 
-def gain_by_profile(pairs: Sequence[Json], side: str) -> str:
+def lift_by_profile(pairs: Sequence[Json], side: str) -> str:
     """Plots the source's lift in NDCG for each of the `pairs`, by known ratings on one `side`.
 
     The source's side is drawn for users who are new to the target, and the target's for the others.
