@@ -53,7 +53,7 @@ class Stacker:
         return self._target_on_top(self._together(self._each_alone(signals, cold), cold), warm)
 
     def scores(self, weights: BlendWeights, lists: CandidateScores) -> Matrix:
-        """The score of each candidate of the `lists` under these `weights`."""
+        """Returns the score of each candidate of the `lists` under these `weights`."""
         return _blended(self._domain_scores(weights, lists), weights.domains.weights(lists.counts))
 
     def _each_alone(self, signals: Sequence[Signal], cold: CandidateScores) -> BlendWeights:
@@ -132,7 +132,10 @@ def agreement(scores: Matrix, picks: Matrix) -> float:
 
 
 def non_negative(gram: Doubles, products: Doubles) -> Doubles:
-    """Non-negative least squares from XᵀX and Xᵀy, with a slight ridge, as variants are nearly collinear."""
+    """Returns the non-negative least-squares weights, given XᵀX as `gram` and Xᵀy as `products`.
+
+    It adds a slight ridge, because the variants are nearly collinear.
+    """
     lengths = np.sqrt(gram.diagonal())
     lengths = np.where(lengths > lengths.max() * 1e-6, lengths, np.inf)
     root = np.linalg.cholesky(gram / np.outer(lengths, lengths) + 1e-3 * np.eye(len(gram)))
