@@ -27,7 +27,7 @@ CACHE_ERRORS = Counter("cdlcca_cache_errors", "Calls to Redis that failed.")
 
 
 def count_request(method: str, route: str, status: int, seconds: float) -> None:
-    """Counts one answer, with the time that it took."""
+    """Counts one request under its `method`, `route` and `status`, with the `seconds` it took."""
     _files.keep()
     requests, latency = _series(method, route, status)
     requests.inc()

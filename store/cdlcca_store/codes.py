@@ -30,7 +30,17 @@ def all_names(connection: Connection, domain_id: int, first: int = 0) -> list[st
 def find_names(
     database: Database, connection: Connection, domain_id: int, codes: Sequence[int]
 ) -> dict[int, str]:
-    """Returns the item id for each of the `codes` that exists in the domain `domain_id`."""
+    """Looks up items' ids.
+
+    Args:
+        database: The database.
+        connection: A transaction on it.
+        domain_id: The domain.
+        codes: The items' codes.
+
+    Returns:
+        The id for each code that exists.
+    """
     sql = f"SELECT code, name FROM items WHERE domain_id = {domain_id:d} AND code"
     return dict(database.fetch_in(connection, sql, codes))
 
@@ -38,7 +48,17 @@ def find_names(
 def find_codes(
     database: Database, connection: Connection, domain_id: int, names: Sequence[str]
 ) -> dict[str, int]:
-    """Returns the code for each of the item ids in `names` that exists in the domain `domain_id`."""
+    """Looks up items' codes.
+
+    Args:
+        database: The database.
+        connection: A transaction on it.
+        domain_id: The domain.
+        names: The items' ids.
+
+    Returns:
+        The code for each id that exists.
+    """
     sql = f"SELECT name, code FROM items WHERE domain_id = {domain_id:d} AND name"
     return dict(database.fetch_in(connection, sql, names))
 
@@ -46,7 +66,17 @@ def find_codes(
 def find_removed(
     database: Database, connection: Connection, domain_id: int, among: NDArray[np.int32]
 ) -> list[int]:
-    """Returns the codes of a domain's removed items: at least those that are `among` the ones given."""
+    """Finds which items have been removed.
+
+    Args:
+        database: The database.
+        connection: A transaction on it.
+        domain_id: The domain.
+        among: The codes of interest.
+
+    Returns:
+        The codes of removed items: all of those among the given ones, and perhaps others.
+    """
     if len(among) > _WORTH_ASKING_FOR:
         return list(connection.exec_driver_sql(f"SELECT code {_few(domain_id, 'removed')}").scalars())
     sql = f"SELECT code FROM items WHERE domain_id = {domain_id:d} AND removed AND code"

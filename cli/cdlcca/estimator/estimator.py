@@ -164,7 +164,14 @@ class CDLCCA(FactorsMixin):
         source: Names = (),
         **reading: Unpack[Reading],
     ) -> pd.DataFrame:
-        """Scores some `items` for one user. The other arguments are those of `recommend`.
+        """Scores some items for one user.
+
+        Args:
+            ratings: The user's.
+            items: The ids of items of the target.
+            own: The user's ratings in the target.
+            source: The domains whose ratings count. By default all do.
+            **reading: How to read frames.
 
         Returns:
             The columns `item`, `score`, `rating` and `known`, in the order asked. An unknown item has no
@@ -277,7 +284,14 @@ class CDLCCA(FactorsMixin):
         source: Names = (),
         **reading: Unpack[Reading],
     ) -> scoring.ScoreParts:
-        """Splits an `item`'s score among one user's ratings. The other arguments are those of `recommend`.
+        """Splits an item's score among one user's ratings.
+
+        Args:
+            ratings: The user's.
+            item: The id of an item of the target.
+            own: The user's ratings in the target.
+            source: The domains whose ratings count. By default all do.
+            **reading: How to read frames.
 
         Returns:
             The `score`, the `baseline`, and in `because` a frame of each rating's contribution.

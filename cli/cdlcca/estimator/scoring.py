@@ -73,8 +73,16 @@ def top_of_each(learnt: Learnt, people: UserRatings, options: Options, only: Onl
 def similar(
     learnt: Learnt, basket: Mapping[str, Items], own: Mapping[str, Rows], options: Options
 ) -> pd.DataFrame:
-    """Returns what goes with a `basket` of items by domain, less the items of the user with
-    the ratings `own`.
+    """Lists the target's items that go with a basket.
+
+    Args:
+        learnt: The fit.
+        basket: Item ids, by domain.
+        own: One user's ratings by domain, whose items are left out.
+        options: The page, the filters and the re-ranking.
+
+    Returns:
+        The columns `item`, `score` and `rating`, best first.
     """
     codes = {}
     for domain, items in basket.items():
@@ -111,7 +119,17 @@ def audiences(learnt: Learnt, people: UserRatings, items: Items, k: int) -> pd.D
 
 
 def explanation(learnt: Learnt, rows: Mapping[str, Rows], item: Hashable, only: Only) -> ScoreParts:
-    """Returns the parts of one user's score for an `item`."""
+    """Splits one user's score for an item among their ratings.
+
+    Args:
+        learnt: The fit.
+        rows: The user's ratings, by domain.
+        item: The item's id.
+        only: The domains whose ratings count, or None for all.
+
+    Returns:
+        The score and its parts.
+    """
     found = learnt.recommender.explain(rows, _scored(learnt, item), only)
     assert found is not None
     reasons = []
@@ -126,7 +144,18 @@ def explanation(learnt: Learnt, rows: Mapping[str, Rows], item: Hashable, only: 
 def pair_predictions(
     learnt: Learnt, people: UserRatings, frame: pd.DataFrame, reading: Reading, only: Only
 ) -> pd.DataFrame:
-    """Returns the predictions for a `frame` of pairs, whose users need not be among the `people`."""
+    """Predicts the pairs of a user and an item in a frame.
+
+    Args:
+        learnt: The fit.
+        people: The users' ratings. Someone who is not among them is scored as a new user.
+        frame: The pairs.
+        reading: Which of its columns are the user and the item.
+        only: The domains whose ratings count, or None for all.
+
+    Returns:
+        The pairs, with the columns `score`, `rating` and `known` added.
+    """
     if not isinstance(frame, pd.DataFrame):
         raise InvalidError("Give the pairs as a data frame with a column of users and one of items.")
     columns = frame_columns(frame)

@@ -19,7 +19,13 @@ def _insert(entries: Positions, first: int, last: int, entry: int, times: Positi
 def latest(
     indptr: Positions, times: Positions, users: int, limit: int
 ) -> tuple[Positions, Positions, Vector]:
-    """Merges each user's latest `limit` entries of each of some matrices, which stand one below the other.
+    """Merges each user's latest entries from several matrices, which stand one below the other.
+
+    Args:
+        indptr: Where each row starts. Every matrix has a row for each user.
+        times: The time of each entry.
+        users: The number of users.
+        limit: The most entries to take from each row.
 
     Returns:
         Where each user's run starts; the entries, the latest first; and the place of each in its run. Entries

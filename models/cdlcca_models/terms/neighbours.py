@@ -22,7 +22,8 @@ from cdlcca_models.users import EncodedUsers
 # A user with n ratings makes n² pairs. The heaviest users are left out to keep the work linear.
 _LEAST_PAIRS = 100_000_000
 _PAIRS_A_RATING = 5
-_MOST_RATINGS = 50_000_000  # a top 30 is no sum over blocks, so the ratings that count meet in one process
+# An item's nearest neighbours cannot be added up from blocks of users, so one process computes them.
+_MOST_RATINGS = 50_000_000
 # A link from i to j is their weighted count of common raters over √(nᵢ · nⱼ).
 _SYMMETRY = 0.5
 _CLOSEST = 5  # Under that stress, a link fades by a factor of e over so many places.

@@ -81,7 +81,17 @@ class Deletions:
 def read_deletions(
     database: Database, connection: Connection, domain_id: int, users: Sequence[str]
 ) -> Deletions:
-    """Returns the deletions of these `users`, and of their ratings in a domain, indexed as the users are."""
+    """Reads which users were deleted, and which of their ratings in one domain.
+
+    Args:
+        database: The database.
+        connection: A transaction on it.
+        domain_id: The domain.
+        users: The users' ids.
+
+    Returns:
+        The deletions, which index the users in that order.
+    """
     found = Deletions(np.full(len(users), UNDATED), np.full(len(users), UNDATED), {}, {})
     any_users, any_ratings = connection.exec_driver_sql(
         "SELECT EXISTS (SELECT 1 FROM deleted_users), EXISTS (SELECT 1 FROM deleted_ratings)"

@@ -30,12 +30,32 @@ def read_sizes(connection: Connection, domain_id: int) -> dict[str, int]:
 def find_sizes(
     database: Database, connection: Connection, domain_id: int, users: Sequence[str]
 ) -> dict[str, int]:
-    """Returns how many ratings each of the `users` has in a domain, for those who have any."""
+    """Counts some users' ratings in one domain.
+
+    Args:
+        database: The database.
+        connection: A transaction on it.
+        domain_id: The domain.
+        users: The users' ids.
+
+    Returns:
+        The count for each user who has any.
+    """
     return dict(database.fetch_in(connection, f"{_SIZES} = {domain_id:d} AND user_id", users))
 
 
 def read_rows(database: Database, connection: Connection, domain_id: int, users: Sequence[str]) -> Entries:
-    """Returns what some `users` have in a domain, as sorted entries that index them."""
+    """Reads all that some users have in one domain.
+
+    Args:
+        database: The database.
+        connection: A transaction on it.
+        domain_id: The domain.
+        users: The users' ids.
+
+    Returns:
+        Sorted entries, which index the users in that order.
+    """
     sql = (
         f"SELECT user_id, size, {', '.join(_ARRAYS)} FROM ratings WHERE domain_id = {domain_id:d} AND user_id"
     )

@@ -15,9 +15,8 @@ from cdlcca_trainer.measuring.splits import TestSet
 
 _LENGTH = 200
 _CATALOGUE = 8000  # Bounds skip few items for so long a list, so the rarest are left out.
-_DEPTH_POWER = (
-    0.5  # A pick is rarer further down the list, and so is its variance: weigh towards the inverse.
-)
+# Picks are rarer further down a list and so vary less, which is why those places weigh more.
+_DEPTH_POWER = 0.5
 _PICKS_POWER = 0.35  # How far a user with many liked items is kept from outweighing the rest.
 _DISLIKE_COST = 1.0  # Listing an item that the user dislikes undoes so many hits.
 
