@@ -115,7 +115,8 @@ class Model:
 
     def is_new(self, items: CodeTable) -> Mask:
         """Returns a mask that says which of the target's `items` had no rating in the fit."""
-        return np.equal(recode(items, self.ranker.index.places), NO_ITEM)
+        new: Mask = recode(items, self.ranker.index.places) == NO_ITEM
+        return new
 
     def is_finite(self) -> bool:
         """Returns whether all its numbers are finite."""

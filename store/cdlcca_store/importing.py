@@ -1,7 +1,7 @@
 """Users' ratings into a domain: read and check everything first, and only then merge."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -17,6 +17,7 @@ from cdlcca_store.files.opening import ReadOptions, Understanding
 from cdlcca_store.files.ratings import RatingsRead, read_ratings
 from cdlcca_store.files.roles import EVENT, RATING, TIMESTAMP
 from cdlcca_store.known_ids import known_ids
+from cdlcca_store.progress import Progress
 from cdlcca_store.ratings.merge import Tally
 from cdlcca_store.ratings.storing import Load, origin_of, store_loads
 from cdlcca_store.store import Store
@@ -59,7 +60,7 @@ def import_ratings(
     dry_run: bool = False,
     counts: bool | None = None,
     began: int | None = None,
-    on_progress: Callable[[str, float], None] = lambda stage, fraction: None,
+    on_progress: Progress = lambda stage, fraction: None,
 ) -> ImportReport:
     """Imports ratings. It is safe beside the service, and safe to run again if it is cut short.
 

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from cdlcca.commands.recommend import Out, repeatable
+from cdlcca.commands.flags import Out, repeatable
 from cdlcca.terminal import progress, say
 
 

@@ -1,17 +1,9 @@
 """`cdlcca export`."""
 
 from functools import partial
-from pathlib import Path
-from typing import Annotated
 
-import typer
-
+from cdlcca.commands.flags import Out
 from cdlcca.terminal import progress, say
-
-Out = Annotated[
-    Path | None,
-    typer.Option(metavar="FILE", help="A .csv, .csv.gz or .parquet file, in place of standard output."),
-]
 
 
 def export(

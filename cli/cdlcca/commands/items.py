@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from cdlcca.commands.domains import Yes, confirm_deletion
-from cdlcca.commands.export import Out
+from cdlcca.commands.flags import Out
 from cdlcca.commands.imports import DomainArgument, DryRun, Encoding, Sheet, SkipBadRows
 from cdlcca.terminal import progress, say
 

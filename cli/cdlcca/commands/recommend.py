@@ -2,23 +2,12 @@
 
 from functools import partial
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
+from cdlcca.commands.flags import Out, repeatable
 from cdlcca.terminal import progress, say
-
-Out = Annotated[
-    Path | None,
-    typer.Option(metavar="FILE", help="A .csv, .csv.gz or .parquet file, in place of standard output."),
-]
-
-
-def repeatable(metavar: str, meaning: str, *flags: str) -> Any:
-    """Returns an option that may be given several times, with its `metavar`, its `meaning`
-    and any `flags`.
-    """
-    return typer.Option(*flags, metavar=metavar, help=f"{meaning} Repeatable.")
 
 
 def recommend(

@@ -16,12 +16,13 @@ from zipfile import BadZipFile, ZipFile
 
 from sqlalchemy import Connection, func, select, text, update
 
-from cdlcca_store.backup.tables import Progress, has_tables, is_empty, read_tables, write_tables
+from cdlcca_store.backup.tables import has_tables, is_empty, read_tables, write_tables
 from cdlcca_store.database import schema
 from cdlcca_store.domains import IMPORT_LOCK
 from cdlcca_store.errors import ConflictError, InvalidError
 from cdlcca_store.files.writing import replacing
 from cdlcca_store.model_files import WHERE_MODELS_ARE
+from cdlcca_store.progress import Progress
 from cdlcca_store.recovery import whole_domains
 from cdlcca_store.registry import FILES_LOCK, check_model_name
 from cdlcca_store.revision import announce

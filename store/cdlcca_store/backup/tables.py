@@ -24,9 +24,7 @@ from sqlalchemy import (
 
 from cdlcca_store.database import Database, migrate, schema
 from cdlcca_store.database.base import outages_explained
-
-Progress = Callable[[str, float], None]
-"""Takes the name of a stage, and the share of the work that is done."""
+from cdlcca_store.progress import Progress
 
 RowBatch = tuple[list[str], list[tuple[Any, ...]]]
 """The names of some columns, and rows of them."""

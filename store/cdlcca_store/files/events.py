@@ -19,9 +19,10 @@ from cdlcca_store.files.layout import Layout
 from cdlcca_store.files.mistakes import KnownIds
 from cdlcca_store.files.opening import ReadOptions, Understanding, name_of, open_table
 from cdlcca_store.files.pieces import Piece, join_pieces
-from cdlcca_store.files.ratings import Progress, checked_pieces, settle_scale
+from cdlcca_store.files.ratings import checked_pieces, settle_scale
 from cdlcca_store.files.roles import DOMAIN, EVENT, EVENT_ROLES, RATING, TIMESTAMP
 from cdlcca_store.files.table import Chunk
+from cdlcca_store.progress import Progress
 from cdlcca_store.ratings.table import RatingTable
 from cdlcca_store.words import DOMAIN_NAME, Scale
 

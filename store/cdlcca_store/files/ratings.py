@@ -14,10 +14,9 @@ from cdlcca_store.files.mistakes import KnownIds, check_for_unnamed_ratings, che
 from cdlcca_store.files.opening import ReadOptions, Understanding, name_of, open_table
 from cdlcca_store.files.pieces import Piece, join_pieces
 from cdlcca_store.files.roles import RATING_ROLES
+from cdlcca_store.progress import Progress
 from cdlcca_store.ratings.table import RatingTable
 from cdlcca_store.words import Scale
-
-Progress = Callable[[str, float], None]
 
 
 @dataclass(frozen=True)

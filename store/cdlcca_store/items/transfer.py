@@ -1,7 +1,7 @@
 """A domain's items in from a file, and out to one that reads back the same."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -19,6 +19,7 @@ from cdlcca_store.files.opening import ReadOptions, Understanding
 from cdlcca_store.files.writing import write_table
 from cdlcca_store.items import ItemUpdate, rows
 from cdlcca_store.known_ids import known_ids
+from cdlcca_store.progress import Progress
 from cdlcca_store.store import Store
 
 _ITEMS_PER_BATCH = 5000
@@ -45,7 +46,7 @@ def import_items(
     *,
     restore_deleted: bool = False,
     dry_run: bool = False,
-    on_progress: Callable[[str, float], None] = lambda stage, fraction: None,
+    on_progress: Progress = lambda stage, fraction: None,
 ) -> ItemsReport:
     """Checks every row, and only then describes the items.
 

@@ -13,6 +13,7 @@ from cdlcca_store.counts import look_like_counts
 from cdlcca_store.database import Database
 from cdlcca_store.domain import Domain, DomainChanges
 from cdlcca_store.domains import change_domain, read_domains
+from cdlcca_store.progress import Progress
 from cdlcca_store.ratings import clocks, staging
 from cdlcca_store.ratings.admission import Admission
 from cdlcca_store.ratings.loading import Loader
@@ -20,9 +21,6 @@ from cdlcca_store.ratings.merge import Tally
 from cdlcca_store.ratings.table import RatingTable
 from cdlcca_store.recovery import import_lock
 from cdlcca_store.upkeep import Upkeep
-
-Progress = Callable[[str, float], None]
-"""Takes the name of a stage, and the share of it that is done."""
 
 _NO_ID = 0  # of a domain that a dry run only pretends to make
 
