@@ -23,14 +23,13 @@ class FitSettings:
     own_components: int = _within(128, 0, 1024)
     own_ridge: float = _within(1.5, 1e-3, 1e4)
     sweeps: int = _within(4, 1, 1000)
-    sample_ratings: int = _within(
-        2_000_000, 1000, 10**12
-    )  # with over twice as many, `sweeps` are on a sample
-    final_sweeps: int = _within(1, 1, 1000)  # and these on all users
+    # With over twice `sample_ratings`, the `sweeps` run on a sample and the `final_sweeps` on all users.
+    sample_ratings: int = _within(2_000_000, 1000, 10**12)
+    final_sweeps: int = _within(1, 1, 1000)
     neighbours: int = _within(30, 0, 1000)
     half_trust: float = _within(1.5, 0.01, 1000)
 
-    # Their views: an entry is (1 + liking · z) · (user's count)^−user_power · (item's count)^−item_power.
+    # Their weighting: an entry is (1 + liking · z) · (user's count)^−user_power · (item's count)^−item_power.
     source_liking: float = _within(0.15, 0, 2)
     source_user_power: float = _within(0.5, 0, 1)
     source_item_power: float = _within(0.25, 0, 1)

@@ -107,9 +107,9 @@ def _rows(outcome: "Outcome") -> Iterator[Sequence[object]]:
 
 
 def _cells(figures: "Figures") -> Sequence[object]:
-    gain, coverage = figures["gain"], figures["coverage"]
+    lift, coverage = figures["gain"], figures["coverage"]
     return (
-        gain and f"{gain['mean']:+z.1%} ({gain['low']:+z.1%} to {gain['high']:+z.1%})",
+        lift and f"{lift['mean']:+z.1%} ({lift['low']:+z.1%} to {lift['high']:+z.1%})",
         None if figures["rmse"] is None else f"{figures['rmse']:.3f} ({figures['item_mean_rmse']:.3f})",
         None if coverage is None else f"{coverage:.1%}",
         figures["verdict"],

@@ -82,9 +82,8 @@ class RatingPredictor:
             rest.values[:] += biases[rest.owners] - dense_on(features, self.loadings, rest)
             ridges = self.own_ridges.repeat([1, 1, self.own_loadings.shape[1] - 2])
             user_features[:, features.shape[1] :] = regress(rest, self.own_loadings, ridges)
-        user_features[:, features.shape[1] + 1] += (
-            1  # the item's bias counts once, and then as the user has it
-        )
+        # The item's bias counts once for everyone, and the fit adds how far this user follows it.
+        user_features[:, features.shape[1] + 1] += 1
         return user_features
 
     def predict_at(self, user_features: Matrix, items: CodeTable) -> Matrix:

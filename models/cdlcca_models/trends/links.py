@@ -52,9 +52,8 @@ class Linker:
         """
         rows, last = history.rows, int(history.places.max(initial=0)) + 1
         furthest = min(reach.places, last)
-        line = (
-            rows.owners * (2.0 * last + 1) + history.places
-        )  # Raters stand out of each other's reach on it.
+        # All the histories lie on one line, with gaps that keep each rater out of the next one's reach.
+        line = rows.owners * (2.0 * last + 1) + history.places
         self._firsts = np.searchsorted(line[picks.entries], line - furthest)
         self._stops = np.searchsorted(line[picks.entries], line + furthest, "right")
         damping = np.clip(rows.sizes, 1, 2 * furthest).astype(np.float32) ** -0.5

@@ -23,9 +23,8 @@ class Workers:
         self._homes = self._alive(patience, "has no workers")
         self._running: list[Future[Any]] = []
         self._next_look = 0.0
-        self.start(
-            [[RemoteCall(int)]] * len(self)
-        )  # so that they load the kernels while the database is frozen
+        # An empty task makes each worker load the kernels while the database is being frozen.
+        self.start([[RemoteCall(int)]] * len(self))
 
     def __len__(self) -> int:
         return len(self._homes)

@@ -83,13 +83,15 @@ def _figure(frame: pd.DataFrame, measure: str) -> Interval | None:
 def _difference(ours: pd.DataFrame, theirs: pd.DataFrame, measure: str) -> dict[str, float] | None:
     """Ours / theirs − 1, and the p-value of the paired test that it is 0."""
     our_terms, their_terms = (_terms(frame, measure)[0] for frame in (ours, theirs))
-    if (gain := relative_lift(our_terms, their_terms)) is None:
+    if (change := relative_lift(our_terms, their_terms)) is None:
         return None
     if np.array_equal(our_terms, their_terms):  # as when training has left the source out
         return {"mean": 0.0, "low": 0.0, "high": 0.0, "p": 1.0}
     # The test is on the differences, since a ratio to a baseline near zero is far less certain than they are.
     certainty = standard_errors(our_terms - their_terms) or 0
-    ratios = np.maximum(np.add(1, [gain["mean"], gain["low"], gain["high"]]), 0) ** _MEASURES[measure][1]
+    ratios = (
+        np.maximum(np.add(1, [change["mean"], change["low"], change["high"]]), 0) ** _MEASURES[measure][1]
+    )
     mean, low, high = (ratios - 1).tolist()
     return {
         "mean": mean,

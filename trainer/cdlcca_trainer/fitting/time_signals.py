@@ -15,7 +15,7 @@ from cdlcca_trainer.measuring.trending import HALF_LIVES
 
 _BEYOND_CHANCE = 4.0  # standard errors
 _RECENT_SHARE = 0.25  # of a forecast that is otherwise the all-time counts
-_LEAST_GAIN = 0.01  # in a pick's log-likelihood
+_LEAST_IMPROVEMENT = 0.01  # in a pick's log-likelihood
 _LEAST_RATIO = 1.1  # of repeated pairs
 _MOST_ENTRIES = 200_000
 
@@ -33,16 +33,16 @@ def _has_trends(timeline: Timeline, history: History) -> bool:
     order = np.argsort(history.times[picks.entries], kind="stable")
     items, ages = picks.items[order], picks.ages[order]
     edges = np.searchsorted(history.times[picks.entries][order], timeline.starts).tolist()
-    gains = []
+    improvements = []
     for first, stop in pairwise([*edges, len(items)]):
         ever = raters - np.bincount(items[first:], minlength=len(raters))
         picked = items[first:stop][ever[items[first:stop]] > 0]
         weights = (decayed(ages[:first] - ages[first - 1], half_life) for half_life in HALF_LIVES[1::2])
         shares = [np.bincount(items[:first], each, len(raters))[picked] / each.sum() for each in weights]
-        gains.append(np.log1p(_RECENT_SHARE * (np.array(shares) * ever.sum() / ever[picked] - 1)))
+        improvements.append(np.log1p(_RECENT_SHARE * (np.array(shares) * ever.sum() / ever[picked] - 1)))
     return any(
-        (standard_errors(each) or 0) > _BEYOND_CHANCE and each.mean() > _LEAST_GAIN
-        for each in np.hstack(gains)
+        (standard_errors(each) or 0) > _BEYOND_CHANCE and each.mean() > _LEAST_IMPROVEMENT
+        for each in np.hstack(improvements)
     )
 
 

@@ -43,7 +43,7 @@ def trending_alone(weights: TrendWeights, replayed: Replayed, *, warm: bool) -> 
     best when `replayed`.
     """
     kind, theirs = int(warm), replayed.of(replayed.warm == warm)
-    best = np.argmax([_gain(theirs, theirs.scores[..., each]) for each in range(len(_FORECASTS))])
+    best = np.argmax([_dcg(theirs, theirs.scores[..., each]) for each in range(len(_FORECASTS))])
     alone = deepcopy(weights)
     for each in (alone.forecasts, alone.copicks, alone.maps, alone.next_picks):
         each[kind] = 0
@@ -61,10 +61,10 @@ def fit_suffices(replayed: Replayed, weights: TrendWeights) -> bool:
     )
     together = np.einsum("rcv,rv->rc", replayed.scores, table[replayed.warm.astype(int)])
     rivals = together, replayed.scores[..., 1]
-    return all(_gain(replayed, replayed.scores[..., -1]) >= _gain(replayed, each) for each in rivals)
+    return all(_dcg(replayed, replayed.scores[..., -1]) >= _dcg(replayed, each) for each in rivals)
 
 
-def _gain(replayed: Replayed, scores: Matrix) -> float:
+def _dcg(replayed: Replayed, scores: Matrix) -> float:
     """The discounted hits among the first ten candidates, in the order of these `scores`."""
     order = np.argsort(np.where(replayed.listed, -scores, np.inf), kind="stable")[:, :DEPTH]
     found = np.take_along_axis(replayed.picked, order, 1) / np.log2(np.arange(DEPTH) + 2)

@@ -15,7 +15,7 @@ from cdlcca_trainer.measuring.splits import Fold, TestSet, liked_from
 FOLDS = 5
 _ENOUGH_USERS = 2500  # for each source
 _MOST_RATINGS_REFITTED = 5_000_000  # over all folds, when there is more than one
-_SPARE = 1.1  # users are drawn by lot, which may give fewer than are wanted
+_SPARE = 1.1  # Users are drawn at random, which may give fewer than are wanted.
 _REVEALED_SHARE = 0.2
 
 

@@ -168,14 +168,14 @@ class _Tests:
         test = self._test({name: each < start for name, each in times.items()}, during)
         warm = test.ratings[target].sizes > 0
 
-        # Ratings of one time stand in the order of their items, so their order is drawn by lot.
-        lots = {name: self.random.random(len(each)) for name, each in times.items()}
+        # Ratings of one time stand in the order of their items, so their order is drawn at random.
+        draws = {name: self.random.random(len(each)) for name, each in times.items()}
         drawn = self.random.permutation(np.flatnonzero(during))
         chosen = drawn[np.unique(own.owners[drawn], return_index=True)[1]]
         earlier = {}
         for name, rows in self.rows.items():
-            time, lot = (each[target][chosen].repeat(rows.sizes) for each in (times, lots))
-            earlier[name] = (times[name] < time) | ((times[name] == time) & (lots[name] < lot))
+            time, draw = (each[target][chosen].repeat(rows.sizes) for each in (times, draws))
+            earlier[name] = (times[name] < time) | ((times[name] == time) & (draws[name] < draw))
         midway = self._test(earlier, np.isin(np.arange(len(during)), chosen))
         return self._some(test, ~warm), self._some(test, warm), self._some(midway, ~self.hidden)
 

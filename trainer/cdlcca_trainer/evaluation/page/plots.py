@@ -156,7 +156,8 @@ def over_time(timelines: Sequence[Json], start: str) -> str:
                 colour, marker = _LOOKS[name]
                 panel.plot(np.array(times), mean, color=colour, marker=marker, label=name)
                 panel.fill_between(np.array(times), low, high, color=colour, alpha=0.1, linewidth=0)
-            panel.xaxis.set_major_formatter(ConciseDateFormatter(panel.xaxis.get_major_locator()))
+            dates = ConciseDateFormatter(panel.xaxis.get_major_locator())  # type: ignore[no-untyped-call]
+            panel.xaxis.set_major_formatter(dates)
             panel.set(title=_title(pair), ylabel=_LABELS["ndcg"], ylim=(0, None))
         return sheet.address()
 
