@@ -61,11 +61,11 @@ def tally_events(log: Interactions, event_weights: Vector | None) -> Tally:
     weights[0], weights[1 : 1 + len(known)] = 1, known / (known.max(initial=0) or -known.min(initial=0) or 1)
     times = np.empty(0, np.int64) if log.times is None else log.times
     events = np.zeros(len(log.items), np.uint8) if log.events is None else log.events
-    indptr, items, values, times, events, strengths, *sums = _tally(
+    indptr, items, values, times, events, strengths, taken, days, lighter = _tally(
         log.indptr, log.items, log.values, times, events, weights
     )
     pairs = Interactions(indptr, items, values, None if log.times is None else times, events, strengths)
-    return Tally(pairs, *sums)
+    return Tally(pairs, taken, days, lighter)
 
 
 def _latest(times: Positions, dropped: int) -> Mask:

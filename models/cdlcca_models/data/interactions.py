@@ -56,7 +56,7 @@ class Interactions(Rows):
     def take(self, rows: Positions) -> "Interactions":
         """These `rows`, in this order."""
         taken = Rows.take(self, rows)
-        if taken.items is self.items or (self.times is self.events is self.strengths is None):
+        if taken.items is self.items or self._is_plain:
             return self._select(taken, slice(None))
         shifts = np.repeat(self.indptr[rows] - taken.indptr[:-1], taken.sizes)
         return self._select(taken, shifts + np.arange(len(shifts)))
@@ -77,8 +77,11 @@ class Interactions(Rows):
         if kept.all():
             return self
         # Where a mask is irregular, NumPy selects by positions several times as fast.
-        has_more = not (self.times is self.events is self.strengths is None)
-        return self._select(Rows.where(self, kept), np.flatnonzero(kept) if has_more else kept)
+        return self._select(Rows.where(self, kept), kept if self._is_plain else np.flatnonzero(kept))
+
+    @property
+    def _is_plain(self) -> bool:
+        return self.times is None and self.events is None and self.strengths is None
 
     def _select(self, rows: Rows, entries: Any) -> "Interactions":
         columns: list[Any] = [self.times, self.events, self.strengths]

@@ -52,11 +52,11 @@ class Weighting:
         formula = self.base, self.slope, self.mean, self.user_power, self.padding, self.item_weights
         dislikes = -np.inf if self.dislike_limit is None else self.dislike_limit, self.dislike_weight
         strengths = ratings.strengths if isinstance(ratings, Interactions) else None
-        columns = ratings.items, ratings.values, _NO_STRENGTHS if strengths is None else strengths
+        strengths = _NO_STRENGTHS if strengths is None else strengths
+        given = ratings.items, ratings.values, strengths, *formula, *dislikes
 
         def block(first: int, stop: int) -> None:
-            indptr = ratings.indptr[first : stop + 1]
-            _weigh(indptr, *columns, *formula, *dislikes, entries, counts[first:stop])
+            _weigh(ratings.indptr[first : stop + 1], *given, entries, counts[first:stop])
 
         over_blocks(block, ratings.indptr, cost=4)
         return ratings.with_values(entries), counts

@@ -44,7 +44,7 @@ def _best(light: Matrix, heavy: Matrix, picks: Matrix) -> float:
     """Scores are linear in the weight, so those under the two extreme weights give all the others."""
 
     def explained(weight: float) -> float:
-        scores = light + (heavy - light) * (weight - _WEIGHTS[0]) / (_WEIGHTS[-1] - _WEIGHTS[0])
-        return agreement(scores, picks)
+        share = np.float32((weight - _WEIGHTS[0]) / (_WEIGHTS[-1] - _WEIGHTS[0]))
+        return agreement(light + (heavy - light) * share, picks)
 
     return max(_WEIGHTS, key=explained)
