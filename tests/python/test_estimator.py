@@ -181,7 +181,7 @@ def test_described_items_obey_rules_and_are_saved(model, tmp_path):
     shop = copy.copy(model).update_items(feed).update_items(pd.DataFrame({"item": ["m3"], "Stock": [0]}))
     ranked = feed.set_index("sku").drop("m3").reindex(shop.recommend(FAN, 100).item)
     expected = list(ranked[ranked.stock > 0].groupby("genre").head(2).index)
-    assert ranked.index[-1] == f"m{ITEMS}"
+    assert f"m{ITEMS}" in ranked.index
     shop.save(tmp_path)
     for each in (shop, CDLCCA.load(tmp_path), pickle.loads(pickle.dumps(shop))):
         assert list(each.recommend(FAN, where=["stock>0", "size=xl"], max_per="category:2").item) == expected

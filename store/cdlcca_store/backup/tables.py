@@ -23,7 +23,7 @@ from sqlalchemy import (
 )
 
 from cdlcca_store.database import Database, migrate, schema
-from cdlcca_store.database.base import outages_explained
+from cdlcca_store.database.base import outages_explained, read_in_parts
 from cdlcca_store.progress import Progress
 
 RowBatch = tuple[list[str], list[tuple[Any, ...]]]
@@ -128,8 +128,7 @@ def _from_archive(archive: ZipFile, table: Table) -> Iterator[RowBatch]:
 
 
 def _from_database(connection: Connection, table: Table) -> Iterator[RowBatch]:
-    result = connection.execute(_query(table).execution_options(yield_per=_ROWS_PER_BATCH))
-    for rows in result.partitions(_ROWS_PER_BATCH):
+    for rows in read_in_parts(connection, _query(table), _ROWS_PER_BATCH):
         yield table.c.keys(), [tuple(row) for row in rows]
 
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from typing import Any, Protocol
 
-from sqlalchemy import Connection, Engine, exc
+from sqlalchemy import Connection, Engine, Executable, Row, exc
 
 from cdlcca_store.errors import UnavailableError
 
@@ -154,6 +154,12 @@ def give_way() -> None:
 def first_line(cause: BaseException) -> str:
     """Returns the first line of the driver's error `cause`. Later lines may quote a query."""
     return str(cause).strip().partition("\n")[0].rstrip(".")
+
+
+def read_in_parts(connection: Connection, query: Executable, size: int) -> Iterator[Sequence[Row[Any]]]:
+    """Yields the rows of a `query`, `size` at a time, and closes its cursor however the reading ends."""
+    with connection.execute(query.execution_options(yield_per=size)) as result:
+        yield from result.partitions(size)
 
 
 def unavailable(cause: BaseException) -> UnavailableError:

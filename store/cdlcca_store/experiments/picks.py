@@ -1,5 +1,6 @@
 """Counts each user's picks from the stored ratings, so a deleted user or rating leaves the counts too."""
 
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -7,6 +8,7 @@ from numpy.typing import NDArray
 from sqlalchemy import Connection, Row, select
 
 from cdlcca_store.database import schema
+from cdlcca_store.database.base import read_in_parts
 from cdlcca_store.domain import Domain
 from cdlcca_store.ratings.rows import EVENT, TIME, VALUE, read_sizes
 from cdlcca_store.ratings.snapshot import USERS_PER_READ
@@ -49,7 +51,7 @@ def read_picks(connection: Connection, domains: list[Domain], target: Domain, st
         recent = select(_ratings.c.user_id, _ratings.c.item_times, *details).where(
             _ratings.c.domain_id == domain.id, _ratings.c.latest >= started
         )
-        for row in connection.execute(recent.execution_options(yield_per=USERS_PER_READ)):
+        for row in chain.from_iterable(read_in_parts(connection, recent, USERS_PER_READ)):
             is_recent = np.frombuffer(row.item_times, TIME) >= started
             if is_recent.all():
                 newcomers.add(row.user_id)

@@ -8,6 +8,7 @@ from sqlalchemy import Connection, text
 
 from cdlcca_store.attributes import text_values
 from cdlcca_store.database import Database
+from cdlcca_store.database.base import read_in_parts
 from cdlcca_store.items.fields import Item
 
 ITEMS_PER_READ = 20_000
@@ -63,7 +64,7 @@ def read_changed(
         else f"{stamp} + 0 > 0 ORDER BY code"
     )
     query = text(f"SELECT {columns} FROM items WHERE domain_id = {domain_id:d} AND {wanted}")
-    return connection.execute(query.execution_options(yield_per=ITEMS_PER_READ)).partitions(ITEMS_PER_READ)
+    return read_in_parts(connection, query, ITEMS_PER_READ)
 
 
 def read_items(

@@ -12,6 +12,7 @@ import pyarrow as pa
 from sqlalchemy import Connection, text
 
 from cdlcca_store.attributes import FIELD_NAMES, Attribute
+from cdlcca_store.database.base import read_in_parts
 from cdlcca_store.files.attribute_types import spell, type_of
 from cdlcca_store.files.catalogue import read_in_batches
 from cdlcca_store.files.lists import join_list
@@ -136,9 +137,7 @@ def _batches(
 ) -> Iterator[pa.RecordBatch]:
     wanted = f"domain_id = {domain_id:d} AND listed + 0 > 0 AND NOT removed"
     query = text(f"SELECT {rows.ITEM} FROM items WHERE {wanted} ORDER BY name")
-    for part in connection.execute(query.execution_options(yield_per=_ITEMS_PER_BATCH)).partitions(
-        _ITEMS_PER_BATCH
-    ):
+    for part in read_in_parts(connection, query, _ITEMS_PER_BATCH):
         items = list(map(rows.item_of, part))
         fields = [
             (each.name, each.title, join_list(each.categories), each.hidden, each.description)

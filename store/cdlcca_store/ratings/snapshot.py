@@ -11,6 +11,7 @@ from sqlalchemy import ColumnElement, Connection, exists, select, text, true
 
 from cdlcca_store import codes
 from cdlcca_store.database import Moment, schema
+from cdlcca_store.database.base import read_in_parts
 from cdlcca_store.domain import Domain
 from cdlcca_store.domains import read_domains
 from cdlcca_store.ratings.changes import Cursor, read_cursor
@@ -137,8 +138,7 @@ def _read_packed(
     query = query.where(_ratings.c.domain_id == domain.id, _ratings.c.size > 0)
     sizes: dict[str, int] = {}
     for condition in _conditions(within):
-        result = connection.execute(query.where(condition).execution_options(yield_per=USERS_PER_READ))
-        for part in result.partitions():
+        for part in read_in_parts(connection, query.where(condition), USERS_PER_READ):
             users, counts, *columns = zip(*part, strict=True)
             sizes.update(zip(users, counts, strict=True))
             for (name, buffer), blobs in zip(packed.items(), columns, strict=True):
