@@ -11,6 +11,7 @@ from cdlcca_models import Model
 from cdlcca_models.data.history import HOUR
 from cdlcca_models.format.layout import read_live, write_live, write_model
 from cdlcca_models.settings import FitSettings
+from cdlcca_models.terms.neighbours import Neighbours
 from cdlcca_models.trends import Window, refresh, update
 from cdlcca_models.users import UserVectors
 from cdlcca_trainer import training
@@ -140,6 +141,21 @@ def test_a_folded_in_item_scores_about_as_it_would_have_in_the_fit(undated):
     fitted, folded = scores[:, items].ravel(), scores[:, items + ITEMS].ravel()
     assert np.corrcoef(fitted, folded)[0, 1] > 0.8
     assert 0.6 < folded.mean() / fitted.mean() < 1.6
+
+
+def test_a_new_items_score_keeps_pace_with_what_neighbours_add_to_others(undated):
+    def score(factor):
+        links, (sources, target) = undated.model.ranker.sparse["neighbours:music"], domains(RATINGS)
+        model = undated.model.with_terms(
+            [(Neighbours("music"), links.with_values(0 * links.values + factor))]
+        )
+        model = trends.with_plan(model, [*sources, target], SMALL)
+        model = after(model, [(user, MUSIC, NEW, END) for user in range(0, 900, 3)])
+        return all_scores(model, model.encode(one_user(*((MUSIC, item, END) for item in range(0, 90, 9)))))[
+            0, NEW
+        ]
+
+    assert score(1) > 3 * score(0) > 0
 
 
 @pytest.mark.parametrize(

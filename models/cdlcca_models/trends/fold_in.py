@@ -14,10 +14,13 @@ from cdlcca_models.kernels.arrays import NO_ITEM, Matrix, Vector
 from cdlcca_models.kernels.rows import Rows, places_of, recode
 from cdlcca_models.model import Model
 from cdlcca_models.ranking.index import DenseDecoder
+from cdlcca_models.terms.cca_map import CcaMap
 from cdlcca_models.text.text_model import lean
 
 _MOST_ITEMS = 50_000
 _USER_POWER = 0.25
+_LEADING = 8  # components; all of a small catalogue's would give back only the user's own items
+_REGRESSED = 400  # users, and as many items
 
 
 def fold_in_factors(model: Model, weighting: Weighting, ratings: Mapping[str, Rows], share: float) -> Vector:
@@ -33,13 +36,18 @@ def fold_in_factors(model: Model, weighting: Weighting, ratings: Mapping[str, Ro
     known = picks.where(recode(picks.items, index.places) != NO_ITEM)
     summed_rows = Rows(known.indptr, index.places[known.items], known.values).matmul(index.decoder)
     # Σ row² / Σ row · sum. The reverse regression would be shrunk by the noise of the sample.
-    products = np.einsum("uk,uk->k", _features(model, ratings), summed_rows) / share
+    features = _features(model, ratings)
+    products = np.einsum("uk,uk->k", features, summed_rows) / share
     squares = np.einsum("ik,ik->k", index.decoder, index.decoder)
     factors: Vector = np.divide(squares, products, np.zeros_like(squares), where=products > 0)
     for first, stop in zip(index.edges, index.edges[1:], strict=False):
         if stop > first:  # A weak column's product may be near 0 by chance.
             mean = squares[first:stop].sum() / max(products[first:stop].sum(), 1e-30)
             np.minimum(factors[first:stop], 3 * mean, out=factors[first:stop])
+    own = model.ranker.columns[CcaMap(model.target).name]
+    leading = np.exp(-np.arange(own.stop - own.start) / _LEADING, dtype=np.float32)
+    sums = known.transpose_matmul(features[:, own] * leading, len(index.places)) / np.float32(share)
+    factors[own] += leading * _sparse_factor(model, ratings, sums, own)
     return factors
 
 
@@ -64,6 +72,21 @@ def fold_in(model: Model, ratings: Mapping[str, Rows]) -> DenseDecoder:
     if model.text:
         rows += model.ranker.lasting_rows(items) * lean(counts.astype(np.float32))[:, None]
     return DenseDecoder(items, rows)
+
+
+def _sparse_factor(model: Model, ratings: Mapping[str, Rows], sums: Matrix, own: slice) -> float:
+    """A new item is nobody's neighbour, so its `own` map's columns stand in for the sparse terms.
+
+    This is the regression of those terms' scores on the scores that the items' `sums` give.
+    """
+    some = np.arange(min(len(ratings[model.target]), _REGRESSED))
+    users = model.encode({domain: rows.take(some) for domain, rows in ratings.items()}, len(some))
+    items = model.ranker.index.order[:_REGRESSED]
+    sparse = model.scores(users, np.tile(items, (len(some), 1))) - users.vectors @ model.ranker.rows(items).T
+    dense = users.vectors[:, own] @ sums[items].T
+    places = recode(users.seen.items, places_of(items, model.size))
+    dense[users.seen.owners[places != NO_ITEM], places[places != NO_ITEM]] = 0
+    return max(float(np.vdot(dense, sparse) / (np.vdot(dense, dense) or 1)), 0)
 
 
 def _picks(rows: Rows, weighting: Weighting) -> Rows:
