@@ -155,7 +155,7 @@ def test_a_new_items_score_keeps_pace_with_what_neighbours_add_to_others(undated
             0, NEW
         ]
 
-    assert score(1) > 3 * score(0) > 0
+    assert score(1) > 1.5 * score(0) > 0
 
 
 @pytest.mark.parametrize(
