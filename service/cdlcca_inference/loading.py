@@ -103,13 +103,14 @@ class LoadedModel:
         self.model, self.state, self.trouble = layers[-1][1], state, None
 
 
-def activate(store: Store, name: str, *, pin: bool) -> ModelRecord:
+def activate(store: Store, name: str, *, pin: bool, if_active: str | None = None) -> ModelRecord:
     """Activates the model `name` in `store`, pinned if `pin`, and returns its record.
 
-    The model is loaded first, so a damaged one is refused and the active one stays.
+    The model is loaded first, so a damaged one is refused and the active one stays. `if_active` is as in
+    `Registry.activate`.
     """
     LoadedModel(store, store.registry.get(name))
-    return store.registry.activate(name, pin=pin)
+    return store.registry.activate(name, pin=pin, if_active=if_active)
 
 
 def _stamps(folder: Path) -> Iterator[tuple[Path, int, int]]:

@@ -28,6 +28,7 @@ from cdlcca_service.routes import (
 from cdlcca_service.service import Service
 from cdlcca_service.web import problems
 from cdlcca_service.web.access import DOCS_FILES, Access
+from cdlcca_service.web.examples import add_examples
 from cdlcca_service.web.gate import Gate
 from cdlcca_service.web.openapi import describe_gate
 from cdlcca_service.web.query import check_query
@@ -35,7 +36,8 @@ from cdlcca_store import Settings, Store
 
 _DESCRIPTION = """Recommends in one catalogue from what a person rated in another.
 
-Press **Authorize** and give a key from `cdlcca keys`. Routes under `/admin/` need the admin key."""
+Press **Authorize** and give a key from `cdlcca keys`. Routes under `/admin/` need the admin key.
+The examples work on the demo, whose keys `cdlcca demo --keys` prints."""
 
 
 def create_app(settings: Settings, shared: Path | None = None) -> ASGIApp:
@@ -72,6 +74,7 @@ def create_app(settings: Settings, shared: Path | None = None) -> ASGIApp:
         api.include_router(feature.router)
     document = api.openapi()  # which FastAPI keeps, and serves from then on
     describe_gate(document)
+    add_examples(document)
     return Gate(recommend.RecommendFastPath(api, service), Access(keys), frozenset(document["paths"]))
 
 

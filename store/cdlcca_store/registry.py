@@ -102,13 +102,28 @@ class Registry:
             self._clear_drafts()
         raise ConflictError(f"The domain {target.name} was deleted while its model was trained.")
 
-    def activate(self, name: str, *, pin: bool = False) -> ModelRecord:
-        """Makes the model `name` active, even in place of a pinned one, and returns its record.
+    def activate(self, name: str, *, pin: bool = False, if_active: str | None = None) -> ModelRecord:
+        """Makes a model active as an operator's choice, which also replaces a pinned model.
 
-        With `pin`, later trainings do not replace it.
+        Args:
+            name: The model to make active.
+            pin: Whether to keep training from replacing it.
+            if_active: The model that must be its target's active one until now, or "" if none may be.
+
+        Returns:
+            The model's new record.
+
+        Raises:
+            ConflictError: `if_active` does not hold, and nothing was changed.
         """
         with self._database.write("models") as connection:
-            _get(connection, name)
+            target = _get(connection, name).target
+            same_target = schema.domains.c.name == target
+            active = next((each.name for each in _records(connection, _models.c.active & same_target)), "")
+            if if_active not in (None, active):
+                raise ConflictError(
+                    f"The active model of {target} is now {active or 'none'}, so nothing was changed."
+                )
             _switch(connection, name, pin)
             record = _get(connection, name)
         with suppress(UnavailableError):  # the switch is made, and the next refresh reports what is left

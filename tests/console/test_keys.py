@@ -1,11 +1,12 @@
 import httpx
 from playwright.sync_api import expect
 
+from tests.console.tab import on_sqlite_only
 from tests.support.service import ADMIN_KEY, API_KEY
 
 
 def test_the_files_need_no_key_and_carry_a_strict_policy(service):
-    with httpx.Client(base_url=service.base_url, trust_env=False) as stranger:
+    with httpx.Client(base_url=service.address, trust_env=False) as stranger:
         for path in ("/", "/console/try/view.js"):
             reply = stranger.get(path)
             policy = reply.headers["Content-Security-Policy"]
@@ -27,13 +28,14 @@ def test_a_links_key_leaves_the_address_and_stays_in_its_tab(tab, service):
     page.reload()
     expect(tab.found).to_have_count(10)
     with page.context.new_page() as other:
-        other.goto("/")
+        other.goto(tab.address)
         expect(other.get_by_label("Key")).to_be_visible()
     tab.press("Forget key")
     page.reload()
     expect(page.get_by_label("Key")).to_be_focused()
 
 
+@on_sqlite_only
 def test_a_wrong_key_is_asked_for_again(tab):
     page = tab.open(key="wrong-ключ")
     tab.says("does not know that key")

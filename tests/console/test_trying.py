@@ -2,7 +2,7 @@ import re
 
 from playwright.sync_api import expect
 
-from tests.console.tab import MARKUP
+from tests.console.tab import MARKUP, on_sqlite_only
 
 
 def top(service, target="music", **ratings):
@@ -57,6 +57,7 @@ def test_a_stored_user_gets_the_apis_list(tab, service):
     tab.says("No ratings are stored for “nobody”")
 
 
+@on_sqlite_only
 def test_markup_stays_text(tab):
     page = tab.open()
     tab.rate(MARKUP, 5)
@@ -94,9 +95,11 @@ def test_domains_with_no_titles_no_scale_another_scale_or_no_model(tab, service)
     tab.says("There are no items to show")
 
 
+@on_sqlite_only
 def test_a_slow_answer_never_leaves_a_stale_list(tab, service):
     page = tab.open()
     expect(tab.recommended).to_have_count(10)
+    tab.stop_following()
     take = tab.hold("**/recommend")
     tab.rate("Tale 0.01", 5)
     early = take()
@@ -122,6 +125,7 @@ def test_a_slow_answer_never_leaves_a_stale_list(tab, service):
 def test_an_outage_replaces_the_list_and_can_be_retried(tab):
     page = tab.open()
     expect(tab.recommended).to_have_count(10)
+    tab.stop_following()
     page.route("**/recommend", lambda route: route.abort(), times=1)
     tab.rate("Tale 0.01", 5)
     tab.says("The service is not answering")
@@ -130,10 +134,11 @@ def test_an_outage_replaces_the_list_and_can_be_retried(tab):
     tab.says("Personal, from book")
 
 
+@on_sqlite_only
 def test_the_keyboard_is_enough(tab, service):
     page = tab.open()
     expect(tab.found).to_have_count(10)
-    for _ in ("source", "target", "swap", "search"):
+    for _ in ("kind", "source", "target", "swap", "search"):
         page.keyboard.press("Tab")
     page.keyboard.type("tale 0.05")
     expect(tab.found).to_have_text(["Tale 0.05"])
@@ -146,6 +151,7 @@ def test_the_keyboard_is_enough(tab, service):
     expect(tab.recommended).to_have_text(ids(top(service)))
 
 
+@on_sqlite_only
 def test_every_page_fits_a_phone_and_follows_the_colour_scheme(tab):
     page = tab.open()
     page.set_viewport_size({"width": 320, "height": 640})

@@ -28,7 +28,10 @@ def proxied(port, prefix="/behind/a/proxy"):
 
         do_GET = do_POST = do_PUT = do_DELETE = forward  # noqa: N815
 
-    with ThreadingHTTPServer(("127.0.0.1", 0), Forwarder) as server:
+    class Proxy(ThreadingHTTPServer):
+        request_queue_size = 64  # a browser opens more connections at once than the default holds
+
+    with Proxy(("127.0.0.1", 0), Forwarder) as server:
         threading.Thread(target=server.serve_forever, args=(0.05,)).start()
         try:
             yield f"http://127.0.0.1:{server.server_port}{prefix}/"

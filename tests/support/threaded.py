@@ -12,9 +12,9 @@ from tests.support.service import Api
 
 
 @contextmanager
-def serving_here(settings):
+def serving_here(settings, port=None):
     """Gives an `Api` that sends the admin key."""
-    port = free_port()
+    port = port or free_port()
     config = uvicorn.Config(create_app(settings), port=port, http=BoundedProtocol, ws="none", log_config=None)
     server = uvicorn.Server(config)
     thread = threading.Thread(target=server.run)

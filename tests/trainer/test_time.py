@@ -273,7 +273,7 @@ def test_a_model_that_loses_to_the_trending_list_says_so_and_falls_back_to_it(mo
     assert fitted.report["warm"]["verdict"] == "worse than popularity"
     assert "warm" in fitted.report["fallback"]
     assert top(fitted.model, one_user((MUSIC, 3, END), (BOOK, 3, END))).min() > IN_SEASON
-    assert training._fault(fitted, {}) is None
+    assert training._fault(fitted, None) is None
 
 
 def test_an_item_with_under_three_raters_shows_nobodys_picks(dated):

@@ -2,7 +2,7 @@
 
 import secrets
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
@@ -80,8 +80,9 @@ def _train(
         fitted = fit(sources, target, plan.settings, fitting, tuned_on, texts.read)
         fitted = replace(fitted, model=texts.noted_in(fitted.model))
         within("Publishing", 1)
-        name = _publish(store, loaded, moment, plan, fitted)
-        refusal = _refusal(name, fitted, active.get(plan.target))
+        fault = _fault(fitted, active.get(plan.target))
+        name = _publish(store, loaded, moment, plan, fitted, fault)
+        refusal = fault and _refusal(name, fault)
         activated = request.activate and not refusal and promote(store, name, fitted.window, loaded.users)
         outcomes.append(Outcome(plan, name, fitted.report, activated, refusal))
         del fitted  # A large catalogue's model must not lie in memory beside the next one's.
@@ -99,10 +100,14 @@ def _tuned(
     return replace(plan, tuned=tuned), users
 
 
-def _publish(store: Store, loaded: Loaded, moment: Checkpoint, plan: Plan, fitted: Fitted) -> str:
+def _publish(
+    store: Store, loaded: Loaded, moment: Checkpoint, plan: Plan, fitted: Fitted, fault: str | None
+) -> str:
     name = f"{plan.target}-{datetime.now(UTC):%Y%m%dT%H%M%S}-{secrets.token_hex(2)}"
     model = replace(fitted.model, name=name)
     metrics = {**fitted.report, "dropped": plan.dropped, "overrides": plan.overrides, "tuned": plan.tuned}
+    if fault:
+        metrics["held_back"] = fault
     notes = fitted.notes(plan.settings)
     target, *sources = (loaded.stored[domain] for domain in (plan.target, *plan.sources))
     state = RefreshState(moment.of([*plan.sources, plan.target]), model.as_of)
@@ -112,15 +117,15 @@ def _publish(store: Store, loaded: Loaded, moment: Checkpoint, plan: Plan, fitte
     return name
 
 
-def _refusal(name: str, fitted: Fitted, active: ModelRecord | None) -> str | None:
-    reason = _fault(fitted, active.metrics.get("ratings", {}) if active else {})
-    return reason and (
+def _refusal(name: str, reason: str) -> str:
+    return (
         f"The model {name} was kept but not activated: {reason}. "
         f"To serve it all the same, run `cdlcca models activate {name}`."
     )
 
 
-def _fault(fitted: Fitted, ratings_before: Mapping[str, int]) -> str | None:
+def _fault(fitted: Fitted, active: ModelRecord | None) -> str | None:
+    ratings_before = active.metrics.get("ratings", {}) if active else {}
     if not fitted.model.is_finite():
         return "some of its numbers are not finite"
     for domain, count in fitted.report["ratings"].items():

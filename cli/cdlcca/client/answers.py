@@ -199,6 +199,9 @@ class ModelVersion(Answer):
     as_of: datetime | None = None
     refreshed: datetime | None = None
     refresh_error: str | None = None
+    answering: bool = False
+    held_back: str | None = None
+    changed_users: dict[str, int] | None = None
 
 
 class Experiment(Answer):

@@ -261,7 +261,7 @@ class Routes:
         max_per: Names | None = None,
         k: int | None = None,
     ) -> Call[list[answers.Item]]:
-        """Finds a domain's items by id or title.
+        """Finds a domain's items by id, title or category.
 
         Args:
             domain: The domain.
@@ -326,11 +326,15 @@ class Routes:
         return Call("GET", "/admin/models", under("models", list[answers.ModelVersion]))
 
     @Route
-    def activate(self, model: str, *, pin: bool = False) -> Call[answers.ModelVersion]:
-        """Makes a `model` its target's active one and returns it. With `pin`, training leaves it active."""
-        return Call(
-            "POST", f"/admin/models/{_step(model)}/activate", whole(answers.ModelVersion), {"pin": pin}
-        )
+    def activate(
+        self, model: str, *, pin: bool = False, if_active: str | None = None
+    ) -> Call[answers.ModelVersion]:
+        """Makes a `model` its target's active one and returns it. With `pin`, training leaves it active.
+
+        With `if_active`, the call is refused unless that is the active model until now.
+        """
+        fields = _given(pin=pin, if_active=if_active)
+        return Call("POST", f"/admin/models/{_step(model)}/activate", whole(answers.ModelVersion), fields)
 
     @Route
     def prune(self, keep: int) -> Call[list[str]]:

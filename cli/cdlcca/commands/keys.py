@@ -1,10 +1,13 @@
 """`cdlcca keys`."""
 
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
 from cdlcca.terminal import say
+
+if TYPE_CHECKING:
+    from cdlcca_store.keys import Keys
 
 
 def keys(
@@ -32,5 +35,9 @@ def keys(
         say(
             f"The store in {settings.home} is empty. If the service runs from another folder, run this there."
         )
-    print(f"CDLCCA_API_KEY={','.join(found.api)}")
-    print(f"CDLCCA_ADMIN_KEY={','.join(found.admin)}")
+    print(key_lines(found))
+
+
+def key_lines(found: "Keys") -> str:
+    """The keys that were `found`, as a NAME=VALUE line for each role."""
+    return f"CDLCCA_API_KEY={','.join(found.api)}\nCDLCCA_ADMIN_KEY={','.join(found.admin)}"

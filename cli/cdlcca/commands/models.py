@@ -26,7 +26,7 @@ def list_models() -> None:
             model.state and model.state.revision,
             shown_time(model.state and model.state.as_of),
             shown_time(model.state and model.state.refreshed),
-            model.damage or (model.state and model.state.error),
+            model.damage or (model.state and model.state.error) or model.metrics.get("held_back"),
         )
         for model in models
     ]
@@ -39,13 +39,16 @@ def list_models() -> None:
 def activate(
     model: Annotated[str, typer.Argument(metavar="MODEL")],
     pin: Annotated[bool, typer.Option("--pin", help="Keep training from replacing it.")] = False,
+    if_active: Annotated[
+        str | None, typer.Option(metavar="MODEL", help="Change nothing unless this is the active model.")
+    ] = None,
 ) -> None:
     """Make a model its target's active one: roll back or forward. Without --pin, this unpins."""
     from cdlcca_inference import loading
     from cdlcca_store import Store
 
     with Store() as store:
-        record = loading.activate(store, model, pin=pin)
+        record = loading.activate(store, model, pin=pin, if_active=if_active)
     say(f"{record.name} now answers for {record.target}{', and is pinned' if pin else ''}.")
 
 

@@ -23,9 +23,11 @@ export function get(path, query, signal) {
   return call("GET", search ? `${path}?${search}` : path, undefined, signal);
 }
 
-export function post(path, body, signal) {
-  return call("POST", path, JSON.stringify(body), signal);
+export function send(method, path, body, signal) {
+  return call(method, path, JSON.stringify(body), signal);
 }
+
+export const post = (path, body, signal) => send("POST", path, body, signal);
 
 /** For an admin route that a view can do without: null if the key is the API key. */
 export async function ifAdmin(answer) {
@@ -51,7 +53,7 @@ async function call(method, url, body, signal) {
       cache: "no-store",
       signal: AbortSignal.any([AbortSignal.timeout(PATIENCE_MS), signal].filter(Boolean)),
     });
-    answer = await reply.json();
+    answer = reply.status === 204 ? null : await reply.json();
   } catch {
     signal?.throwIfAborted();
     throw new ApiError(0, "The service is not answering.");

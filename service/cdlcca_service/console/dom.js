@@ -18,15 +18,44 @@ export function fill(element, ...children) {
   return element;
 }
 
-/** As `fill`, but the focus goes on to the new element with the same `data-focus`, or else to `element`. */
+/**
+ * As `fill`, but the focus goes on to the new element with the same `data-focus`, or else to `element`. A child
+ * that moves some of the old elements must be given as a function, since moving one takes its focus away.
+ */
 export function refill(element, ...children) {
   const focused = element.contains(document.activeElement) && document.activeElement;
-  fill(element, children);
+  fill(
+    element,
+    children.map((child) => (typeof child === "function" ? child() : child)),
+  );
   if (!focused) return;
   const heirs = [...element.querySelectorAll("[data-focus]")];
   const heir = heirs.find((each) => each.dataset.focus === focused.dataset.focus);
   if (!heir) element.tabIndex = -1;
   (heir ?? element).focus({ preventScroll: true });
+}
+
+/** Calls `show` only with a value that differs from the last, so that nothing is rebuilt under the pointer. */
+export function whenChanged(show) {
+  let shown = null;
+  return (value) => {
+    const before = shown;
+    shown = JSON.stringify(value);
+    if (shown !== before) show(value);
+  };
+}
+
+/** Ignores the second half of a double click, which may land on whatever the first has put in its place. */
+export const firstClick = (listener) => (event) => event.detail <= 1 && listener(event);
+
+/** `options` are pairs of a value and its text. The choice stays, if it is still among them. */
+export function setOptions(select, options) {
+  const [chosen, values] = [select.value, options.map(([value]) => value)];
+  if (String([...select.options].map(({ value }) => value)) === String(values) && select.length) return;
+  fill(
+    select,
+    options.map(([value, text]) => h("option", { value, selected: value === chosen }, text)),
+  );
 }
 
 export const code = (text) => h("code", {}, text);

@@ -6,6 +6,7 @@ export const count = formatter({});
 export const number = formatter({ maximumFractionDigits: 4 });
 export const figure = formatter({ minimumFractionDigits: 3, maximumFractionDigits: 3 });
 export const percent = formatter({ style: "percent" });
+export const share = formatter({ style: "percent", maximumSignificantDigits: 3 });
 export const gain = formatter({ style: "percent", signDisplay: "exceptZero" });
 
 export const interval = ({ low, high }) => `${gain(low)} to ${gain(high)}`;

@@ -3,6 +3,8 @@
 import { code, h } from "./dom.js";
 import { keepKey } from "./key.js";
 
+const DEMO_PORT = "8000";
+
 export function keyForm(complaint, onKey) {
   const input = h("input", {
     type: "password",
@@ -22,9 +24,11 @@ export function keyForm(complaint, onKey) {
     h(
       "p",
       { class: "muted" },
-      "Run ",
+      "Paste the admin key. If this is the demo, ",
+      code(`cdlcca demo --keys${location.port === DEMO_PORT || !location.port ? "" : ` --port ${location.port}`}`),
+      " prints it. For any other service, run ",
       code("cdlcca keys"),
-      " where the service runs, and paste the admin key.",
+      " where that runs.",
     ),
     h("label", { class: "field" }, "Key", input),
     complaint && h("p", { class: "complaint", role: "alert" }, complaint),

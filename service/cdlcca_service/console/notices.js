@@ -14,7 +14,7 @@ export function noDomains() {
       code("cdlcca import book books.csv"),
       ", run ",
       code("cdlcca train"),
-      " and reload. ",
+      ", and this page follows. ",
     ],
     ["To look around first, run ", code("cdlcca demo"), "."],
   );
@@ -32,11 +32,7 @@ export function noModel(title) {
 }
 
 export function needsAdminKey(what) {
-  return notice(`${what} needs the admin key`, [
-    "This tab has the API key. Choose “Forget key”, and give the admin key that ",
-    code("cdlcca keys"),
-    " prints.",
-  ]);
+  return notice(`${what} needs the admin key`, "This tab has the API key. Choose “Forget key”, and give the other.");
 }
 
 export function failure(error, retry) {

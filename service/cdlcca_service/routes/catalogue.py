@@ -15,7 +15,9 @@ from cdlcca_store.items.removing import remove_items
 
 router = APIRouter(tags=["Domains and items"])
 
-_ITEMS_EXAMPLE = {"items": [{"domain": "music", "item": "m17", "title": "Low Tide", "categories": ["jazz"]}]}
+_ITEMS_EXAMPLE = {
+    "items": [{"domain": "music", "item": "example-item", "title": "Low Tide", "categories": ["jazz"]}]
+}
 
 
 # The store checks the values, and names the attribute in its message.
@@ -69,7 +71,7 @@ class FoundItems(BaseModel):
 
 @router.get("/items")
 async def find_items(asked: Annotated[ItemsQuery, Query()], service: TheService) -> FoundItems:
-    """Searches titles and ids, best matches first. With no `search`, the popular items. None is hidden."""
+    """Searches titles, ids and categories, best matches first, or lists popular items. None is hidden."""
     items = [
         FoundItem(
             item=item.name,

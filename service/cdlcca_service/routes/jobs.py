@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Annotated, Literal, Self
 
-from fastapi import APIRouter, Body, Query
+from fastapi import APIRouter, Body, Path, Query
 from pydantic import BaseModel, model_validator
 
 from cdlcca_service.fields import DomainName, Form
@@ -85,7 +85,9 @@ def list_jobs(service: TheService, asked: Annotated[JobsQuery, Query()]) -> Jobs
 
 
 @router.get("/admin/jobs/{job}")
-def get_job(job: str, service: TheService) -> JobState:
+def get_job(
+    job: Annotated[str, Path(description="An id from `GET /admin/jobs`.")], service: TheService
+) -> JobState:
     """A job's state, its progress from 0 to 1, and the models that it made or refreshed."""
     service.store.jobs.recover()  # there may be no trainer left to notice that one has died
     return JobState.of(service.store.jobs.get(job))

@@ -24,8 +24,8 @@ from cdlcca_store.ratings.batch import Reason
 
 router = APIRouter(tags=["Ratings"])
 
-_EXAMPLE = {"ratings": [{"user": "ann", "domain": "book", "item": "b17", "rating": 5}]}
-_MERGE_EXAMPLE = {"from": "visitor-8f3a", "into": "ann"}
+_EXAMPLE = {"ratings": [{"user": "example-user", "domain": "book", "item": "book-1", "rating": 5}]}
+_MERGE_EXAMPLE = {"from": "example-visitor", "into": "example-user"}
 
 
 class OneUser(Form):

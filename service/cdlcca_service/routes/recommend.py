@@ -17,10 +17,13 @@ from cdlcca_service.web.replies import Json
 
 router = APIRouter(tags=["Recommending"])
 
-_VISITOR = {"target": "music", "ratings": [{"domain": "book", "item": "b17", "rating": 5}], "k": 5}
-_WHY = {"target": "music", "item": "m17", "ratings": _VISITOR["ratings"]}
-_BASKET = {"items": [{"domain": "book", "item": "b17"}, {"domain": "music", "item": "m4"}], "target": "music"}
-_SHORTLIST = {"user": "ann", "target": "music", "items": ["m17", "m4"]}
+_VISITOR = {"target": "music", "ratings": [{"domain": "book", "item": "book-1", "rating": 5}], "k": 5}
+_WHY = {"target": "music", "item": "music-1", "ratings": _VISITOR["ratings"]}
+_BASKET = {
+    "items": [{"domain": "book", "item": "book-1"}, {"domain": "music", "item": "music-9"}],
+    "target": "music",
+}
+_SHORTLIST = {"user": "user-1", "target": "music", "items": ["music-1", "music-9"]}
 
 
 @dataclass

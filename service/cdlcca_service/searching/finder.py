@@ -11,6 +11,7 @@ from pydantic import Field
 from cdlcca_inference.snapshot import ServingSnapshot
 from cdlcca_models.kernels.arrays import Mask
 from cdlcca_models.recommending import Catalogue, Options, Recommender
+from cdlcca_models.recommending.columns import keys_of
 from cdlcca_models.recommending.filters import ItemFilter
 from cdlcca_models.recommending.options import MaxPerRules, WhereRules
 from cdlcca_models.recommending.rules import Quota, check_rules
@@ -26,7 +27,7 @@ class ItemsQuery(Form):
 
     domain: DomainName
     search: Search = ""
-    """Words of a title or an id, in any order. Case and accents do not matter."""
+    """Words of a title or an id, in any order, or a category's name. Case and accents do not matter."""
     k: Count = 10
     """How many items to return."""
     category: Many[Category] = Field(default_factory=list)
@@ -61,6 +62,9 @@ class Finder:
             yield np.arange(len(left)) == catalogue.codes([asked.search])[0]
             if asked.search:
                 yield from self._current_texts(snapshot, domain.id, catalogue, newer).matches(asked.search)
+                in_category = np.zeros_like(left)
+                in_category[catalogue.categories.holders(keys_of([asked.search.casefold()]).tolist())] = True
+                yield in_category
             else:
                 yield left
 

@@ -13,7 +13,7 @@ from cdlcca_store.domain import Domain
 from cdlcca_store.domains import pick, read_domains
 from cdlcca_store.ratings import rows
 from cdlcca_store.ratings.admission import expired
-from cdlcca_store.ratings.changes import Changes, Cursor, read_changes, read_cursor
+from cdlcca_store.ratings.changes import Changes, Cursor, count_changes, read_changes, read_cursor
 from cdlcca_store.ratings.entries import Entries
 from cdlcca_store.ratings.removal import remove_entries
 from cdlcca_store.ratings.snapshot import (
@@ -87,6 +87,11 @@ class Ratings(WritableRatings):
         """
         with self._database.read() as connection:
             return read_changes(connection, since)
+
+    def count_changes(self, since: Sequence[int]) -> dict[str, int]:
+        """By domain, how many users' ratings have changed after the cursor `since`."""
+        with self._database.read() as connection:
+            return count_changes(connection, since)
 
     def latest_users(
         self, domain: Domain, since: int = times.UNDATED, count: int | None = None

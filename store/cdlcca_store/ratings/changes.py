@@ -66,18 +66,34 @@ def read_changes(connection: Connection, since: Sequence[int]) -> Changes:
     It walks two indexes.
     """
     cursor = read_cursor(connection)
-    spans = [
-        # A count that has gone back belongs to another history, as after a restore, so all of it is new.
-        f"changed BETWEEN {_stamp(group, then + 1 if then < count else 0):d} AND {_stamp(group, count):d}"
-        for group, (then, count) in enumerate(zip(since, cursor, strict=True))
-        if then != count
-    ]
 
     def changed(column: str, table: str) -> list[str]:
-        sql = " UNION ALL ".join(f"SELECT {column} FROM {table} WHERE {span}" for span in spans)
-        return sorted(set(connection.exec_driver_sql(sql).scalars())) if spans else []
+        sql = _select_changed(column, table, since, cursor)
+        return sorted(set(connection.exec_driver_sql(sql).scalars())) if sql else []
 
     return Changes(changed("user_id", "ratings"), changed("digest", "deleted_users"), cursor)
+
+
+def count_changes(connection: Connection, since: Sequence[int]) -> dict[str, int]:
+    """By domain, how many users' ratings changed after the cursor `since`. Deleted users are not counted."""
+    if not (rows := _select_changed("domain_id", "ratings", since, read_cursor(connection))):
+        return {}
+    counted = connection.exec_driver_sql(
+        f"SELECT name, users FROM (SELECT domain_id, count(*) AS users FROM ({rows}) AS changes "
+        "GROUP BY domain_id) AS counts JOIN domains ON id = domain_id WHERE name IS NOT NULL"
+    )
+    return {row.name: row.users for row in counted}
+
+
+def _select_changed(column: str, table: str, since: Sequence[int], until: Cursor) -> str:
+    """The SQL for the rows that were written between two cursors. It is empty if those are the same."""
+    spans = (
+        # A count that has gone back belongs to another history, as after a restore, so all of it is new.
+        f"changed BETWEEN {_stamp(group, then + 1 if then < count else 0):d} AND {_stamp(group, count):d}"
+        for group, (then, count) in enumerate(zip(since, until, strict=True))
+        if then != count
+    )
+    return " UNION ALL ".join(f"SELECT {column} FROM {table} WHERE {span}" for span in spans)
 
 
 def _groups(users: Iterable[str]) -> list[int]:

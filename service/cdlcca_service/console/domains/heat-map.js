@@ -1,12 +1,14 @@
-// Source × target: what the active models gained on held-out users who had rated only the source.
+// Source × target: what the answering models gained on held-out users who had rated only the source.
 
 import { code, h, table } from "../dom.js";
 import { counted, gain, interval } from "../format.js";
+import { baselineOf, hasNoSignal, staleness, verdictOf } from "../measures.js";
 import { notice } from "../notices.js";
 
 const FULL_COLOUR_FROM = 0.5; // so that the best of several small gains does not look large
 
-export function heatMap(names, metricsOf) {
+export function heatMap(domains, modelOf) {
+  const names = domains.map(({ name }) => name);
   if (names.length < 2) {
     return notice(
       "It takes two domains",
@@ -15,7 +17,7 @@ export function heatMap(names, metricsOf) {
       ".",
     );
   }
-  const pairs = [...metricsOf.values()].flatMap((metrics) => Object.values(metrics.pairs ?? {}));
+  const pairs = [...modelOf.values()].flatMap(({ metrics }) => Object.values(metrics.pairs ?? {}));
   const largest = Math.max(
     FULL_COLOUR_FROM,
     ...pairs.filter(isClear).map((pair) => Math.abs(pair.gain.mean)),
@@ -25,7 +27,7 @@ export function heatMap(names, metricsOf) {
       "tr",
       {},
       h("th", { scope: "row" }, `from ${source}`),
-      names.map((target) => cell(source, target, metricsOf.get(target), largest)),
+      domains.map((target) => cell(source, target, modelOf.get(target.name), largest)),
     ),
   );
   return [
@@ -39,23 +41,30 @@ export function heatMap(names, metricsOf) {
   ];
 }
 
-function cell(source, target, metrics, largest) {
-  if (source === target) return h("td", { class: "same" }, "–");
-  if (!metrics) return plain("No model yet", "Train one under Models");
+function cell(source, target, model, largest) {
+  if (source === target.name) return h("td", { class: "same" }, "–");
+  if (!model && target.model) return plain("No model answers", "Models says why");
+  if (!model) return plain("No model yet", "Train one under Models");
+  const { metrics } = model;
   if (metrics.dropped?.includes(source))
     return plain("Left out", code(`cdlcca train --source ${source}`), " adds it");
   const pair = metrics.pairs?.[source];
   if (!pair) return plain("Not a source", "It takes users with the same id in both, and then retraining");
   const shared = counted(pair.shared_users, "shared user");
-  if (!pair.gain) return plain(pair.verdict, shared);
+  const stale = staleness(model, [source, target.name]);
+  const age = stale && h("small", { class: "stale" }, stale);
+  if (hasNoSignal(metrics, source)) return plain("Left out", `No signal in ${shared}`, age);
+  if (!pair.gain) return plain(pair.verdict, shared, age);
   const heat = isClear(pair) ? Math.abs(pair.gain.mean) / largest : null;
   return h(
     "td",
     { class: isClear(pair) && (pair.gain.mean > 0 ? "better" : "worse"), "--heat": heat },
     h("strong", {}, gain(pair.gain.mean)),
     h("span", {}, interval(pair.gain)),
-    pair.verdict !== "helps" && h("b", {}, pair.verdict),
+    h("span", {}, `over ${baselineOf(metrics)}`),
+    pair.verdict !== "helps" && h("b", {}, verdictOf(pair, metrics)),
     h("span", {}, shared),
+    age,
   );
 }
 

@@ -1,24 +1,26 @@
-// Asks before changing which model answers, since every user of the service sees the change.
+// Asks before a change that every user of the service would see.
 
 import { code, h } from "../dom.js";
 
-export function confirmChange(model, active, place) {
-  const answer = (value, label, kind) =>
-    h("button", { class: kind, onclick: () => dialog.close(value) }, label);
+/** Resolves to whether `verb` was chosen. Fields in the `content` must be valid for that. */
+export function ask(question, content, verb) {
+  const onsubmit = (event) => {
+    event.preventDefault();
+    dialog.close("yes");
+  };
+  const cancel = h("button", { type: "button", onclick: () => dialog.close() }, "Cancel");
   const dialog = h(
     "dialog",
     { class: "card", "aria-labelledby": "question" },
-    h("h2", { id: "question" }, `Change the model of ${model.target}?`),
-    h("p", {}, code(model.model), " will answer every request within two seconds. You can change back."),
+    h("h2", { id: "question" }, question),
     h(
-      "p",
-      { class: "muted" },
-      active?.pinned && "This ends the pin. ",
-      "The next retraining replaces it, unless you pin it.",
+      "form",
+      { class: "stack", onsubmit },
+      content,
+      h("div", { class: "actions" }, cancel, h("button", { class: "primary" }, verb)),
     ),
-    h("div", { class: "actions" }, answer("", "Cancel"), answer("yes", "Serve this model", "primary")),
   );
-  place.after(dialog);
+  document.querySelector("main").append(dialog);
   dialog.showModal();
   return new Promise((resolve) => {
     dialog.addEventListener("close", () => {
@@ -26,4 +28,18 @@ export function confirmChange(model, active, place) {
       resolve(dialog.returnValue === "yes");
     });
   });
+}
+
+export function confirmActivation(model, active) {
+  const content = [
+    h("p", {}, code(model.model), " will answer every request within two seconds. You can change back."),
+    model.held_back && h("p", { class: "complaint" }, `Its training held it back: ${model.held_back}.`),
+    h(
+      "p",
+      { class: "muted" },
+      active?.pinned && "This ends the pin. ",
+      "The next retraining replaces it, unless you pin it.",
+    ),
+  ];
+  return ask(`Change the model of ${model.target}?`, content, "Serve this model");
 }

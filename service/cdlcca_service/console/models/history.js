@@ -1,56 +1,64 @@
 // One target's models, newest first, with their held-out figures.
 
-import { h, table } from "../dom.js";
+import { firstClick, h, table } from "../dom.js";
 import { figure, gain, interval, listed, moment } from "../format.js";
-import { notice } from "../notices.js";
+import { baselineOf, hasNoSignal, isOnTimeline, verdictOf } from "../measures.js";
 
 const HEADINGS = ["Trained", "Sources", "Gain, new users", "Gain, with own ratings", "RMSE, with own ratings", "State"];
 
-export function historyOf(target, models, activate) {
-  const versions = models.filter((model) => model.target === target);
+export function historyOf(target, versions, activate) {
   const active = versions.find((model) => model.active);
   const rows = versions.map((model) => row(model, active, activate));
-  return h(
-    "section",
-    { class: "card", "aria-label": target },
-    h("h2", {}, target),
-    advice(versions, active),
-    rows.length > 0 && table(`Models of ${target}`, HEADINGS, rows, "history"),
-  );
-}
-
-function advice(versions, active) {
-  if (!versions.length) return notice("No model yet", "“Retrain” makes one, if the domain has ratings.");
-  if (!active) return notice("No model is active", "Activate one below, or retrain.");
-  if (active.error) return notice("The active model cannot be loaded", "Activate another, or retrain.");
-  return (
-    active.pinned &&
-    notice("Pinned", "Retraining keeps its new models, but serves none until you unpin or activate one.")
-  );
+  return rows.length > 0 && table(`Models of ${target}`, HEADINGS, rows, "history");
 }
 
 function row(model, active, activate) {
-  const { cold, warm } = model.metrics;
-  const damage = model.error && h("small", { class: "complaint" }, model.error);
+  const { metrics, error, held_back: heldBack } = model;
+  const complaint = (text) => h("small", { class: "complaint" }, text);
   return h(
     "tr",
     { class: model.active && "active" },
-    h("th", { scope: "row" }, moment(model.created), h("small", {}, model.model), damage),
-    labelled(1, listed(model.sources) || ["None", h("small", {}, "A source needs shared user ids")]),
-    labelled(2, gainOf(cold)),
-    labelled(3, gainOf(warm)),
-    labelled(4, errorOf(warm)),
-    h("td", {}, h("div", { class: "actions" }, actions(model, active, activate))),
+    h(
+      "th",
+      { scope: "row" },
+      moment(model.created),
+      h("small", {}, model.model),
+      h("small", {}, `Judged on ${isOnTimeline(metrics) ? "the latest ratings" : "held-out users"}`),
+      error && complaint(error),
+      heldBack && complaint(`Its training held it back: ${heldBack}.`),
+    ),
+    labelled(1, sourcesOf(model)),
+    labelled(2, gainOf(metrics, "cold")),
+    labelled(3, gainOf(metrics, "warm")),
+    labelled(4, errorOf(metrics.warm)),
+    h("td", {}, h("div", { class: "actions" }, badges(model), action(model, active, activate))),
   );
 }
 
 /** On a phone a row is a card, and each cell shows its own heading. */
 const labelled = (column, content) => h("td", { "data-heading": HEADINGS[column] }, content);
 
-function gainOf(figures) {
+function sourcesOf({ sources, metrics }) {
+  const silent = sources.filter((source) => hasNoSignal(metrics, source));
+  const dropped = metrics.dropped ?? [];
+  return [
+    h("span", { class: "sources" }, listed(sources.filter((source) => !silent.includes(source))) || "None"),
+    silent.length > 0 && h("small", {}, `Left out, with no signal: ${listed(silent)}`),
+    dropped.length > 0 && h("small", {}, `Left out, as asked: ${listed(dropped)}`),
+    !sources.length && !dropped.length && h("small", {}, "A source needs shared user ids"),
+  ];
+}
+
+function gainOf(metrics, users) {
+  const figures = metrics[users];
   if (!figures?.gain) return h("span", { class: "muted" }, "Not measured");
-  const doubt = figures.verdict === "helps" ? null : h("small", {}, figures.verdict);
-  return [gain(figures.gain.mean), h("small", {}, interval(figures.gain)), doubt];
+  return [
+    gain(figures.gain.mean),
+    h("small", {}, interval(figures.gain)),
+    h("small", {}, `over ${baselineOf(metrics)}`),
+    figures.verdict !== "helps" && h("small", {}, verdictOf(figures, metrics)),
+    metrics.fallback?.includes(users) && h("small", {}, "so they get its trends alone"),
+  ];
 }
 
 function errorOf(figures) {
@@ -58,14 +66,26 @@ function errorOf(figures) {
   return [figure(figures.rmse), h("small", {}, `item means: ${figure(figures.item_mean_rmse)}`)];
 }
 
-function actions(model, active, activate) {
-  const button = (verb, pin) => {
-    const onclick = () => activate(model, active, pin);
+/** Only the model that answers is green. */
+function badges({ active, answering, pinned, error, held_back: heldBack }) {
+  const badge = (kind, text) => h("span", { class: `badge ${kind}` }, text);
+  if (answering) return badge("good", active ? `Active${pinned ? ", pinned" : ""}` : "Answering");
+  if (active) return badge("bad", "Active, not answering");
+  if (error) return badge("bad", "Damaged");
+  return heldBack && badge("bad", "Held back");
+}
+
+function action(model, active, activate) {
+  const button = (verb, how) => {
+    const onclick = firstClick(() => activate(model, active, how));
     return h("button", { "data-focus": model.model, "aria-label": `${verb}: ${model.model}`, onclick }, verb);
   };
-  if (!model.active) return button(isOlder(model, active) ? "Roll back" : "Activate", false);
-  const badge = h("span", { class: "badge good" }, model.pinned ? "Active, pinned" : "Active");
-  return [badge, model.pinned ? button("Unpin", false) : button("Pin", true)];
+  if (model.active && model.error) return null; // the service neither pins nor unpins what it cannot load
+  if (model.pinned) return button("Unpin", { what: "Unpinning" });
+  if (model.active) return button("Pin", { what: "Pinning", pin: true });
+  if (model.held_back) return button("Activate anyway", { what: "The activation" });
+  if (isOlder(model, active)) return button("Roll back", { what: "The roll-back" });
+  return button("Activate", { what: "The activation" });
 }
 
 const isOlder = (model, active) => active && new Date(model.created) < new Date(active.created);

@@ -56,11 +56,13 @@ function describe(job, models, isLate) {
 
 function outcome(job, models) {
   const pinned = new Set(models.filter((model) => model.pinned).map(({ target }) => target));
-  const held = models.filter(
-    ({ model, target, active }) => job.models.includes(model) && !active && pinned.has(target),
-  );
-  const made = `It made ${counted(job.models.length, "model")}.`;
-  if (!held.length) return made;
-  const targets = listed(held.map(({ target }) => target));
-  return `${made} A pinned model still answers for ${targets}: activate the new one below to replace it.`;
+  const idle = models.filter(({ model, active }) => job.models.includes(model) && !active);
+  const targets = (some) => listed(some.map(({ target }) => target));
+  const heldBack = targets(idle.filter((model) => model.held_back));
+  const behindPin = targets(idle.filter((model) => !model.held_back && pinned.has(model.target)));
+  return [
+    `It made ${counted(job.models.length, "model")}.`,
+    heldBack && ` That of ${heldBack} was held back, for the reason below.`,
+    behindPin && ` A pinned model still answers for ${behindPin}: activate the new one below to replace it.`,
+  ];
 }

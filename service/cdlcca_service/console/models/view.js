@@ -1,91 +1,103 @@
-// "Models": retraining, and each target's history. It follows the service for as long as it is open.
+// "Models": retraining, and each target's standing, experiment and history.
 
-import { get, post } from "../api.js";
-import { h, pageHeading, refill } from "../dom.js";
-import { latestOnly } from "../latest.js";
-import { failure, noDomains } from "../notices.js";
-import { syntheticBadge } from "../synthetic.js";
-import { confirmChange } from "./confirm.js";
+import { get } from "../api.js";
+import { firstClick, h, refill, setOptions, whenChanged } from "../dom.js";
+import { livePage, POLL_MS } from "../live-page.js";
+import { changes } from "./changes.js";
+import { experimentPanel } from "./experiment.js";
 import { historyOf } from "./history.js";
 import { isUnderWay, jobPanel } from "./job.js";
+import { standing } from "./standing.js";
 
-const SUBTITLE = "Every version that is kept. A gain is in NDCG@10 over the popular list, on held-out users.";
+const SUBTITLE = "Every version that is kept. A gain is in NDCG@10, on ratings that its training held out.";
 const BUSY_POLL_MS = 500;
-const IDLE_POLL_MS = 5000;
 
-export async function modelsView(signal) {
-  const [{ domains }, first] = await Promise.all([get("domains", {}, signal), readState(signal)]);
-  const heading = (controls) => pageHeading("Models", SUBTITLE, syntheticBadge(domains, signal), controls);
-  if (!domains.length) return h("div", {}, heading(), noDomains());
+export function modelsView(signal) {
+  const page = {
+    title: "Models",
+    subtitle: SUBTITLE,
+    read: stateReader(),
+    build: (look) => build(changes(look), signal),
+    interval: ({ latestJob }) => (isUnderWay(latestJob) ? BUSY_POLL_MS : POLL_MS),
+  };
+  return livePage(page, signal);
+}
 
-  const [outage, refusal, histories] = [h("div"), h("div"), h("div", { class: "stack" })];
-  const job = jobPanel();
-  const load = latestOnly(outage, () => outage.firstChild ?? "", signal);
-  let shownModels = null;
-  let nextLook = null;
+function stateReader() {
+  let state = null;
+  let readAt = 0;
+  return async function read(signal) {
+    // The job is read first, so that one which is over is never shown without its models.
+    const { jobs } = await get("admin/jobs", {}, signal);
+    let latestJob = jobs.find((job) => job.state === "running") ?? jobs[0];
+    // Asking for one job is what makes the service notice that its trainer has died.
+    if (isUnderWay(latestJob)) latestJob = await get(`admin/jobs/${latestJob.job}`, {}, signal);
+    // The domains' sizes are costly to count, so they are not read at a job's pace.
+    const hasDomains = isUnderWay(latestJob) && performance.now() - readAt < POLL_MS;
+    const paths = ["admin/models", "admin/experiments", ...(state && hasDomains ? [] : ["domains"])];
+    const parts = await Promise.all(paths.map((path) => get(path, {}, signal)));
+    if (paths.includes("domains")) readAt = performance.now();
+    state = Object.assign({}, state, { latestJob }, ...parts);
+    return state;
+  };
+}
 
-  function show({ models, latestJob }) {
-    outage.replaceChildren();
+function build(change, signal) {
+  const [job, form, cards] = [jobPanel(), retrainForm(change.retrain), h("div", { class: "stack" })];
+  let panels = new Map(); // by experiment, so that a new look keeps each read-out
+
+  const showCards = whenChanged(({ names, models, experiments }) => {
+    const before = panels;
+    panels = new Map();
+    const panelOf = (experiment) => {
+      const key = JSON.stringify(experiment);
+      const onEnd = () => change.endExperiment(experiment);
+      return panels.set(key, before.get(key) ?? experimentPanel(experiment, onEnd, signal)).get(key);
+    };
+    refill(cards, () =>
+      names.map((name) => {
+        const experiment = experiments.find(({ target }) => target === name);
+        const versions = models.filter(({ target }) => target === name);
+        return card(name, versions, experiment && panelOf(experiment), change);
+      }),
+    );
+  });
+
+  function show({ domains, models, experiments, latestJob }) {
+    const names = domains.map(({ name }) => name);
     job.show(latestJob, models);
-    if (shownModels !== JSON.stringify(models)) {
-      shownModels = JSON.stringify(models);
-      refill(
-        histories,
-        domains.map(({ name }) => historyOf(name, models, activate)),
-      );
-    }
-    nextLook = setTimeout(look, isUnderWay(latestJob) ? BUSY_POLL_MS : IDLE_POLL_MS);
+    form.show(names, isUnderWay(latestJob));
+    showCards({ names, models, experiments });
   }
 
-  function look() {
-    clearTimeout(nextLook);
-    load(readState, {
-      done: show,
-      failed(error) {
-        refill(outage, failure(error, look));
-        nextLook = setTimeout(look, IDLE_POLL_MS);
-      },
-    });
-  }
-
-  async function change(path, body) {
-    refusal.replaceChildren();
-    try {
-      await post(path, body);
-    } catch (error) {
-      if (error.status || !outage.firstChild) refusal.replaceChildren(failure(error));
-      refusal.scrollIntoView({ block: "nearest" });
-    }
-    look();
-  }
-
-  async function activate(model, active, pin = false) {
-    if (model.active || (await confirmChange(model, active, histories))) {
-      await change(`admin/models/${encodeURIComponent(model.model)}/activate`, { pin });
-    }
-  }
-
-  show(first);
-  const form = retrainForm(domains, (target) => change("admin/retrain", target ? { target } : {}));
-  return h("div", { class: "stack" }, heading(form), outage, refusal, job.element, histories);
+  return { controls: form.element, body: [change.outcome, job.element, cards], show };
 }
 
-/** The job is read first, so that one which is over is never shown without its models. */
-async function readState(signal) {
-  const { jobs } = await get("admin/jobs", {}, signal);
-  let latestJob = jobs.find(({ state }) => state === "running") ?? jobs[0];
-  // Asking for one job is what makes the service notice that its trainer has died.
-  if (isUnderWay(latestJob)) latestJob = await get(`admin/jobs/${latestJob.job}`, {}, signal);
-  return { latestJob, ...(await get("admin/models", {}, signal)) };
-}
-
-function retrainForm(domains, onRetrain) {
-  const target = h(
-    "select",
-    { "aria-label": "What to retrain" },
-    h("option", { value: "" }, "Every domain"),
-    domains.map(({ name }) => h("option", {}, name)),
+function card(target, versions, experiment, change) {
+  const start = {
+    class: "quiet",
+    "data-focus": `experiment ${target}`,
+    "aria-label": `Start an experiment: ${target}`,
+    onclick: () => change.startExperiment(target, versions),
+  };
+  const canStart = !experiment && versions.some((model) => model.active);
+  return h(
+    "section",
+    { class: "card", "aria-label": target },
+    h("header", {}, h("h2", {}, target), canStart && h("button", start, "Start an experiment")),
+    standing(versions),
+    experiment,
+    historyOf(target, versions, change.activate),
   );
-  const button = h("button", { class: "primary", onclick: () => onRetrain(target.value) }, "Retrain");
-  return h("div", { class: "controls" }, target, button);
+}
+
+function retrainForm(onRetrain) {
+  const target = h("select", { "aria-label": "What to retrain" });
+  const onclick = firstClick(() => button.ariaDisabled !== "true" && onRetrain(target.value));
+  const button = h("button", { class: "primary", onclick }, "Retrain");
+  function show(names, isBusy) {
+    setOptions(target, [["", "Every domain"], ...names.map((name) => [name, name])]);
+    button.ariaDisabled = String(isBusy); // unlike `disabled`, this leaves it the focus
+  }
+  return { element: h("div", { class: "controls" }, target, button), show };
 }

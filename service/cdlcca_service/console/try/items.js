@@ -18,6 +18,9 @@ export function chips(categories) {
   return shown.map((name) => h("bdi", { class: "chip", "--hue": hueOf(name) }, name));
 }
 
+export const moreButton = (label, onclick) =>
+  h("button", { class: "quiet more", "data-focus": "more", onclick }, label);
+
 /** A category has one colour in every domain, far from those of the categories met before it. */
 function hueOf(category) {
   if (!hues.has(category)) hues.set(category, (280 + hues.size * GOLDEN_ANGLE) % 360);

@@ -40,14 +40,19 @@ export function userPicker(trial, signal) {
     });
   }
 
-  function pick(user) {
+  /** A user who `isLoaded` keeps the ratings given here, and only their stored ones are read again. */
+  function pick(user, isLoaded = false) {
     loadUser((cancel) => get("ratings", { user }, cancel), {
       done({ ratings }) {
         fill(
           outcome,
           !ratings.length && hint(`No ratings are stored for “${user}”. Ids must match exactly.`),
         );
-        if (ratings.length) trial.become(user, ratings);
+        if (isLoaded) {
+          if (trial.user === user) trial.useStored(ratings);
+        } else if (ratings.length) trial.become(user, ratings);
+        else if (trial.user !== null) trial.become(null, []);
+        isLoaded = true;
       },
       failed: (error) => fill(outcome, failure(error)),
     });
@@ -58,6 +63,9 @@ export function userPicker(trial, signal) {
     domain = trial.source;
     suggest();
   }, signal);
+
+  if (trial.user !== null) pick(trial.user, true);
+  trial.onLook(() => trial.user !== null && loadUser.again(), signal);
 
   const onsubmit = (event) => {
     event.preventDefault();

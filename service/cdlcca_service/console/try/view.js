@@ -1,44 +1,53 @@
 // "Try it": find and rate on the left, and the answer on the right.
 
 import { get } from "../api.js";
-import { h, pageHeading } from "../dom.js";
-import { noDomains } from "../notices.js";
-import { syntheticBadge } from "../synthetic.js";
+import { h, setOptions } from "../dom.js";
+import { livePage } from "../live-page.js";
 import { profilePanel } from "./profile.js";
 import { resultsPanel } from "./results.js";
 import { searchPanel } from "./search.js";
+import { MIXED } from "./trial.js";
 
 const SUBTITLE = "Rate in one catalogue, and see what it says about another. Nothing is stored.";
 
-export async function tryView(trial, signal) {
-  const { domains } = await get("domains", {}, signal);
-  const heading = (controls) => pageHeading("Try it", SUBTITLE, syntheticBadge(domains, signal), controls);
-  if (!domains.length) return h("div", {}, heading(), noDomains());
-  trial.useDomains(domains);
-  const panels = [searchPanel, profilePanel, resultsPanel].map((panel) => panel(trial, signal));
-  return h("div", {}, heading(direction(trial, signal)), h("div", { class: "panels" }, panels));
+export function tryView(trial, signal) {
+  function build(look, { domains }) {
+    trial.useDomains(domains);
+    const panels = [searchPanel, profilePanel, resultsPanel].map((panel) => panel(trial, signal));
+    return {
+      controls: direction(trial, signal),
+      body: h("div", { class: "panels" }, panels),
+      show: (state) => trial.follow(state.domains),
+    };
+  }
+  const read = (cancel) => get("domains", {}, cancel);
+  return livePage({ title: "Try it", subtitle: SUBTITLE, read, build }, signal);
 }
 
 function direction(trial, signal) {
-  const [source, target] = ["source", "target"].map((role) =>
-    h(
-      "select",
-      { id: role, onchange: (event) => trial.choose({ [role]: event.target.value }) },
-      [...trial.domains.keys()].map((name) => h("option", {}, name)),
-    ),
+  const [kind, source, target] = ["kind", "source", "target"].map((role) =>
+    h("select", { id: role, onchange: (event) => trial.choose({ [role]: event.target.value }) }),
   );
+  const onclick = () => trial.choose({ source: trial.target, target: trial.source });
+  const swap = h("button", { class: "quiet", onclick }, "Swap");
+  setOptions(kind, [
+    ["person", "A person"],
+    ["basket", "A basket"],
+  ]);
   trial.watch(() => {
-    source.value = trial.source;
-    target.value = trial.target;
+    const domains = [...trial.domains.keys()].map((name) => [name, name]);
+    setOptions(source, domains);
+    setOptions(target, trial.canMix ? [...domains, [MIXED, "all, mixed"]] : domains);
+    [kind.value, source.value, target.value] = [trial.kind, trial.source, trial.target];
+    swap.disabled = trial.target === MIXED;
   }, signal);
-  const swap = () => trial.choose({ source: trial.target, target: trial.source });
+  const labelled = (text, select) => h("span", { class: "controls" }, h("label", { for: select.id }, text), select);
   return h(
     "div",
-    { class: "controls" },
-    h("label", { for: "source" }, "From"),
-    source,
-    h("label", { for: "target" }, "to"),
-    target,
-    h("button", { class: "quiet", onclick: swap }, "Swap"),
+    { class: "controls wrapping" },
+    labelled("For", kind),
+    labelled("from", source),
+    labelled("to", target),
+    swap,
   );
 }
