@@ -14,7 +14,7 @@ from cdlcca_store import InvalidError
 from cdlcca_store.errors import quoted
 from cdlcca_store.files.cells import cell_text, check_exact_ids
 from cdlcca_store.files.roles import ITEM
-from cdlcca_store.words import clean_id
+from cdlcca_store.ids import clean_id
 
 
 def as_list(values: object) -> list[Any]:

@@ -15,9 +15,9 @@ from pydantic import (
 )
 
 from cdlcca_models.recommending.options import not_a_truth_value
+from cdlcca_store.ids import DOMAIN_NAME, MAX_ID_LENGTH, clean_id
 from cdlcca_store.items import MAX_TITLE_LENGTH
 from cdlcca_store.times import parse_time
-from cdlcca_store.words import DOMAIN_NAME, MAX_ID_LENGTH, clean_id
 
 MAX_ENTRIES = 10_000
 MAX_PAGE = 1_000

@@ -12,9 +12,9 @@ from cdlcca_store.ratings.live import Profile, Rating
 from cdlcca_store.ratings.snapshot import DomainRatings, Snapshot
 from cdlcca_store.registry import ModelRecord
 from cdlcca_store.revision import Revision
+from cdlcca_store.scale import Scale
 from cdlcca_store.settings import Settings
 from cdlcca_store.store import Store
-from cdlcca_store.words import Scale
 
 __all__ = [
     "Changes",

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import TypeAlias
 
 from cdlcca_store.errors import InvalidError, quoted
-from cdlcca_store.words import check_text, clean_id
+from cdlcca_store.ids import check_text, clean_id
 
 Attribute: TypeAlias = str | bool | int | float | Sequence[str]
 

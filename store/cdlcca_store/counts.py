@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from cdlcca_store.words import Scale
+from cdlcca_store.scale import Scale
 
 _WIDEST_RATINGS = 10  # no scale up to 0:10 is taken for counts
 _BOTTOM = 0.2  # of the scale

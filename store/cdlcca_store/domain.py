@@ -8,7 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cdlcca_store.errors import InvalidError, quoted
-from cdlcca_store.words import Scale, clean_id
+from cdlcca_store.ids import clean_id
+from cdlcca_store.scale import Scale
 
 MAX_EVENTS = 255  # an event's code is one byte, and 0 is no event
 MAX_WEIGHT = 1e6

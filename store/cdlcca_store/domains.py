@@ -12,8 +12,9 @@ from cdlcca_store.codes import count_items, count_removed
 from cdlcca_store.database import Database, schema
 from cdlcca_store.domain import Domain, DomainChanges
 from cdlcca_store.errors import ConflictError, NotFoundError, quoted
+from cdlcca_store.ids import check_domain_name
 from cdlcca_store.revision import announce
-from cdlcca_store.words import Scale, check_domain_name
+from cdlcca_store.scale import Scale
 
 IMPORT_LOCK = "import"
 """Held by work that changes a domain over many transactions; training waits for it."""

@@ -16,12 +16,13 @@ from cdlcca_store.files.checking import ScaleChoice
 from cdlcca_store.files.opening import ReadOptions, Understanding
 from cdlcca_store.files.ratings import RatingsRead, read_ratings
 from cdlcca_store.files.roles import EVENT, RATING, TIMESTAMP
+from cdlcca_store.ids import check_domain_name
 from cdlcca_store.known_ids import known_ids
 from cdlcca_store.progress import Progress
 from cdlcca_store.ratings.merge import Tally
 from cdlcca_store.ratings.storing import Load, origin_of, store_loads
+from cdlcca_store.scale import Scale
 from cdlcca_store.store import Store
-from cdlcca_store.words import Scale, check_domain_name
 
 _USERS_PER_QUERY = 20_000
 

@@ -15,13 +15,13 @@ from cdlcca_store.files.checking import ScaleChoice
 from cdlcca_store.files.events import EventsRead, read_events
 from cdlcca_store.files.opening import ReadOptions, Understanding
 from cdlcca_store.files.roles import EVENT
+from cdlcca_store.ids import check_domain_name
 from cdlcca_store.importing import ImportReport, check_some_rows
 from cdlcca_store.known_ids import known_ids
 from cdlcca_store.progress import Progress
 from cdlcca_store.ratings.storing import Load, origin_of, store_loads
 from cdlcca_store.ratings.table import RatingTable
 from cdlcca_store.store import Store
-from cdlcca_store.words import check_domain_name
 
 
 @dataclass(frozen=True)

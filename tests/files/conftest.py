@@ -4,8 +4,8 @@ from cdlcca_store import InvalidError
 from cdlcca_store.files import text
 from cdlcca_store.files.opening import ReadOptions
 from cdlcca_store.files.ratings import read_ratings
+from cdlcca_store.scale import as_written
 from cdlcca_store.times import UNDATED, to_datetime
-from cdlcca_store.words import as_written
 
 
 @pytest.fixture

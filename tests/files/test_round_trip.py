@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 from cdlcca_store import InvalidError, Scale
 from cdlcca_store.exporting import export_ratings
 from cdlcca_store.files.writing import write_table
+from cdlcca_store.ids import clean_id
 from cdlcca_store.importing import import_columns, import_ratings
-from cdlcca_store.words import clean_id
 
 SCALE = Scale(-10, 10)
 AWKWARD = [

@@ -3,8 +3,8 @@ from datetime import UTC, datetime
 import pytest
 
 from cdlcca_store import InvalidError, Scale
+from cdlcca_store.ids import check_domain_name, clean_id
 from cdlcca_store.times import parse_time
-from cdlcca_store.words import check_domain_name, clean_id
 
 
 @pytest.mark.parametrize(

@@ -21,7 +21,7 @@ def audience(
     from cdlcca_inference.snapshot import SnapshotReader
     from cdlcca_store import Store
     from cdlcca_store.files.writing import write_table
-    from cdlcca_store.words import clean_id
+    from cdlcca_store.ids import clean_id
 
     named = list(dict.fromkeys(clean_id(item, "item id") for item in items))
     with Store() as store, progress() as advance:

@@ -49,7 +49,7 @@ def recommend(
     from cdlcca_store import Store
     from cdlcca_store.errors import quoted
     from cdlcca_store.files.writing import write_table
-    from cdlcca_store.words import clean_id
+    from cdlcca_store.ids import clean_id
 
     flags = {name: context.params[name] for name in Options.model_fields}
     options = checked_options({name: value for name, value in flags.items() if value not in ((), [])})

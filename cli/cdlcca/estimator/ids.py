@@ -12,7 +12,7 @@ import pyarrow as pa
 from cdlcca_inference.catalogues import item_changes
 from cdlcca_models.recommending import Catalogue
 from cdlcca_store import InvalidError, Item
-from cdlcca_store.words import Scale
+from cdlcca_store.scale import Scale
 
 IdKind = Literal["text", "integer", "uuid"]
 

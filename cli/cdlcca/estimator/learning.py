@@ -32,7 +32,7 @@ from cdlcca_models.settings import FitSettings
 from cdlcca_store import InvalidError, user_digest
 from cdlcca_store.counts import look_like_counts
 from cdlcca_store.files.options import ReadOptions
-from cdlcca_store.words import check_domain_name
+from cdlcca_store.ids import check_domain_name
 from cdlcca_trainer.fitting.fit import Fitted, fit
 from cdlcca_trainer.measuring.latest import user_numbers
 from cdlcca_trainer.refreshing.windows import raters_of

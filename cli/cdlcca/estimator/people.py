@@ -19,7 +19,7 @@ from cdlcca_models.kernels.arrays import Codes, Positions, Vector
 from cdlcca_store import InvalidError, Scale, times
 from cdlcca_store.errors import quoted
 from cdlcca_store.ratings.merge import Entries, merged
-from cdlcca_store.words import off_scale_reason, on_scale
+from cdlcca_store.scale import off_scale_reason, on_scale
 
 GivenProfile: TypeAlias = Mapping[Any, float | str | None] | Iterable[Hashable] | GivenRatings
 """One user's ratings in one domain: a rating or an event by item, or bare items, or their rows."""

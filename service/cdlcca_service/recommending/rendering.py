@@ -12,7 +12,7 @@ from cdlcca_models import NO_ITEM, Reason
 from cdlcca_models.recommending import Page
 from cdlcca_models.recommending.mixing import MixedPage, Target
 from cdlcca_service.recommending import responses
-from cdlcca_store.words import as_written
+from cdlcca_store.scale import as_written
 
 
 def origin(recommender: ServedRecommender) -> responses.Origin:

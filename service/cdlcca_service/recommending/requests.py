@@ -19,7 +19,7 @@ from cdlcca_service.fields import (
     Timestamp,
     UserId,
 )
-from cdlcca_store.words import clean_id
+from cdlcca_store.ids import clean_id
 
 _MOST_TARGETS = 100
 

@@ -17,7 +17,7 @@ from cdlcca_store.errors import InvalidError, quoted
 from cdlcca_store.files.formulas import unguard
 from cdlcca_store.files.lists import join_list
 from cdlcca_store.files.roles import Role
-from cdlcca_store.words import MAX_ID_LENGTH, clean_id
+from cdlcca_store.ids import MAX_ID_LENGTH, clean_id
 
 NO_VALUE = frozenset({"", "na", "n/a", "null", "none", "\\n"})
 """How R, databases and people write an empty number or date, in lower case. As ids, these are just ids."""

@@ -18,9 +18,9 @@ from cdlcca_store.files.roles import ITEM, RATING, TIMESTAMP, USER, Role
 from cdlcca_store.files.table import BadRows, Chunk, Part, Table, check_row_count
 from cdlcca_store.files.timestamps import ParsedTimes, read_times
 from cdlcca_store.ratings.entries import Entries
+from cdlcca_store.scale import Scale, off_scale_reason, on_scale
 from cdlcca_store.threads import map_ahead
 from cdlcca_store.times import UNDATED
-from cdlcca_store.words import Scale, off_scale_reason, on_scale
 
 ScaleChoice = Scale | None | Literal["auto"]
 """A scale to hold the values to; None to leave the values out; or "auto" to take them as they come."""

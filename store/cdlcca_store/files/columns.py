@@ -11,7 +11,7 @@ from cdlcca_store.files.options import ReadOptions
 from cdlcca_store.files.other_columns import AttributeColumns
 from cdlcca_store.files.roles import USER, Role, plain
 from cdlcca_store.files.table import EmptyFileError
-from cdlcca_store.words import clean_id
+from cdlcca_store.ids import clean_id
 
 _SKIP = "-"
 

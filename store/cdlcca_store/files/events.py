@@ -22,9 +22,10 @@ from cdlcca_store.files.pieces import Piece, join_pieces
 from cdlcca_store.files.ratings import checked_pieces, settle_scale
 from cdlcca_store.files.roles import DOMAIN, EVENT, EVENT_ROLES, RATING, TIMESTAMP
 from cdlcca_store.files.table import Chunk
+from cdlcca_store.ids import DOMAIN_NAME
 from cdlcca_store.progress import Progress
 from cdlcca_store.ratings.table import RatingTable
-from cdlcca_store.words import DOMAIN_NAME, Scale
+from cdlcca_store.scale import Scale
 
 MAX_DOMAINS = 100
 

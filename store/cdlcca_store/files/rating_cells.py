@@ -11,7 +11,7 @@ from cdlcca_store.errors import InvalidError, quoted
 from cdlcca_store.files.cells import NO_VALUE, BadCells, Distinct, cell_text, plain_numbers, tidy
 from cdlcca_store.files.options import ReadOptions
 from cdlcca_store.files.roles import RATING
-from cdlcca_store.words import Scale
+from cdlcca_store.scale import Scale
 
 THUMBS = dict.fromkeys(
     ["up", "thumbs up", "thumbs_up", "like", "liked", "yes", "y", "true", "positive", "recommended", "👍"],

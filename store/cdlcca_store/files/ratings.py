@@ -16,7 +16,7 @@ from cdlcca_store.files.pieces import Piece, join_pieces
 from cdlcca_store.files.roles import RATING_ROLES
 from cdlcca_store.progress import Progress
 from cdlcca_store.ratings.table import RatingTable
-from cdlcca_store.words import Scale
+from cdlcca_store.scale import Scale
 
 
 @dataclass(frozen=True)

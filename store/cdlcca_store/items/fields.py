@@ -6,7 +6,7 @@ from typing import NotRequired, TypedDict
 
 from cdlcca_store.attributes import Attribute, check_attributes
 from cdlcca_store.errors import InvalidError
-from cdlcca_store.words import check_text, clean_id
+from cdlcca_store.ids import check_text, clean_id
 
 MAX_TITLE_LENGTH = 2000
 MAX_DESCRIPTION_LENGTH = 50_000

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
+from cdlcca_store.ids import clean_id
 from cdlcca_store.store import Store
-from cdlcca_store.words import clean_id
 
 
 def remove_items(store: Store, domain: str, names: Sequence[str]) -> None:

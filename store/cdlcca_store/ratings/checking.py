@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from cdlcca_store import times
 from cdlcca_store.domain import Domain
 from cdlcca_store.errors import InvalidError
-from cdlcca_store.words import off_scale_reason, on_scale
+from cdlcca_store.scale import off_scale_reason, on_scale
 
 
 def checked_values(ratings: Sequence[float | None], domain: Domain) -> NDArray[np.float32]:

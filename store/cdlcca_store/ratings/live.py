@@ -11,10 +11,11 @@ from sqlalchemy import select
 from cdlcca_store import codes, times
 from cdlcca_store.database import Database, schema
 from cdlcca_store.domains import pick, read_domains
+from cdlcca_store.ids import clean_id
 from cdlcca_store.ratings import rows
 from cdlcca_store.ratings.admission import expired
 from cdlcca_store.ratings.rows import CODE, EVENT, TIME, VALUE
-from cdlcca_store.words import as_written, clean_id
+from cdlcca_store.scale import as_written
 
 _ratings = schema.ratings
 _TIMES_IF_DATED = "CASE WHEN latest IS NOT NULL THEN item_times END"

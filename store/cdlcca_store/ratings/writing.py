@@ -12,6 +12,7 @@ from cdlcca_store.database import Database, schema
 from cdlcca_store.domain import Domain
 from cdlcca_store.domains import pick, read_domains
 from cdlcca_store.errors import InvalidError
+from cdlcca_store.ids import clean_id
 from cdlcca_store.ratings import clocks, deletions, merge, rows
 from cdlcca_store.ratings.admission import Admission
 from cdlcca_store.ratings.batch import Batch, BatchOutcome, Reason
@@ -19,7 +20,6 @@ from cdlcca_store.ratings.changes import user_locks
 from cdlcca_store.ratings.checking import checked_events, checked_times, checked_values
 from cdlcca_store.ratings.entries import Entries
 from cdlcca_store.ratings.live import LiveRatings, Rating
-from cdlcca_store.words import clean_id
 
 _ratings = schema.ratings
 _THE_USER = np.arange(1)
