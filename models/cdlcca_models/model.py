@@ -9,13 +9,13 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from cdlcca_models.cca.composite import CompositeMap, Encoder
-from cdlcca_models.data.events import Tally
+from cdlcca_models.data.events import EventTally
 from cdlcca_models.data.feedback import Feedback
 from cdlcca_models.data.interactions import Interactions
 from cdlcca_models.data.trend_plan import TrendPlan
 from cdlcca_models.domain_weights import DomainWeights
 from cdlcca_models.kernels.arrays import NO_ITEM, Codes, CodeTable, Mask, Matrix, Vector
-from cdlcca_models.kernels.linalg import spread
+from cdlcca_models.kernels.linalg import take_rows
 from cdlcca_models.kernels.products import expand
 from cdlcca_models.kernels.rows import Rows, recode
 from cdlcca_models.ranking.index import DenseDecoder
@@ -120,9 +120,17 @@ class Model:
 
     def is_finite(self) -> bool:
         """Returns whether all its numbers are finite."""
-        arrays = [self.blend.gains, self.blend.crowding, *(each.weights for each in self.encoders.values())]
+        arrays = [
+            self.blend.base_weights,
+            self.blend.crowding,
+            *(each.weights for each in self.encoders.values()),
+        ]
         if self.predictor:
-            arrays += [self.predictor.loadings, self.predictor.own_loadings, self.predictor.blend.gains]
+            arrays += [
+                self.predictor.loadings,
+                self.predictor.own_loadings,
+                self.predictor.blend.base_weights,
+            ]
         return self.ranker.is_finite() and all(np.isfinite(array).all() for array in arrays)
 
     def composite(self, domain: str) -> CompositeMap:
@@ -174,7 +182,7 @@ class Model:
             encoders={domain: encoder.widened(rows[domain]) for domain, encoder in self.encoders.items()},
             ranker=self.ranker.widened(codes, len(rows[self.target]), features),
             predictor=self.predictor and self.predictor.widened(rows, self.target),
-            raters=self.raters and {name: spread(each, rows[name]) for name, each in self.raters.items()},
+            raters=self.raters and {name: take_rows(each, rows[name]) for name, each in self.raters.items()},
         )
 
     def encoded(
@@ -303,14 +311,14 @@ class Model:
         )
         return Explanation(float(score[0, 0]), baseline, because)
 
-    def _tallies(self, ratings: Mapping[str, Rows]) -> dict[str, Tally]:
+    def _tallies(self, ratings: Mapping[str, Rows]) -> dict[str, EventTally]:
         found = {name: each.tally(ratings[name]) for name, each in self.feedback.items() if name in ratings}
         return {name: tally for name, tally in found.items() if tally is not None}
 
     def _encoded(
         self,
         ratings: Mapping[str, Rows],
-        tallies: Mapping[str, Tally],
+        tallies: Mapping[str, EventTally],
         count: int,
         only: Collection[str] | None,
     ) -> EncodedUsers:

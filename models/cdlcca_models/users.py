@@ -9,7 +9,7 @@ from typing import Self
 import numpy as np
 
 from cdlcca_models.cca.composite import Encoder
-from cdlcca_models.data.events import Tally
+from cdlcca_models.data.events import EventTally
 from cdlcca_models.data.history import History
 from cdlcca_models.domain_weights import DomainWeights
 from cdlcca_models.kernels.arrays import Matrix, Vector
@@ -39,7 +39,7 @@ class EncodedUsers:
     variates: Mapping[str, Matrix]
     counts: Matrix
     weights: Matrix
-    tallies: Mapping[str, Tally] = field(default_factory=dict)
+    tallies: Mapping[str, EventTally] = field(default_factory=dict)
     history: History | None = None
 
     @classmethod

@@ -8,7 +8,7 @@ from cdlcca_models.cca import lcca, schedule
 from cdlcca_models.cca.composite import CompositeMap
 from cdlcca_models.cca.operand import Centred
 from cdlcca_models.data.weighting import Weighting
-from cdlcca_models.kernels.blocks import Here
+from cdlcca_models.kernels.blocks import LocalBlocks
 from cdlcca_models.settings import FitSettings
 from cdlcca_models.terms.cca_map import fit_cross, fit_own
 from cdlcca_models.terms.term import FitInputs
@@ -19,7 +19,9 @@ BOOKS, MUSIC = synthetic("book", 500, 60, 12), synthetic("music", 500, 50, 10)
 
 
 def plain(matrix):
-    return Weighting(1.0, 0.3, 3.5, 0.5, 0.0, np.ones(matrix.shape[1], np.float32)), Here(to_rows(matrix))
+    return Weighting(1.0, 0.3, 3.5, 0.5, 0.0, np.ones(matrix.shape[1], np.float32)), LocalBlocks(
+        to_rows(matrix)
+    )
 
 
 def solve(x, y, components, ridge, sweeps):

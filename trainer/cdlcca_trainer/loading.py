@@ -10,7 +10,7 @@ import cdlcca_store
 from cdlcca_models import Interactions
 from cdlcca_models.data.domain import DomainData
 from cdlcca_models.data.feedback import Feedback
-from cdlcca_models.kernels.blocks import Blocks, Here
+from cdlcca_models.kernels.blocks import Blocks, LocalBlocks
 from cdlcca_store import DomainRatings, InvalidError, Snapshot, Store, UnavailableError
 from cdlcca_store.ratings.snapshot import Frozen, UserRange
 from cdlcca_trainer.progress import Progress
@@ -69,7 +69,7 @@ def load(store: Store, scheduler: str | None, progress: Progress) -> Iterator[Lo
 
 def in_memory(snapshot: Snapshot) -> Loaded:
     """Returns the domains of a `snapshot`, each as one block in this process."""
-    return replace(_loaded(snapshot, Here(snapshot.domains)), users=snapshot.users)
+    return replace(_loaded(snapshot, LocalBlocks(snapshot.domains)), users=snapshot.users)
 
 
 def _loaded(outline: Snapshot, blocks: Blocks[dict[str, DomainRatings]]) -> Loaded:

@@ -6,7 +6,7 @@ import numpy as np
 
 from cdlcca_models.data.weighting import Weighting
 from cdlcca_models.kernels.arrays import NO_ITEM, Codes, Matrix, Vector
-from cdlcca_models.kernels.linalg import spread
+from cdlcca_models.kernels.linalg import take_rows
 from cdlcca_models.kernels.rows import Rows, recode
 
 
@@ -39,11 +39,11 @@ class Encoder:
         the encoder lacks.
         """
         rows = items if self.rows is None else recode(items, self.rows)
-        return spread(self.weights, np.where(rows < len(self.weights), rows, NO_ITEM))
+        return take_rows(self.weights, np.where(rows < len(self.weights), rows, NO_ITEM))
 
     def widened(self, rows: Codes) -> "Encoder":
         """Returns the same encoder for a larger catalogue, in which item i is its `rows[i]`, or NO_ITEM."""
-        weighting = replace(self.weighting, item_weights=spread(self.weighting.item_weights, rows))
+        weighting = replace(self.weighting, item_weights=take_rows(self.weighting.item_weights, rows))
         return Encoder(weighting, self.weights, self.centre, rows)
 
 

@@ -36,7 +36,7 @@ class BiasModel:
         """Returns the same biases for a larger catalogue, in which item i is the present
         `rows[i]`, or NO_ITEM.
         """
-        return replace(self, items=linalg.spread(self.items, rows, np.nan))
+        return replace(self, items=linalg.take_rows(self.items, rows, np.nan))
 
 
 @kernel

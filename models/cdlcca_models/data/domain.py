@@ -14,7 +14,7 @@ from cdlcca_models.data.interactions import Interactions
 from cdlcca_models.data.sampling import renumbered
 from cdlcca_models.data.weighting import Weighting
 from cdlcca_models.kernels.arrays import Codes, Mask, Positions, Vector
-from cdlcca_models.kernels.blocks import Blocks, Here, within
+from cdlcca_models.kernels.blocks import Blocks, LocalBlocks, within
 from cdlcca_models.kernels.columns import column_counts
 from cdlcca_models.kernels.rows import Rows, places_of
 
@@ -79,7 +79,7 @@ class DomainData:
 
         With no `feedback`, the scale alone decides it.
         """
-        blocks = Here(Interactions.of(entries))
+        blocks = LocalBlocks(Interactions.of(entries))
         return cls.of(name, number, blocks, width, scale, feedback or Feedback.of(scale))
 
     @cached_property

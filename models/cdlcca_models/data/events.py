@@ -14,7 +14,7 @@ DAY = 86_400_000_000  # microseconds
 EventCodes = Annotated[NDArray[np.uint8], "uint8", 1]
 
 
-class Tally(NamedTuple):
+class EventTally(NamedTuple):
     """What each user has done with each item. The arrays have a value for each entry of `pairs`.
 
     Attributes:
@@ -31,14 +31,16 @@ class Tally(NamedTuple):
     days: Vector
     lighter: Vector
 
-    def where(self, kept: Mask) -> "Tally":
+    def where(self, kept: Mask) -> "EventTally":
         """Only the entries that are `kept`."""
         if kept.all():
             return self
         entries = np.flatnonzero(kept)
-        return Tally(self.pairs.where(kept), self.taken[entries], self.days[entries], self.lighter[entries])
+        return EventTally(
+            self.pairs.where(kept), self.taken[entries], self.days[entries], self.lighter[entries]
+        )
 
-    def counted(self, most: int | None = None) -> "Tally":
+    def counted(self, most: int | None = None) -> "EventTally":
         """Without the entries that weigh nothing, and with only each user's latest `most` of the others."""
         assert self.pairs.strengths is not None
         kept, indptr, times = self.pairs.strengths != 0, self.pairs.indptr, self.pairs.times
@@ -49,7 +51,7 @@ class Tally(NamedTuple):
         return self.where(kept)
 
 
-def tally_events(log: Interactions, event_weights: Vector | None) -> Tally:
+def tally_events(log: Interactions, event_weights: Vector | None) -> EventTally:
     """Sums up a `log` whose rows are sorted by item and then by time.
 
     An event of negative weight makes the item a dislike, until a later rating or heaviest event shows a
@@ -65,7 +67,7 @@ def tally_events(log: Interactions, event_weights: Vector | None) -> Tally:
         log.indptr, log.items, log.values, times, events, weights
     )
     pairs = Interactions(indptr, items, values, None if log.times is None else times, events, strengths)
-    return Tally(pairs, taken, days, lighter)
+    return EventTally(pairs, taken, days, lighter)
 
 
 def _latest(times: Positions, dropped: int) -> Mask:

@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from cdlcca_models.data.events import Tally, tally_events
+from cdlcca_models.data.events import EventTally, tally_events
 from cdlcca_models.data.interactions import Interactions
 from cdlcca_models.kernels.arrays import Mask, Vector
 from cdlcca_models.kernels.rows import Rows
@@ -48,7 +48,7 @@ class Feedback:
         strengths = Interactions.of(ratings).strengths
         return low if strengths is None else low | (strengths < 0)
 
-    def tally(self, ratings: Rows) -> Tally | None:
+    def tally(self, ratings: Rows) -> EventTally | None:
         """Sums up each user's events of each item, or gives None for `ratings` that need no collapsing."""
         given = Interactions.of(ratings)
         if given.strengths is not None or (given.events is None and self.event_weights is None):
@@ -63,7 +63,7 @@ class Feedback:
         tally = self.tally(ratings)
         return Interactions.of(ratings) if tally is None else tally.counted().pairs
 
-    def left_out(self, ratings: Rows, tally: Tally | None, include_seen: bool) -> Rows:
+    def left_out(self, ratings: Rows, tally: EventTally | None, include_seen: bool) -> Rows:
         """Returns the items that lists leave out.
 
         Args:

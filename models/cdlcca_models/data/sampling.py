@@ -7,7 +7,7 @@ import numpy as np
 from cdlcca_models.kernels.arrays import NO_ITEM, Codes, Matrix, Positions
 from cdlcca_models.kernels.blocks import Blocks, pick
 from cdlcca_models.kernels.columns import column_counts
-from cdlcca_models.kernels.linalg import spread
+from cdlcca_models.kernels.linalg import take_rows
 from cdlcca_models.kernels.rows import Rows, places_of
 from cdlcca_models.settings import FitSettings
 
@@ -44,7 +44,7 @@ class Sample:
 
     def widened(self, weights: Matrix) -> Matrix:
         """Returns the sample's item `weights` for all items, with zeros for each that was left out."""
-        return spread(weights, self._codes)
+        return take_rows(weights, self._codes)
 
 
 def renumbered(rows: AnyRows, codes: Codes) -> AnyRows:

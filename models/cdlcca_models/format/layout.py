@@ -30,7 +30,7 @@ from cdlcca_models.terms.text import TextLikeness
 from cdlcca_models.text.likeness import InvertedIndex
 from cdlcca_models.text.regression import RowRegression
 from cdlcca_models.text.text_model import TextModel
-from cdlcca_models.text.vocabulary import Vocabulary
+from cdlcca_models.text.vocabulary import TokenVocabulary
 
 # For each class: its name in the files, and the stored names of its constructor's arguments, in their order.
 _RECORDS: dict[type, tuple[str, str]] = {
@@ -54,7 +54,7 @@ _RECORDS: dict[type, tuple[str, str]] = {
         "text",
         "vocabulary regression indexes links link_scale level stand_ins size changes revisions",
     ),
-    Vocabulary: ("vocabulary", "hashes columns weights"),
+    TokenVocabulary: ("vocabulary", "hashes columns weights"),
     RowRegression: ("row_regression", "coefficients intercept basis ceiling"),
     InvertedIndex: ("inverted_index", "items weights postings"),
     BiasModel: ("biases", "mean spread items user_ridge"),

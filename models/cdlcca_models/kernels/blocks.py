@@ -49,15 +49,17 @@ class Blocks(ABC, Generic[Part]):
         """Returns, for each block, the range of numbers that its rows have in the whole."""
 
 
-class Here(Blocks[Part]):
+class LocalBlocks(Blocks[Part]):
     """A single block, whose `part` is in this process."""
 
     def __init__(self, part: Part) -> None:
         self.part = part
 
-    def map(self, function: Callable[Concatenate[Part, ...], Result], *arguments: Any) -> "Here[Result]":
+    def map(
+        self, function: Callable[Concatenate[Part, ...], Result], *arguments: Any
+    ) -> "LocalBlocks[Result]":
         """Returns the result of `function` on the part, as a block."""
-        return Here(self.sum(function, *arguments))
+        return LocalBlocks(self.sum(function, *arguments))
 
     def change(self, function: Callable[Concatenate[Part, ...], object], *arguments: Any) -> None:
         """Calls `function` on the part, which it alters in place."""
@@ -65,7 +67,9 @@ class Here(Blocks[Part]):
 
     def sum(self, function: Callable[Concatenate[Part, ...], Result], *arguments: Any) -> Result:
         """Returns the result of `function` on the part, since there is nothing to add to it."""
-        return function(self.part, *(each.part if isinstance(each, Here) else each for each in arguments))
+        return function(
+            self.part, *(each.part if isinstance(each, LocalBlocks) else each for each in arguments)
+        )
 
     def collect(self, function: Callable[Concatenate[Part, ...], Result], *arguments: Any) -> list[Result]:
         """Returns the result of `function` on the part, as a list of one."""
@@ -75,9 +79,9 @@ class Here(Blocks[Part]):
         """Returns the result of `function` on a list that holds the one part."""
         return function([self.part], *arguments)
 
-    def spans(self) -> "Here[range]":
+    def spans(self) -> "LocalBlocks[range]":
         """Returns the range of all the rows, as a block."""
-        return Here(range(len(self.part)))  # type: ignore[arg-type]
+        return LocalBlocks(range(len(self.part)))  # type: ignore[arg-type]
 
 
 def within(span: range, numbers: Positions) -> Positions:

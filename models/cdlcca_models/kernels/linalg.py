@@ -10,7 +10,7 @@ from cdlcca_models.kernels.threads import over_rows
 _RUN = 1024  # rows
 
 
-def spread(table: Matrix, rows: Codes, blank: float = 0) -> Matrix:
+def take_rows(table: Matrix, rows: Codes, blank: float = 0) -> Matrix:
     """Returns `table[rows]`, with a row of `blank` wherever `rows` holds NO_ITEM."""
     result = np.full((len(rows), *table.shape[1:]), blank, np.float32)
     result[rows != NO_ITEM] = table[rows[rows != NO_ITEM]]

@@ -13,7 +13,7 @@ from cdlcca_models.cca.composite import Encoder
 from cdlcca_models.data.bias import BiasModel
 from cdlcca_models.domain_weights import DomainWeights
 from cdlcca_models.kernels.arrays import Codes, CodeTable, Mask, Matrix, Vector
-from cdlcca_models.kernels.linalg import spread
+from cdlcca_models.kernels.linalg import take_rows
 from cdlcca_models.kernels.pairs import dense_at, dense_on
 from cdlcca_models.kernels.regression import regress
 from cdlcca_models.kernels.rows import Rows
@@ -116,7 +116,7 @@ class RatingPredictor:
             name: TasteMap(each.biases.widened(rows[name]), each.encoder.widened(rows[name]), each.interests)
             for name, each in self.maps.items()
         }
-        loadings, own = (spread(each, rows[target]) for each in (self.loadings, self.own_loadings))
+        loadings, own = (take_rows(each, rows[target]) for each in (self.loadings, self.own_loadings))
         biases = self.biases.widened(rows[target])
         return replace(self, biases=biases, maps=maps, loadings=loadings, own_loadings=own)
 

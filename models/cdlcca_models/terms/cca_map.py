@@ -13,7 +13,7 @@ from cdlcca_models.data.domain import DomainData, shared_users, widely_rated
 from cdlcca_models.data.interactions import Interactions
 from cdlcca_models.data.picks import picks, tilt, walk
 from cdlcca_models.kernels.arrays import CodeTable, Matrix, Positions, Vector
-from cdlcca_models.kernels.blocks import Blocks, Here
+from cdlcca_models.kernels.blocks import Blocks, LocalBlocks
 from cdlcca_models.kernels.linalg import add_scaled, gram, matmul
 from cdlcca_models.kernels.pairs import dense_at
 from cdlcca_models.kernels.rows import Rows
@@ -82,7 +82,11 @@ class CcaMapFit(TermFit):
         shared = np.flatnonzero(known.sizes)
         rows, variates = target.rows_of(users[shared]), self.encoder.encode(known.take(shared))
         decoder = self.variants[0].copy()
-        add_scaled(decoder, _decoder(target, Here(rows), Here(variates), settings), tilt(target, settings))
+        add_scaled(
+            decoder,
+            _decoder(target, LocalBlocks(rows), LocalBlocks(variates), settings),
+            tilt(target, settings),
+        )
         return replace(self, variants=[decoder, *self.variants[1:]])
 
     @property

@@ -11,7 +11,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from cdlcca_models.data.events import DAY, Tally
+from cdlcca_models.data.events import DAY, EventTally
 from cdlcca_models.data.feedback import Feedback
 from cdlcca_models.data.interactions import UNDATED
 from cdlcca_models.kernels.arrays import Doubles, Matrix, Vector
@@ -71,7 +71,7 @@ def factors(weights: Vector, features: Matrix) -> Vector:
     return found
 
 
-def pair_features(tally: Tally) -> Matrix:
+def pair_features(tally: EventTally) -> Matrix:
     """Returns what a user's own history says of each entry of a `tally`, as features × entries.
 
     The features are a constant and the logarithms of: the days with the heaviest event, the lighter events,
@@ -88,7 +88,7 @@ def pair_features(tally: Tally) -> Matrix:
     return np.log(np.array([np.full(len(days), np.e), *of_pair, sizes.repeat(sizes), totals + 1], np.float32))
 
 
-def item_counts(tally: Tally, width: int, now: int) -> Doubles:
+def item_counts(tally: EventTally, width: int, now: int) -> Doubles:
     """Sums over the users of a `tally`, in which none counts more than once for an item.
 
     Args:
@@ -115,6 +115,6 @@ def item_features(counts: Doubles) -> Matrix:
     return np.log(np.array([rate, *(each + 1 for each in (met, bought, *decayed))], np.float32))
 
 
-def _days(tally: Tally) -> Doubles:
+def _days(tally: EventTally) -> Doubles:
     times = tally.pairs.times
     return np.full(len(tally.days), UNDATED / DAY) if times is None else times / DAY

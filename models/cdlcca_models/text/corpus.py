@@ -8,8 +8,8 @@ import numpy as np
 
 from cdlcca_models.kernels.arrays import Codes, Vector
 from cdlcca_models.kernels.rows import Rows
-from cdlcca_models.text.vocabulary import Vocabulary
-from cdlcca_models.text.words import Texts, tokenize
+from cdlcca_models.text.tokens import Texts, tokenize
+from cdlcca_models.text.vocabulary import TokenVocabulary
 
 TextReader: TypeAlias = Callable[[str], Iterable[Texts]]
 """Gives the texts of the domain with that name, some at a time. It may be called more than once."""
@@ -28,7 +28,7 @@ class Corpus:
         sizes: By domain, how many items were read, chosen or not.
     """
 
-    vocabulary: Vocabulary
+    vocabulary: TokenVocabulary
     items: dict[str, Codes]
     vectors: dict[str, Rows]
     sizes: dict[str, int]
@@ -41,11 +41,11 @@ class Corpus:
         items, tokens, sizes = {}, {}, {}
         for domain, counts in raters.items():
             items[domain], tokens[domain], sizes[domain] = _chosen(read(domain), counts)
-        vocabulary = Vocabulary.of(list(tokens.values()))
+        vocabulary = TokenVocabulary.of(list(tokens.values()))
         return cls(vocabulary, items, {name: vocabulary.vectors(tokens.pop(name)) for name in raters}, sizes)
 
 
-def raters_of(items: Codes, raters: Vector) -> Vector:
+def rater_counts(items: Codes, raters: Vector) -> Vector:
     """Returns the number of `raters` of each of the `items`, with 0 for one that is newer than the counts."""
     return np.where(items < len(raters), raters.take(items, mode="clip"), np.float32(0))
 
@@ -56,13 +56,13 @@ def _chosen(batches: Iterable[Texts], raters: Vector) -> tuple[Codes, Rows, int]
     commonest[order] = raters[order]
     codes, parts, size, room = [np.empty(0, np.int32)], [Rows.empty(0)], 0, _MOST_UNRATED
     for texts in batches:
-        wanted = raters_of(texts.items, commonest) > 0
+        wanted = rater_counts(texts.items, commonest) > 0
         others = np.flatnonzero(~wanted)[:room]
         wanted[others] = True
         size, room = size + len(wanted), room - len(others)
         codes.append(texts.items[wanted])
         parts.append(tokenize(texts.take(np.flatnonzero(wanted))))
     items, tokens = np.concatenate(codes), Rows.join(parts)
-    order = np.lexsort((items, -raters_of(items, raters)))
+    order = np.lexsort((items, -rater_counts(items, raters)))
     order = order[tokens.sizes[order] > 0]
     return items[order], tokens.take(order), size

@@ -13,7 +13,7 @@ from cdlcca_models.terms.text import TextLikeness
 from cdlcca_models.text.corpus import Corpus, TextReader
 from cdlcca_models.text.placing import place
 from cdlcca_models.text.text_model import TextModel
-from cdlcca_models.text.words import Texts
+from cdlcca_models.text.tokens import Texts
 
 Mixer: TypeAlias = Callable[[Corpus, TextModel, TextLikeness], Mapping[str, Vector]]
 """Chooses the `weights` of a term, which has the default ones."""

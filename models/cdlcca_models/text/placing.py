@@ -13,10 +13,10 @@ from cdlcca_models.kernels.rows import Rows, recode
 from cdlcca_models.model import Model
 from cdlcca_models.ranking.index import DenseDecoder, ItemIndex
 from cdlcca_models.terms.text import TextLikeness
-from cdlcca_models.text.corpus import raters_of
+from cdlcca_models.text.corpus import rater_counts
 from cdlcca_models.text.likeness import strongest
 from cdlcca_models.text.text_model import STAND_INS, TextModel, lean
-from cdlcca_models.text.words import Texts, tokenize
+from cdlcca_models.text.tokens import Texts, tokenize
 
 _MOST_RATERS = 50  # With more, an item's links would be too weak to be worth a request's time.
 _MOST_LINKS = 300  # from one item
@@ -63,7 +63,7 @@ class _Placer:
 
     def add(self, texts: Texts) -> None:
         tokens, places = tokenize(texts), recode(texts.items, self._fitted.places)
-        vectors, raters = self._text.vocabulary.vectors(tokens), raters_of(texts.items, self._raters)
+        vectors, raters = self._text.vocabulary.vectors(tokens), rater_counts(texts.items, self._raters)
         described, rated = tokens.sizes > 0, places != NO_ITEM
         coordinates = self._text.regression.coordinates(vectors)
         coordinates *= (self._text.level * lean(raters) * described)[:, None]
@@ -107,14 +107,16 @@ class _Placer:
 
     def _link(self, items: Codes, vectors: Rows) -> None:
         links, closest = self._text.links_to(items, vectors, self._model.target)
-        leans = self._text.level * lean(raters_of(items, self._raters))
+        leans = self._text.level * lean(rater_counts(items, self._raters))
         self._linked.append((items, links.with_values(links.values * leans.repeat(links.sizes))))
         self._note_stand_ins(items, closest)
 
     def _note_stand_ins(self, items: Codes, closest: CodeTable) -> None:
         weights = self._model.encoders[self._model.target].weighting.item_weights
-        lacking = raters_of(items, weights) == 0
-        usable = np.where((closest != NO_ITEM) & (raters_of(closest, weights) > 0), closest, NO_ITEM)[lacking]
+        lacking = rater_counts(items, weights) == 0
+        usable = np.where((closest != NO_ITEM) & (rater_counts(closest, weights) > 0), closest, NO_ITEM)[
+            lacking
+        ]
         firsts = np.argsort(usable == NO_ITEM, axis=1, kind="stable")[:, :STAND_INS]
         self._stand_ins.append((items[lacking], np.take_along_axis(usable, firsts, 1)))
 

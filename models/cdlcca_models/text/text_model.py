@@ -9,10 +9,10 @@ import numpy as np
 from cdlcca_models.kernels.arrays import NO_ITEM, Codes, CodeTable, Vector
 from cdlcca_models.kernels.rows import Rows
 from cdlcca_models.ranking.index import ItemIndex
-from cdlcca_models.text.corpus import Corpus, raters_of
+from cdlcca_models.text.corpus import Corpus, rater_counts
 from cdlcca_models.text.likeness import InvertedIndex
 from cdlcca_models.text.regression import RowRegression
-from cdlcca_models.text.vocabulary import Vocabulary
+from cdlcca_models.text.vocabulary import TokenVocabulary
 
 STAND_INS = 3
 _LEVEL = 0.5
@@ -40,7 +40,7 @@ class TextModel:
         revisions: By domain, whatever its reader notes of how far it has read.
     """
 
-    vocabulary: Vocabulary
+    vocabulary: TokenVocabulary
     regression: RowRegression
     indexes: dict[str, InvertedIndex]
     links: int
@@ -55,14 +55,14 @@ class TextModel:
     def fit(cls, corpus: Corpus, target: str, index: ItemIndex, raters: Mapping[str, Vector]) -> Self:
         """Learns from a `corpus`, given the `target`'s fitted `index` and each domain's items' `raters`."""
         items, described = corpus.items[target], max(corpus.sizes[target], 1)
-        rated = np.flatnonzero(raters_of(items, raters[target]))
+        rated = np.flatnonzero(rater_counts(items, raters[target]))
         regression = RowRegression.fit(
             index, items[rated], raters[target], corpus.vectors[target].take(rated)
         )
         tokens, depth = len(corpus.vocabulary), int(np.clip(_POSTINGS // described, *_DEPTHS))
         indexes = {
             domain: InvertedIndex.of(
-                codes, raters_of(codes, raters[domain]), corpus.vectors[domain], tokens, depth
+                codes, rater_counts(codes, raters[domain]), corpus.vectors[domain], tokens, depth
             )
             for domain, codes in corpus.items.items()
         }

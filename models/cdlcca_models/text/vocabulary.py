@@ -18,7 +18,7 @@ _BUCKET_BITS = 13  # of a hash's 31, the low ones, which a bucket leaves open
 
 
 @dataclass(frozen=True)
-class Vocabulary:
+class TokenVocabulary:
     """The tokens that a model knows.
 
     Attributes:

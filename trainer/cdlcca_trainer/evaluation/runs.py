@@ -15,7 +15,7 @@ from cdlcca_models.kernels.threads import own_threads
 from cdlcca_trainer.evaluation.algorithms.contract import Algorithm, Choice
 from cdlcca_trainer.evaluation.names import NO_SOURCE
 from cdlcca_trainer.evaluation.protocol import MOST_USERS_RANKED, EvaluationProtocol, TrainSet, split
-from cdlcca_trainer.measuring.scoring import ModelPredictions, Predictions, score
+from cdlcca_trainer.measuring.scoring import HeldOutPredictions, ModelPredictions, score
 from cdlcca_trainer.measuring.splits import TestSet
 
 _AMOUNTS, _VARIED_USERS = (0.0, 0.1, 0.2, 0.4, 0.7, 1.0), 500
@@ -64,7 +64,7 @@ def run(task: Task, protocol: EvaluationProtocol, threads: int) -> Run:
     return Run(frames, choice, chosen - began, fit_seconds, fit.correlations, variety)
 
 
-def user_frame(predictions: Predictions, test: TestSet, fold: int) -> pd.DataFrame:
+def user_frame(predictions: HeldOutPredictions, test: TestSet, fold: int) -> pd.DataFrame:
     """Returns a row for each user of a pair's `test`: the `fold`, what was known, and how
     the `predictions` did.
     """

@@ -15,7 +15,7 @@ from cdlcca_trainer.evaluation.names import NO_SOURCE, OURS, POPULARITY, TRENDIN
 from cdlcca_trainer.evaluation.runs import Run, user_frame
 from cdlcca_trainer.fitting.fit import fit
 from cdlcca_trainer.measuring.latest import user_numbers
-from cdlcca_trainer.measuring.scoring import ModelPredictions, Predictions
+from cdlcca_trainer.measuring.scoring import HeldOutPredictions, ModelPredictions
 from cdlcca_trainer.measuring.splits import TestSet
 from cdlcca_trainer.measuring.timeline import Timeline
 from cdlcca_trainer.measuring.trending import TrendingLists, best_list
@@ -60,7 +60,7 @@ def run_timeline(timeline: Timeline, settings: FitSettings) -> list[Run]:
         for number, step in enumerate(steps):
             model, frames = refresh(fitted.model, _of_domains(step.window, fitted.model)), {}
             for start, test in ((start, each[number]) for start, each in tests.items()):
-                algorithms: dict[str, Predictions] = {
+                algorithms: dict[str, HeldOutPredictions] = {
                     OURS: ModelPredictions(model, test.ratings),
                     NO_SOURCE: ModelPredictions(model, test.ratings, [target.name]),
                     TRENDING: _ListPredictions(lists[number], best[start], test, model),

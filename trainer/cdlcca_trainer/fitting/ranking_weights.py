@@ -74,7 +74,7 @@ class Stacker:
 
     def _together(self, weights: BlendWeights, cold: CandidateScores) -> BlendWeights:
         """How far each source displaces each other, one pair at a time."""
-        useful = np.flatnonzero(weights.domains.gains[:-1]).tolist()
+        useful = np.flatnonzero(weights.domains.base_weights[:-1]).tolist()
         return self._displaced(weights, cold, list(itertools.permutations(useful, 2)))
 
     def _displaced(
@@ -115,7 +115,7 @@ class Stacker:
         needed, given = (np.linalg.norm(np.tensordot(each, variants, 1)) for each in (alone, found.weights))
         if needed <= _FAR_STRONGER * given:
             return chosen
-        pairs = [(source, -1) for source in np.flatnonzero(blend.gains[:-1]).tolist()]
+        pairs = [(source, -1) for source in np.flatnonzero(blend.base_weights[:-1]).tolist()]
         return self._displaced(_with(chosen, names, alone), lists, [*pairs, *(pair[::-1] for pair in pairs)])
 
     def _domain_scores(self, weights: BlendWeights, lists: CandidateScores) -> Matrix:

@@ -29,7 +29,7 @@ def choose_rating_weights(
     # So crowded, the sources make a mean weighted by the error that each removes alone.
     crowding = np.minimum(worths[:, None] / np.maximum(worths, 1e-12), _MOST_CROWDING)
     np.fill_diagonal(crowding, 0)
-    sources = replace(default.rating_sources, gains=slopes.copy(), crowding=crowding)
+    sources = replace(default.rating_sources, base_weights=slopes.copy(), crowding=crowding)
     weights = replace(default, rating_sources=sources)
     return replace(weights, rating_ridges=_own_ridges(weights, models, folds))
 

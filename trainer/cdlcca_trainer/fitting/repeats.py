@@ -13,7 +13,7 @@ from scipy.optimize import minimize
 
 from cdlcca_models import Interactions, Model, Rows
 from cdlcca_models.data.domain import DomainData
-from cdlcca_models.data.events import Tally, tally_events
+from cdlcca_models.data.events import EventTally, tally_events
 from cdlcca_models.data.feedback import Feedback
 from cdlcca_models.data.interactions import UNDATED
 from cdlcca_models.kernels.arrays import Doubles, Matrix, Positions, Vector
@@ -84,7 +84,7 @@ def _draw(log: Interactions, span: range, chance: float, seed: int) -> Interacti
     return log.take(np.flatnonzero((user_uniforms(span, seed) < chance) & (log.sizes > 0)))
 
 
-def _tally(log: Interactions, feedback: Feedback, start: int, stop: int | None) -> Tally:
+def _tally(log: Interactions, feedback: Feedback, start: int, stop: int | None) -> EventTally:
     """Of the events from `start` until `stop`, or of all of them if there is no `stop`."""
     if stop is not None and log.times is not None:
         log = log.where((start <= log.times) & (log.times < stop))

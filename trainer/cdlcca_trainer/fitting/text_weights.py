@@ -17,7 +17,7 @@ from cdlcca_models.kernels.columns import transposed
 from cdlcca_models.kernels.products import sparse_at
 from cdlcca_models.kernels.rows import places_of, recode
 from cdlcca_models.terms.text import TextLikeness
-from cdlcca_models.text.corpus import Corpus, raters_of
+from cdlcca_models.text.corpus import Corpus, rater_counts
 from cdlcca_models.text.regression import RowRegression
 from cdlcca_models.text.text_model import TextModel
 from cdlcca_trainer.measuring.latest import drawn_users
@@ -49,7 +49,7 @@ def choose_text_weights(
     assert model.raters is not None
     target, raters, random = model.target, model.raters[model.target], np.random.default_rng(seed)
     items, vectors = corpus.items[target], corpus.vectors[target]
-    rated = random.permutation(np.flatnonzero(raters_of(items, raters)))
+    rated = random.permutation(np.flatnonzero(rater_counts(items, raters)))
     held, rest = np.split(rated, [min(len(rated) // 5, _MOST_ITEMS)])
     if len(held) <= DEPTH:
         return term.weights

@@ -13,7 +13,7 @@ from cdlcca_trainer.measuring.metrics import DEPTH, hits, ndcg
 from cdlcca_trainer.measuring.splits import TestSet
 
 
-class Predictions(Protocol):
+class HeldOutPredictions(Protocol):
     """What a model or a baseline says of a test's users."""
 
     def ratings(self, items: Rows) -> Vector:
@@ -72,7 +72,7 @@ class UserMetrics(NamedTuple):
         return cls(*np.hstack([np.empty((len(cls._fields), 0)), *tests]))
 
 
-def score(predictions: Predictions, test: TestSet, most_lists: int | None = None) -> UserMetrics:
+def score(predictions: HeldOutPredictions, test: TestSet, most_lists: int | None = None) -> UserMetrics:
     """Measures the `predictions` on a `test`. With `most_lists`, only so many users' lists are judged."""
     ranked = np.sort(np.random.default_rng(0).permutation(len(test))[:most_lists])
     liked, ranking = test.liked.take(ranked), np.full((3, len(test)), np.nan)
@@ -87,7 +87,7 @@ def score(predictions: Predictions, test: TestSet, most_lists: int | None = None
     return UserMetrics(*(sum_by_user(errors, term) for term in terms), *ranking)
 
 
-def rating_errors(predictions: Predictions, test: TestSet) -> Rows:
+def rating_errors(predictions: HeldOutPredictions, test: TestSet) -> Rows:
     """Returns the prediction less the truth, for each of the `test`'s hidden ratings that has a value."""
     truth = test.truth.rated()
     blank = Rows(truth.indptr, truth.items, np.zeros_like(truth.values))

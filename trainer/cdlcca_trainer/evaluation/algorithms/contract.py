@@ -14,7 +14,7 @@ from cdlcca_models.ranking.index import DenseDecoder
 from cdlcca_models.ranking.ranker import Ranker
 from cdlcca_trainer.evaluation.protocol import MOST_USERS_RANKED, TrainSet
 from cdlcca_trainer.measuring.metrics import DEPTH
-from cdlcca_trainer.measuring.scoring import Predictions, score
+from cdlcca_trainer.measuring.scoring import HeldOutPredictions, score
 from cdlcca_trainer.measuring.splits import Fold
 
 Choice = dict[str, Any]
@@ -24,14 +24,14 @@ Choice = dict[str, Any]
 class Fit:
     """What one fitted algorithm predicts for a fold's users, warm and cold."""
 
-    warm: Predictions  # from the source and the revealed ratings
-    cold: Predictions  # from the source alone
+    warm: HeldOutPredictions  # from the source and the revealed ratings
+    cold: HeldOutPredictions  # from the source alone
     correlations: Vector | None = None
     without_source: "Fit | None" = None
     fits: int = 1  # that this took
 
 
-def loss(predictions: Predictions, validation: Fold) -> float:
+def loss(predictions: HeldOutPredictions, validation: Fold) -> float:
     """Returns the loss of `predictions` on a `validation` fold, by which a baseline is tuned.
 
     It is the paper's squared error, or minus the NDCG if the target has no scale.

@@ -9,8 +9,8 @@ from cdlcca_models import Rows
 from cdlcca_models.text import Texts
 from cdlcca_models.text.likeness import InvertedIndex, strongest
 from cdlcca_models.text.regression import _RIDGE, _ridge
-from cdlcca_models.text.vocabulary import Vocabulary
-from cdlcca_models.text.words import tokenize
+from cdlcca_models.text.tokens import tokenize
+from cdlcca_models.text.vocabulary import TokenVocabulary
 from tests.text.shop import texts
 
 
@@ -28,7 +28,7 @@ def random_vectors(count):
     random = np.random.default_rng(0)
     lines = {item: " ".join(map(str, random.integers(40, size=5))) for item in range(count)}
     found = tokenize(texts(lines, "descriptions"))
-    vocabulary = Vocabulary.of([found])
+    vocabulary = TokenVocabulary.of([found])
     return vocabulary.vectors(found), len(vocabulary)
 
 
