@@ -1,4 +1,4 @@
-"""Puts one worker's application together: gate, then fast path, then FastAPI and its routes."""
+"""Puts one worker's application together: middleware, then fast path, then FastAPI and its routes."""
 
 import asyncio
 from collections.abc import AsyncIterator
@@ -29,8 +29,8 @@ from cdlcca_service.service import Service
 from cdlcca_service.web import problems
 from cdlcca_service.web.access import DOCS_FILES, Access
 from cdlcca_service.web.examples import add_examples
-from cdlcca_service.web.gate import Gate
-from cdlcca_service.web.openapi import describe_gate
+from cdlcca_service.web.middleware import EdgeMiddleware
+from cdlcca_service.web.openapi import describe_middleware
 from cdlcca_service.web.query import check_query
 from cdlcca_store import Settings, Store
 
@@ -59,7 +59,7 @@ def create_app(settings: Settings, shared: Path | None = None) -> ASGIApp:
         exception_handlers={
             HTTPException: problems.on_http_error,
             RequestValidationError: problems.on_invalid_request,
-            Exception: problems.leave_to_the_gate,
+            Exception: problems.leave_to_middleware,
         },
         generate_unique_id_function=lambda route: route.name,
         redirect_slashes=False,
@@ -73,9 +73,11 @@ def create_app(settings: Settings, shared: Path | None = None) -> ASGIApp:
     for feature in (recommend, ratings, domains, catalogue, models, experiments, jobs, health, console, docs):
         api.include_router(feature.router)
     document = api.openapi()  # which FastAPI keeps, and serves from then on
-    describe_gate(document)
+    describe_middleware(document)
     add_examples(document)
-    return Gate(recommend.RecommendFastPath(api, service), Access(keys), frozenset(document["paths"]))
+    return EdgeMiddleware(
+        recommend.RecommendFastPath(api, service), Access(keys), frozenset(document["paths"])
+    )
 
 
 @asynccontextmanager

@@ -21,7 +21,7 @@ from cdlcca_service.searching.finder import Finder, ItemsQuery
 from cdlcca_service.watcher import Watcher
 from cdlcca_store import ConflictError, InvalidError, Item, NotFoundError, Store, UnavailableError
 
-Asked = TypeVar("Asked")
+AnyRequest = TypeVar("AnyRequest")
 Result = TypeVar("Result")
 
 
@@ -64,7 +64,11 @@ class Service:
         return await self.handle(RequestHandler.recommend, batch, slow=slow)
 
     async def handle(
-        self, method: Callable[[RequestHandler, Asked], Result], request: Asked, *, slow: bool = False
+        self,
+        method: Callable[[RequestHandler, AnyRequest], Result],
+        request: AnyRequest,
+        *,
+        slow: bool = False,
     ) -> Result:
         """Has a `method` of the handler answer a `request`. One that may be `slow` runs beside the rest."""
         run = self._aside.run if slow else self.read
@@ -72,9 +76,11 @@ class Service:
             lambda snapshot: run(method, RequestHandler(snapshot, self.store, self.cache), request)
         )
 
-    async def find_items(self, asked: ItemsQuery) -> list[Item]:
-        """Returns the items that a search `asked` for, best first, working off the event loop."""
-        return await self._with_snapshot(lambda snapshot: self._aside.run(self._finder.find, snapshot, asked))
+    async def find_items(self, request: ItemsQuery) -> list[Item]:
+        """Returns the items that a search `request` asks for, best first, working off the event loop."""
+        return await self._with_snapshot(
+            lambda snapshot: self._aside.run(self._finder.find, snapshot, request)
+        )
 
     async def read(self, work: Callable[..., Result], *arguments: object) -> Result:
         """Runs the short read `work` with its `arguments`, on a thread if it could block.

@@ -8,12 +8,12 @@ from playwright.sync_api import expect
 from cdlcca_store import Scale
 from cdlcca_store.files.options import ReadOptions
 from cdlcca_store.importing import import_columns, import_ratings
-from cdlcca_trainer.request import Request
+from cdlcca_trainer.request import TrainingRequest
 from cdlcca_trainer.training import train
 from tests.support.service import open_store
 from tests.support.tastes import TASTES, USERS, items
 
-FILM = Request(targets=("film",), without=("click", "music"))
+FILM = TrainingRequest(targets=("film",), without=("click", "music"))
 
 
 def ratings_of(domain, tastes, each):

@@ -11,7 +11,7 @@ import pytest
 
 from cdlcca_store import Settings, Store, UnavailableError
 from cdlcca_trainer.refreshing.refresher import Refresher
-from cdlcca_trainer.request import Request
+from cdlcca_trainer.request import TrainingRequest
 from cdlcca_trainer.training import train
 from tests.support import dated
 from tests.support.servers import free_port, is_listening, wait_for
@@ -100,7 +100,7 @@ def test_revisions_reach_a_replica_through_a_bucket_and_windows_stay_there(bucke
             for name in ("one", "other", "replica")
         )
         dated.fill(one)
-        train(one, Request(("music",)))
+        train(one, TrainingRequest(("music",)))
         shop = dated.Shop(replica)
         for worker, item in zip((one, other, one), "abc", strict=True):
             shop.hit(item, count=60)

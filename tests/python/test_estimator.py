@@ -28,7 +28,7 @@ from cdlcca_models.settings import FitSettings
 from cdlcca_store.importing import import_ratings
 from cdlcca_store.importing_events import import_events
 from cdlcca_trainer.demo.synthetic import Population
-from cdlcca_trainer.request import Request
+from cdlcca_trainer.request import TrainingRequest
 from cdlcca_trainer.training import train
 from tests.python.frames import BOOKS, ITEMS, MUSIC, SMALL, USERS, named, numbered, profile
 
@@ -53,7 +53,7 @@ def test_the_same_ratings_score_as_they_do_through_the_store(embedded, tmp_path)
     for name, frame in frames.items():
         frame.to_csv(path := tmp_path / f"{name}.csv", index=False)
         import_ratings(embedded, name, [path])
-    train(embedded, Request(targets=("music",)))
+    train(embedded, TrainingRequest(targets=("music",)))
     assigner = Assigner(SnapshotReader(embedded).snapshot, ["music"])
     (batch,) = BatchRecommender(embedded, assigner, Options(k=5)).for_everyone()
     expected = batch.to_pandas().astype({"user": str, "item": str})
@@ -74,7 +74,7 @@ def test_a_dated_log_scores_as_it_does_through_the_store(embedded, tmp_path):
         frames[name] = pd.concat([frames[name], frames[name][::5].assign(event="view")])
         frames[name].to_csv(path := tmp_path / f"{name}.csv", index=False)
         import_events(embedded, [path], weights, name)
-    train(embedded, Request(targets=("music",)))
+    train(embedded, TrainingRequest(targets=("music",)))
     assigner = Assigner(SnapshotReader(embedded).snapshot, ["music"])
     (batch,) = BatchRecommender(embedded, assigner, Options(k=5, include_seen=True)).for_everyone()
 

@@ -13,7 +13,7 @@ from cdlcca_models import DamagedModelError
 from cdlcca_models.recommending import Options
 from cdlcca_store.importing import import_ratings
 from cdlcca_trainer.demo.synthetic import Population
-from cdlcca_trainer.request import Request
+from cdlcca_trainer.request import TrainingRequest
 from cdlcca_trainer.training import train
 from tests.python.frames import BOOKS, MUSIC, SMALL
 from tests.support.dated import Shop
@@ -48,7 +48,7 @@ def lists(estimator):
 def test_new_ratings_count_as_they_do_in_the_store(dated, embedded):
     for name, frame in {"book": READ, "music": HEARD}.items():
         import_ratings(embedded, name, [pa.table(frame)])
-    train(embedded, Request(("music",)))
+    train(embedded, TrainingRequest(("music",)))
     import_ratings(embedded, "music", [pa.table(NEW)])
     shop = Shop(embedded)
     shop.refresh()

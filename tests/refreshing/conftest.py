@@ -2,7 +2,7 @@ import pytest
 
 from cdlcca_store import Settings, Store
 from cdlcca_store.backup import back_up
-from cdlcca_trainer.request import Request
+from cdlcca_trainer.request import TrainingRequest
 from cdlcca_trainer.training import train
 from tests.support.dated import Shop, fill
 
@@ -12,7 +12,7 @@ def dated_backup(tmp_path_factory):
     folder = tmp_path_factory.mktemp("dated")
     with Store(Settings(home=folder / "home")) as store:
         fill(store)
-        train(store, Request(("music",)))
+        train(store, TrainingRequest(("music",)))
         back_up(store, folder / "backup", lambda *_: None)
     return folder / "backup"
 

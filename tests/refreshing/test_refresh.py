@@ -13,7 +13,7 @@ from cdlcca_store.importing import import_columns, import_ratings
 from cdlcca_trainer import training
 from cdlcca_trainer.refreshing import feed
 from cdlcca_trainer.refreshing.refresher import Refresher
-from cdlcca_trainer.request import Request
+from cdlcca_trainer.request import TrainingRequest
 from tests.support.dated import USERS, Shop
 from tests.support.tastes import plant
 
@@ -167,7 +167,7 @@ def test_ratings_that_arrive_during_a_training_count_after_it_and_only_their_rat
         return fit(*arguments)
 
     monkeypatch.setattr(training, "fit", fit_while_people_rate)
-    (outcome,) = training.train(shop.store, Request(("music",)))
+    (outcome,) = training.train(shop.store, TrainingRequest(("music",)))
     assert (shop.served().model.name, "hit" in shop.top()) == (outcome.model, False)
     shop.refresh()
     assert "hit" in shop.top()
@@ -177,7 +177,7 @@ def test_ratings_that_arrive_during_a_training_count_after_it_and_only_their_rat
 
 def test_an_undated_model_gives_a_new_item_to_its_people_and_moves_nothing_else(embedded):
     plant(embedded)
-    training.train(embedded, Request(("music",)))
+    training.train(embedded, TrainingRequest(("music",)))
     shop = Shop(embedded)
     shop.now, before = times.now() - times.DAY, shop.top("user1", k=20)
     shop.rate([f"user{number}" for number in range(3, 300, 3)], "hit")

@@ -16,7 +16,7 @@ from cdlcca_store.model_files import ModelFolder
 from cdlcca_store.registry import FILES_LOCK
 from cdlcca_trainer.refreshing import windows
 from cdlcca_trainer.refreshing.refresher import Refresher
-from cdlcca_trainer.request import Request
+from cdlcca_trainer.request import TrainingRequest
 from cdlcca_trainer.training import train
 from tests.support.dated import Shop
 
@@ -34,7 +34,7 @@ def raters_kept(shop):
 def test_models_are_refreshed_while_they_are_in_use_and_keep_nothing_after(shop):
     registry, old = shop.store.registry, shop.record.name
     registry.activate(old, pin=True)
-    (new,) = (each.model for each in train(shop.store, Request(("music",))))
+    (new,) = (each.model for each in train(shop.store, TrainingRequest(("music",))))
     assert shop.folders() == set()
     shop.hit()
     assert [each.record.name for each in shop.refresh()] == [old]

@@ -8,7 +8,7 @@ from typer.testing import CliRunner
 
 from cdlcca import ApiError, Client
 from cdlcca.main import app
-from cdlcca_trainer.request import Request
+from cdlcca_trainer.request import TrainingRequest
 from cdlcca_trainer.training import train
 from tests.support.servers import wait_for
 from tests.support.service import ADMIN_KEY, open_store
@@ -20,7 +20,7 @@ USERS = [f"user{number}" for number in range(40)]
 @pytest.fixture(scope="module")
 def store(deploy, tmp_path_factory):
     with open_store(deploy(tmp_path_factory.mktemp("experiments"))) as store:
-        (outcome,) = train(store, Request(targets=("music",), without=("book",), activate=False))
+        (outcome,) = train(store, TrainingRequest(targets=("music",), without=("book",), activate=False))
         store.other = outcome.model
         yield store
 

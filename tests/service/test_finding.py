@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from cdlcca_models.recommending.columns import TextColumn
-from cdlcca_service.searching.texts import Texts
+from cdlcca_service.searching.search_index import SearchIndex
 from tests.support.servers import wait_for
 from tests.support.tastes import items
 
@@ -82,7 +82,7 @@ def test_equal_matches_are_in_the_popular_lists_order(api):
 
 def test_codes_hold_across_blocks_however_the_items_arrive():
     names = [f"item {code}" for code in range(10_000)]
-    texts = Texts(TextColumn(edits={4096: "Needle", 9999: "needles"}))
+    texts = SearchIndex(TextColumn(edits={4096: "Needle", 9999: "needles"}))
     for part in (names[:5], names[5:9000], [], names[9000:]):
         texts = texts.extended(part)
     whole, start, *_ = texts.matches("needle")

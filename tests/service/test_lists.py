@@ -11,7 +11,7 @@ from typer.testing import CliRunner
 from cdlcca.main import app
 from cdlcca_store import InvalidError, NotFoundError, Settings, Store
 from cdlcca_store.backup import restore
-from cdlcca_trainer.request import Request
+from cdlcca_trainer.request import TrainingRequest
 from cdlcca_trainer.training import train
 from tests.support.service import ADMIN_KEY
 from tests.support.tastes import items
@@ -195,7 +195,7 @@ def test_include_seen_leaves_out_only_dislikes(shop):
 
 def test_events_in_a_request_act_as_if_they_were_stored(shop):
     shop("PUT /admin/domains/click", {"scale": None, "events": {"view": 1, "buy": 5, "hate": -5}})
-    train(shop.store, Request(targets=("click",)))
+    train(shop.store, TrainingRequest(targets=("click",)))
     viewed, bought, hated = items("click", 0)[:3]
     events = [(viewed, "view"), (bought, "buy"), (bought, "view"), (hated, "hate")]
     given = [{"domain": "click", "item": item, "event": event} for item, event in events]
@@ -217,7 +217,7 @@ def test_a_kept_model_answers_when_it_is_named_until_it_is_pruned(shop):
     first, asked = shop.model(), {"user": "user1", "target": "music"}
     before = shop("GET /recommend", **asked)
     for _ in range(2):
-        train(shop.store, Request(targets=("music",), sources=("click",)))
+        train(shop.store, TrainingRequest(targets=("music",), sources=("click",)))
     shop("POST /admin/items", {"items": []})  # which has the worker look at once
     assert shop.model() != first
     assert shop("GET /recommend", **asked, model=first)["items"] == before["items"]

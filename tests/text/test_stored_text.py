@@ -4,7 +4,7 @@ import pytest
 
 from cdlcca_store import Settings, Store
 from cdlcca_trainer.refreshing.refresher import Refresher
-from cdlcca_trainer.request import Request
+from cdlcca_trainer.request import TrainingRequest
 from cdlcca_trainer.training import train
 from tests.support import tastes
 from tests.support.service import ADMIN_KEY
@@ -33,7 +33,7 @@ def describe(store, turn=0):
 
 
 def train_music(store, **settings):
-    train(store, Request(targets=("music",), settings=settings))
+    train(store, TrainingRequest(targets=("music",), settings=settings))
 
 
 def refresh(store):

@@ -16,7 +16,7 @@ from cdlcca_store import InvalidError, Rating, Store, UnavailableError
 from cdlcca_trainer.demo.synthetic import Population, store_sample
 from cdlcca_trainer.loading import load
 from cdlcca_trainer.progress import silently
-from cdlcca_trainer.request import Request
+from cdlcca_trainer.request import TrainingRequest
 from cdlcca_trainer.training import train
 from tests.support.cluster import Cluster, process_of
 from tests.support.servers import free_port, wait_for
@@ -46,7 +46,7 @@ def fill(store):
 
 
 def trained(store, scheduler=None, progress=silently):
-    (outcome,) = train(store, Request(("music",), settings=SETTINGS, scheduler=scheduler), progress)
+    (outcome,) = train(store, TrainingRequest(("music",), settings=SETTINGS, scheduler=scheduler), progress)
     return Model.load(store.settings.home / "models" / outcome.model)
 
 
@@ -128,13 +128,13 @@ def test_a_scheduler_that_does_not_answer_is_named(embedded, monkeypatch, listen
     with socket.create_server(("127.0.0.1", 0)) as silent:
         address = f"tcp://127.0.0.1:{silent.getsockname()[1] if listening else free_port()}"
         with pytest.raises(UnavailableError, match=f"No Dask scheduler answers at '{address}'"):
-            train(embedded, Request(scheduler=address))
+            train(embedded, TrainingRequest(scheduler=address))
 
 
 @pytest.mark.parametrize("address", ["127.0.0.1", "http://127.0.0.1:1", "tcp://127.0.0.1:port"])
 def test_what_is_no_address_is_refused(embedded, address):
     with pytest.raises(InvalidError, match="write tcp://HOST:PORT"):
-        train(embedded, Request(scheduler=address))
+        train(embedded, TrainingRequest(scheduler=address))
 
 
 @pytest.mark.parametrize("settings", ["postgres"], indirect=True)
@@ -158,7 +158,7 @@ def test_a_cluster_that_cannot_work_says_why(store, tmp_path, monkeypatch):
 def test_a_cluster_with_another_release_is_refused(cluster, embedded, monkeypatch):
     monkeypatch.setattr("cdlcca_trainer.cluster.connection._RELEASE", "99.0")
     with pytest.raises(InvalidError, match=r"does not have cdlcca 99\.0"):
-        train(embedded, Request(scheduler=cluster.address))
+        train(embedded, TrainingRequest(scheduler=cluster.address))
 
 
 def test_the_copy_that_a_killed_trainer_leaves_is_removed_and_one_in_use_is_not(embedded):
@@ -184,7 +184,7 @@ def test_a_snapshot_that_has_ended_is_not_replaced_by_newer_ratings(store):
 def test_without_dask_the_message_says_how_to_install_it(embedded, monkeypatch):
     monkeypatch.setattr("cdlcca_trainer.loading.find_spec", lambda name: None)
     with pytest.raises(InvalidError, match=r'pip install "\.\[dask\]"'):
-        train(embedded, Request(scheduler="tcp://127.0.0.1:1"))
+        train(embedded, TrainingRequest(scheduler="tcp://127.0.0.1:1"))
 
 
 @given(st.lists(st.integers(0, 5000), max_size=4), st.integers(0, 99))

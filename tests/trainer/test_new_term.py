@@ -7,7 +7,7 @@ from cdlcca_models import Model, Rows
 from cdlcca_models.terms import TERMS
 from cdlcca_models.terms.term import Share, Term, TermFit
 from cdlcca_store.importing import import_columns
-from cdlcca_trainer.request import Request
+from cdlcca_trainer.request import TrainingRequest
 from cdlcca_trainer.training import train
 from tests.support.threaded import serving_here
 
@@ -44,7 +44,9 @@ def test_a_toy_term_goes_all_the_way(embedded, registered):
     users, items = np.nonzero(np.random.default_rng(0).random((900, ITEMS)) < 0.025)
     for domain in ("book", "music"):
         import_columns(embedded, domain, {"user": users, "item": [f"i{item:03}" for item in items]}, None)
-    (outcome,) = train(embedded, Request(("music",), settings={"components": "8", "own_components": "8"}))
+    (outcome,) = train(
+        embedded, TrainingRequest(("music",), settings={"components": "8", "own_components": "8"})
+    )
 
     # Its default weight is zero, so held-out users have chosen this one.
     model = Model.load(embedded.registry.folder(outcome.model))

@@ -13,7 +13,7 @@ from cdlcca_trainer import training
 from cdlcca_trainer.demo.shop import fill
 from cdlcca_trainer.demo.synthetic import Population, store_sample
 from cdlcca_trainer.fitting.ranking_weights import Stacker
-from cdlcca_trainer.request import Request
+from cdlcca_trainer.request import TrainingRequest
 from cdlcca_trainer.training import train
 
 
@@ -24,7 +24,7 @@ def filled(embedded):
 
 
 def music(store, **request):
-    (outcome,) = train(store, Request(targets=("music",), **request))
+    (outcome,) = train(store, TrainingRequest(targets=("music",), **request))
     return outcome
 
 
@@ -42,7 +42,7 @@ def test_every_domain_gets_a_model_from_all_that_share_its_users(store):
     store.domains.put("empty", None)
     fractions = []
 
-    outcomes = train(store, Request(), lambda stage, fraction: fractions.append(fraction))
+    outcomes = train(store, TrainingRequest(), lambda stage, fraction: fractions.append(fraction))
 
     expected = {"book": ["film", "music"], "film": ["book", "music"], "game": [], "music": ["book", "film"]}
     assert sources(store) == expected
@@ -69,7 +69,7 @@ def test_training_one_pair_never_loses_another_and_a_dropped_source_stays_droppe
 
 def test_a_source_alone_trains_the_domains_that_it_can_predict(filled):
     add_strangers(filled)
-    train(filled, Request(sources=("book",)))
+    train(filled, TrainingRequest(sources=("book",)))
     assert sources(filled) == {"film": ["book"], "music": ["book"]}
 
 
@@ -84,20 +84,20 @@ def test_a_setting_stays_with_the_model_until_it_is_reset(filled):
 @pytest.mark.parametrize(
     ("request_", "error", "cause"),
     [
-        (Request(targets=("musik",)), NotFoundError, "musik"),
-        (Request(without=("musik",)), NotFoundError, "musik"),
-        (Request(targets=("empty",)), InvalidError, "no ratings"),
+        (TrainingRequest(targets=("musik",)), NotFoundError, "musik"),
+        (TrainingRequest(without=("musik",)), NotFoundError, "musik"),
+        (TrainingRequest(targets=("empty",)), InvalidError, "no ratings"),
         (
-            Request(targets=("music",), sources=("game",)),
+            TrainingRequest(targets=("music",), sources=("game",)),
             InvalidError,
             "No user has ratings in both game and music",
         ),
-        (Request(sources=("game",)), InvalidError, "any other domain"),
-        (Request(targets=("music",), sources=("music",)), InvalidError, "must differ"),
-        (Request(sources=("book",), without=("book",)), InvalidError, "both"),
-        (Request(settings={"rank": "3"}), InvalidError, "The settings are components"),
-        (Request(settings={"components": "1.5"}), InvalidError, "whole number from 0 to 1024"),
-        (Request(settings={"ridge": "nan"}), InvalidError, "ridge must be"),
+        (TrainingRequest(sources=("game",)), InvalidError, "any other domain"),
+        (TrainingRequest(targets=("music",), sources=("music",)), InvalidError, "must differ"),
+        (TrainingRequest(sources=("book",), without=("book",)), InvalidError, "both"),
+        (TrainingRequest(settings={"rank": "3"}), InvalidError, "The settings are components"),
+        (TrainingRequest(settings={"components": "1.5"}), InvalidError, "whole number from 0 to 1024"),
+        (TrainingRequest(settings={"ridge": "nan"}), InvalidError, "ridge must be"),
     ],
 )
 def test_a_mistake_is_named_and_publishes_nothing(filled, request_, error, cause):

@@ -4,7 +4,7 @@ from cdlcca_models.settings import FitSettings
 from cdlcca_trainer import training
 from cdlcca_trainer.fitting.fit import fit
 from cdlcca_trainer.measuring.holdout import UserHoldout
-from cdlcca_trainer.request import Request
+from cdlcca_trainer.request import TrainingRequest
 from cdlcca_trainer.tuning.search import tune
 from tests.support.matrices import domain, synthetic
 from tests.support.tastes import plant
@@ -37,7 +37,7 @@ def test_too_few_users_choose_nothing():
 
 def test_later_training_keeps_the_choice_until_it_is_set_or_tuned_again(embedded, monkeypatch):
     def settings(**request):
-        (outcome,) = training.train(embedded, Request(("music",), ("book",), **request))
+        (outcome,) = training.train(embedded, TrainingRequest(("music",), ("book",), **request))
         return outcome.plan.settings.ridge, outcome.plan.settings.components
 
     plant(embedded)

@@ -26,7 +26,7 @@ class Plan:
 
 
 @dataclass(frozen=True)
-class Request:
+class TrainingRequest:
     """What someone has asked to train.
 
     With nothing named, it is a model for every domain, from every other that shares users with it.

@@ -21,7 +21,7 @@ from cdlcca_trainer.measuring.report import Report
 from cdlcca_trainer.measuring.timeline import TimeHoldout
 from cdlcca_trainer.progress import Progress, part, silently
 from cdlcca_trainer.refreshing.handover import promote
-from cdlcca_trainer.request import Plan, Request
+from cdlcca_trainer.request import Plan, TrainingRequest
 from cdlcca_trainer.texts import StoredTexts
 from cdlcca_trainer.tuning.search import tune, users_to_tune_on
 
@@ -29,7 +29,7 @@ _LOADING_SHARE, _TUNING_SHARE = 0.05, 0.75
 
 
 @dataclass(frozen=True)
-class Outcome:
+class TrainingOutcome:
     """What a training did for one target: the name of its new `model`, and whether that is active."""
 
     plan: Plan
@@ -39,7 +39,7 @@ class Outcome:
     refusal: str | None  # why the model was kept but must not answer
 
 
-def train(store: Store, request: Request, progress: Progress = silently) -> list[Outcome]:
+def train(store: Store, request: TrainingRequest, progress: Progress = silently) -> list[TrainingOutcome]:
     """Fits, measures and publishes a model for each target, and then prunes old ones.
 
     Args:
@@ -61,8 +61,8 @@ def train(store: Store, request: Request, progress: Progress = silently) -> list
 
 
 def _train(
-    store: Store, loaded: Loaded, moment: Checkpoint, request: Request, progress: Progress
-) -> list[Outcome]:
+    store: Store, loaded: Loaded, moment: Checkpoint, request: TrainingRequest, progress: Progress
+) -> list[TrainingOutcome]:
     domains, active = loaded.domains, store.registry.active()
     plans = request.plans(domains, active)
     outcomes, share = [], (1 - _LOADING_SHARE) / len(plans)
@@ -84,7 +84,7 @@ def _train(
         name = _publish(store, loaded, moment, plan, fitted, fault)
         refusal = fault and _refusal(name, fault)
         activated = request.activate and not refusal and promote(store, name, fitted.window, loaded.users)
-        outcomes.append(Outcome(plan, name, fitted.report, activated, refusal))
+        outcomes.append(TrainingOutcome(plan, name, fitted.report, activated, refusal))
         del fitted  # A large catalogue's model must not lie in memory beside the next one's.
     return outcomes
 

@@ -50,7 +50,7 @@ def trained_demo(port: int, users: int) -> Iterator[tuple["Settings", str]]:
     """
     from cdlcca_store import Settings, Store
     from cdlcca_trainer.demo.shop import fill
-    from cdlcca_trainer.request import Request
+    from cdlcca_trainer.request import TrainingRequest
 
     with tempfile.TemporaryDirectory(prefix=_FOLDER_PREFIX) as folder:
         # Only the keys come from the environment, which may name a real database.
@@ -60,7 +60,7 @@ def trained_demo(port: int, users: int) -> Iterator[tuple["Settings", str]]:
         )
         with Store(settings) as store:
             fill(store, users, dated=True)
-            train_and_tell(store, Request())
+            train_and_tell(store, TrainingRequest())
             # Nobody but its owner can enter the folder.
             Path(folder, f"keys-{port}").write_text(key_lines(store.keys()))
             tour = _tour(store, f"http://127.0.0.1:{port}")

@@ -24,8 +24,8 @@ def list_models() -> None:
             f"{model.created:%Y-%m-%dT%H:%M:%SZ}",
             "active,pinned" if model.pinned else "active" if model.active else None,
             model.state and model.state.revision,
-            shown_time(model.state and model.state.as_of),
-            shown_time(model.state and model.state.refreshed),
+            shown_time(model.state.as_of if model.state else None),
+            shown_time(model.state.refreshed if model.state else None),
             model.damage or (model.state and model.state.error) or model.metrics.get("held_back"),
         )
         for model in models

@@ -10,8 +10,8 @@ from cdlcca.terminal import progress, say, show_table
 if TYPE_CHECKING:
     from cdlcca_store import Store
     from cdlcca_trainer.measuring.report import Figures
-    from cdlcca_trainer.request import Request
-    from cdlcca_trainer.training import Outcome
+    from cdlcca_trainer.request import TrainingRequest
+    from cdlcca_trainer.training import TrainingOutcome
 
 _HEADER = (
     "target",
@@ -52,9 +52,9 @@ def train(
 ) -> None:
     """Fit a model for every domain, or those named, and activate it."""
     from cdlcca_store import Store
-    from cdlcca_trainer.request import Request
+    from cdlcca_trainer.request import TrainingRequest
 
-    request = Request(
+    request = TrainingRequest(
         tuple(target or ()),
         tuple(source or ()),
         tuple(without or ()),
@@ -74,7 +74,7 @@ def named_values(settings: Repeatable) -> dict[str, str]:
     }
 
 
-def train_and_tell(store: "Store", request: "Request") -> None:
+def train_and_tell(store: "Store", request: "TrainingRequest") -> None:
     """Trains what the `request` asks for in `store`, and prints the results.
 
     Raises:
@@ -94,7 +94,7 @@ def train_and_tell(store: "Store", request: "Request") -> None:
         raise ConflictError("\n".join(refusals))
 
 
-def _rows(outcome: "Outcome") -> Iterator[Sequence[object]]:
+def _rows(outcome: "TrainingOutcome") -> Iterator[Sequence[object]]:
     report = outcome.report
     for source, figures in report["pairs"].items():
         yield outcome.plan.target, source, figures["shared_users"], *_cells(figures)
@@ -116,7 +116,7 @@ def _cells(figures: "Figures") -> Sequence[object]:
     )
 
 
-def _tell(outcome: "Outcome", request: "Request") -> None:
+def _tell(outcome: "TrainingOutcome", request: "TrainingRequest") -> None:
     target = outcome.plan.target
     if outcome.report["split"] == "time":
         say(f"The model of {target} was judged on the latest ratings, beside the best trending list.")

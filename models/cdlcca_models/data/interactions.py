@@ -31,30 +31,38 @@ class Interactions(Rows):
 
     @classmethod
     def of(cls, rows: Rows) -> "Interactions":
-        """`rows` itself if it is interactions already, and otherwise its ratings with no times or events."""
+        """Returns `rows` itself if it is interactions already, and otherwise its ratings
+        with no times or events.
+        """
         return rows if isinstance(rows, Interactions) else cls(rows.indptr, rows.items, rows.values)
 
     @classmethod
     def stack(cls, rows: Sequence[Sequence[Any]]) -> Self:
-        """Interactions with a row for each `(items, values, times, events)`. The last two may be None."""
+        """Returns interactions with a row for each `(items, values, times, events)`.
+
+        The last two may be None.
+        """
         items, values, times, events = zip(*rows, strict=True)
         stacked = Rows.stack(list(zip(items, values, strict=True)))
         return cls(stacked.indptr, stacked.items, stacked.values, *_joined(items, times, events))
 
     @staticmethod
     def join(parts: Sequence[Rows]) -> "Interactions":
-        """The rows of all the `parts`, one part below the other."""
+        """Returns the rows of all the `parts`, one part below the other."""
         columns = ((p.items, p.times, p.events, p.strengths) for p in map(Interactions.of, parts))
         (items, times, events, strengths), rows = zip(*columns, strict=True), Rows.join(parts)
         extras = *_joined(items, times, events), _filled(strengths, items, np.float32(1))
         return Interactions(rows.indptr, rows.items, rows.values, *extras)
 
     def with_values(self, values: Vector) -> "Interactions":
-        """The same entries with other `values`. The strengths belong to the old values, and are dropped."""
+        """Returns the same entries with other `values`.
+
+        The strengths belong to the old values, and are dropped.
+        """
         return Interactions(self.indptr, self.items, values, self.times, self.events)
 
     def take(self, rows: Positions) -> "Interactions":
-        """These `rows`, in this order."""
+        """Returns these `rows`, in this order."""
         taken = Rows.take(self, rows)
         if taken.items is self.items or self._is_plain:
             return self._select(taken, slice(None))
@@ -62,18 +70,18 @@ class Interactions(Rows):
         return self._select(taken, shifts + np.arange(len(shifts)))
 
     def take_untimed(self, rows: Positions) -> "Interactions":
-        """These `rows` with only what a `Weighting` reads: no times and no events."""
+        """Returns these `rows` with only what a `Weighting` reads: no times and no events."""
         return Interactions(self.indptr, self.items, self.values, strengths=self.strengths).take(rows)
 
     def without(self, rows: Positions) -> "Interactions":
-        """The same interactions with these `rows` emptied."""
+        """Returns the same interactions with these `rows` emptied."""
         kept = np.ones(len(self), bool)
         kept[rows] = False
         plain = Rows(self.indptr, self.items, self.values)
         return self._select(plain.without(rows), kept.repeat(self.sizes))
 
     def where(self, kept: Mask) -> "Interactions":
-        """The same rows with only the entries that are `kept`."""
+        """Returns the same rows with only the entries that are `kept`."""
         if kept.all():
             return self
         # Where a mask is irregular, NumPy selects by positions several times as fast.

@@ -70,7 +70,7 @@ class FoundItems(BaseModel):
 
 
 @router.get("/items")
-async def find_items(asked: Annotated[ItemsQuery, Query()], service: TheService) -> FoundItems:
+async def find_items(request: Annotated[ItemsQuery, Query()], service: TheService) -> FoundItems:
     """Searches titles, ids and categories, best matches first, or lists popular items. None is hidden."""
     items = [
         FoundItem(
@@ -80,9 +80,9 @@ async def find_items(asked: Annotated[ItemsQuery, Query()], service: TheService)
             description=item.description,
             attributes=item.attributes,
         )
-        for item in await service.find_items(asked)
+        for item in await service.find_items(request)
     ]
-    return FoundItems(domain=asked.domain, items=items)
+    return FoundItems(domain=request.domain, items=items)
 
 
 @router.post("/admin/items")
@@ -95,6 +95,6 @@ async def update_items(
 
 
 @router.delete("/admin/items", status_code=204)
-async def delete_items(asked: Annotated[SomeItems, Query()], service: TheService) -> None:
+async def delete_items(request: Annotated[SomeItems, Query()], service: TheService) -> None:
     """Removes items for good, with everyone's ratings of them. Only describing one again brings it back."""
-    await service.change(lambda: remove_items(service.store, asked.domain, asked.item))
+    await service.change(lambda: remove_items(service.store, request.domain, request.item))

@@ -64,24 +64,24 @@ class Jobs(BaseModel):
 
 @router.post("/admin/retrain", status_code=202)
 def retrain(
-    service: TheService, asked: Annotated[Retraining | None, Body(examples=[{"target": "music"}])] = None
+    service: TheService, request: Annotated[Retraining | None, Body(examples=[{"target": "music"}])] = None
 ) -> JobState:
     """Queues a retraining. Asking again while the same work is queued gives the same job."""
-    named = asked.model_dump(exclude_none=True) if asked else {}
+    named = request.model_dump(exclude_none=True) if request else {}
     work = {f"{role}s": [service.store.domains.get(name).name] for role, name in named.items()}
     return JobState.of(service.store.jobs.queue(work))
 
 
 @router.post("/admin/refresh", status_code=202)
-def refresh(service: TheService, asked: Form | None = None) -> JobState:
+def refresh(service: TheService, request: Form | None = None) -> JobState:
     """Queues a refresh, which brings the models in use up to date with no new fit. It needs no body."""
     return JobState.of(service.store.jobs.queue_refresh())
 
 
 @router.get("/admin/jobs")
-def list_jobs(service: TheService, asked: Annotated[JobsQuery, Query()]) -> Jobs:
+def list_jobs(service: TheService, request: Annotated[JobsQuery, Query()]) -> Jobs:
     """The last hundred retrainings, or the last hundred refreshes that were asked for, newest first."""
-    return Jobs(jobs=[JobState.of(job) for job in service.store.jobs.recent(_LISTED_JOBS, asked.kind)])
+    return Jobs(jobs=[JobState.of(job) for job in service.store.jobs.recent(_LISTED_JOBS, request.kind)])
 
 
 @router.get("/admin/jobs/{job}")

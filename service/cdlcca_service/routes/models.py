@@ -105,9 +105,9 @@ async def activate_model(
     how: Annotated[Activation | None, Body(examples=[{"pin": False}])] = None,
 ) -> Version:
     """Rolls back or forward, with no failed request. A damaged model is refused."""
-    asked = how or Activation()
+    request = how or Activation()
     record = await service.change(
-        lambda: activate(service.store, model, pin=asked.pin, if_active=asked.if_active)
+        lambda: activate(service.store, model, pin=request.pin, if_active=request.if_active)
     )
     return Version.of(record, service.watcher.snapshot)
 

@@ -20,7 +20,7 @@ from cdlcca_service.fields import (
 )
 from cdlcca_service.service import TheService
 from cdlcca_store import Rating
-from cdlcca_store.ratings.batch import Reason
+from cdlcca_store.ratings.batch import IgnoreReason
 
 router = APIRouter(tags=["Ratings"])
 
@@ -75,7 +75,7 @@ class StoredAndIgnored(Stored):
 
     ignored: int
     """How many rows changed nothing."""
-    reasons: dict[Reason, int]
+    reasons: dict[IgnoreReason, int]
     """How many rows were ignored for each reason."""
 
 
@@ -144,9 +144,9 @@ def store_ratings(
 
 
 @router.get("/ratings")
-def list_ratings(asked: Annotated[OneUsersRatings, Query()], service: TheService) -> StoredRatings:
+def list_ratings(request: Annotated[OneUsersRatings, Query()], service: TheService) -> StoredRatings:
     """A user's ratings and events, by domain, item and time. An undated one has a null `timestamp`."""
-    ratings = service.store.ratings.of_user(asked.user, asked.domain)
+    ratings = service.store.ratings.of_user(request.user, request.domain)
     title = service.watcher.snapshot.title
     return StoredRatings(
         ratings=[StoredRating(**each._asdict(), title=title(each.domain, each.item)) for each in ratings]
@@ -154,29 +154,29 @@ def list_ratings(asked: Annotated[OneUsersRatings, Query()], service: TheService
 
 
 @router.get("/admin/users")
-def find_users(asked: Annotated[UsersQuery, Query()], service: TheService) -> Users:
+def find_users(request: Annotated[UsersQuery, Query()], service: TheService) -> Users:
     """The first ids, in order, of the users who have a rating."""
-    return Users(users=service.store.ratings.users_starting(asked.search, asked.k, asked.domain))
+    return Users(users=service.store.ratings.users_starting(request.search, request.k, request.domain))
 
 
 @router.delete("/ratings", status_code=204)
-def delete_rating(asked: Annotated[OneRating, Query()], service: TheService) -> None:
+def delete_rating(request: Annotated[OneRating, Query()], service: TheService) -> None:
     """Deletes for good all that a user has of an item, or only one `event`. An old file does not undo it."""
-    service.store.ratings.delete(asked.user, asked.domain, asked.item, asked.event)
+    service.store.ratings.delete(request.user, request.domain, request.item, request.event)
 
 
 @router.delete("/users", status_code=204)
-def delete_user(asked: Annotated[OneUser, Query()], service: TheService) -> None:
+def delete_user(request: Annotated[OneUser, Query()], service: TheService) -> None:
     """Deletes a user's ratings in every domain, for good. Their share in the models goes with retraining."""
-    service.store.ratings.delete_user(asked.user)
+    service.store.ratings.delete_user(request.user)
     if service.cache:
-        service.cache.forget(asked.user, service.watcher.snapshot.domains)
+        service.cache.forget(request.user, service.watcher.snapshot.domains)
 
 
 @router.post("/users/merge")
-def merge_users(asked: Annotated[Merge, Body(examples=[_MERGE_EXAMPLE])], service: TheService) -> Moved:
+def merge_users(request: Annotated[Merge, Body(examples=[_MERGE_EXAMPLE])], service: TheService) -> Moved:
     """Moves a visitor's ratings and events to their account, in every domain, and deletes the visitor."""
-    moved = service.store.ratings.merge_users(asked.visitor, asked.into)
+    moved = service.store.ratings.merge_users(request.visitor, request.into)
     if service.cache:
-        service.cache.forget(asked.visitor, service.watcher.snapshot.domains)
+        service.cache.forget(request.visitor, service.watcher.snapshot.domains)
     return Moved(moved=moved)

@@ -19,7 +19,7 @@ from cdlcca_service.fields import Category, Count, DomainName, Form, Many, Searc
 from cdlcca_store import Item, Store
 
 if TYPE_CHECKING:
-    from cdlcca_service.searching.texts import Texts
+    from cdlcca_service.searching.search_index import SearchIndex
 
 
 class ItemsQuery(Form):
@@ -44,49 +44,52 @@ class Finder:
 
     def __init__(self, store: Store) -> None:
         self._store = store
-        self._texts: dict[int, Texts] = {}  # by domain id
+        self._texts: dict[int, SearchIndex] = {}  # by domain id
         self._lock = threading.Lock()
 
-    def find(self, snapshot: ServingSnapshot, asked: ItemsQuery) -> list[Item]:
-        """Returns the items of a `snapshot`'s domain that were `asked` for, best first."""
-        domain = snapshot.domain(asked.domain)
+    def find(self, snapshot: ServingSnapshot, request: ItemsQuery) -> list[Item]:
+        """Returns the items of a `snapshot`'s domain that a `request` asks for, best first."""
+        domain = snapshot.domain(request.domain)
         catalogue, recommender = snapshot.catalogues[domain.name], snapshot.recommenders.get(domain.name)
-        check_rules(asked.where, asked.max_per, [catalogue])
+        check_rules(request.where, request.max_per, [catalogue])
         newer = self._store.items.names(domain, first=catalogue.size)  # first rated since it was read
-        filters = Options(category=asked.category, where=asked.where)
+        filters = Options(category=request.category, where=request.where)
         left = ItemFilter(catalogue, catalogue.size + len(newer)).passing(filters).copy()
-        quota, codes = Quota(asked.max_per), list[int]()
+        quota, codes = Quota(request.max_per), list[int]()
 
         def tiers() -> Iterator[Mask]:
             # The very id comes first, and is all that a look-up with k=1 has to pay for.
-            yield np.arange(len(left)) == catalogue.codes([asked.search])[0]
-            if asked.search:
-                yield from self._current_texts(snapshot, domain.id, catalogue, newer).matches(asked.search)
+            yield np.arange(len(left)) == catalogue.codes([request.search])[0]
+            if request.search:
+                yield from self._current_texts(snapshot, domain.id, catalogue, newer).matches(request.search)
                 in_category = np.zeros_like(left)
-                in_category[catalogue.categories.holders(keys_of([asked.search.casefold()]).tolist())] = True
+                in_category[catalogue.categories.holders(keys_of([request.search.casefold()]).tolist())] = (
+                    True
+                )
                 yield in_category
             else:
                 yield left
 
         for tier in tiers():
-            while len(codes) < asked.k and (wanted := left & tier[: len(left)]).any():
-                best = _most_popular(recommender, wanted, asked.k - len(codes))
+            while len(codes) < request.k and (wanted := left & tier[: len(left)]).any():
+                best = _most_popular(recommender, wanted, request.k - len(codes))
                 codes += filter(quota.admitter(catalogue), best)
                 for gone in (np.array(best, np.int32), *quota.barred(catalogue)):
                     left[gone] = False
-            if len(codes) == asked.k:
+            if len(codes) == request.k:
                 break
         return [item for item in self._store.items.with_codes(domain, codes) if not item.hidden]
 
     def _current_texts(
         self, snapshot: ServingSnapshot, domain_id: int, catalogue: Catalogue, newer: list[str]
-    ) -> "Texts":
-        from cdlcca_service.searching.texts import Texts  # only a worker that is searched pays for Arrow
+    ) -> "SearchIndex":
+        # It is imported here, so that only a worker that is searched pays for Arrow.
+        from cdlcca_service.searching.search_index import SearchIndex
 
         with self._lock:
             texts = self._texts.get(domain_id)
             if texts is None or texts.titles is not catalogue.titles:
-                texts = Texts(catalogue.titles)
+                texts = SearchIndex(catalogue.titles)
             texts = texts.extended(catalogue.names.take(range(texts.size, catalogue.size)))
             texts = texts.extended(newer[texts.size - catalogue.size :])
             living = {domain.id for domain in snapshot.domains.values()}

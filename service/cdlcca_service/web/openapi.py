@@ -1,4 +1,4 @@
-"""Adds to the OpenAPI document what the gate does to every route: the keys, and the shape of an error."""
+"""Adds to the OpenAPI document what the middleware gives every route: keys, and the shape of an error."""
 
 from typing import Any
 
@@ -18,7 +18,7 @@ _MEANINGS = {
 _CONTENT = {MEDIA_TYPE: {"schema": {"$ref": "#/components/schemas/Problem"}}}
 
 
-def describe_gate(document: dict[str, Any]) -> None:
+def describe_middleware(document: dict[str, Any]) -> None:
     """Adds the keys and the error responses to every route of the OpenAPI `document`, in place."""
     components = document["components"]
     components["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}

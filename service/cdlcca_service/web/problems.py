@@ -43,7 +43,7 @@ def from_store_error(error: StoreError) -> Response:
     return problem(503, str(error), {"Retry-After": "1"})
 
 
-async def leave_to_the_gate(request: Request, error: Exception) -> Response:
+async def leave_to_middleware(request: Request, error: Exception) -> Response:
     """Raises the `error` again for the middleware. With no handler, FastAPI would answer 500 first."""
     raise error
 

@@ -4,7 +4,7 @@ import orjson
 from fastapi import Response
 
 
-class Json(Response):
+class JsonResponse(Response):
     """Writes a float32 in its shortest digits, and NaN as null."""
 
     media_type = "application/json"

@@ -12,7 +12,7 @@ from cdlcca_store import codes, times
 from cdlcca_store.database import Database
 from cdlcca_store.domain import Domain
 from cdlcca_store.ratings import clocks, deletions, merge, rows
-from cdlcca_store.ratings.batch import Batch, BatchOutcome, Reason
+from cdlcca_store.ratings.batch import Batch, BatchOutcome, IgnoreReason
 from cdlcca_store.ratings.entries import Entries, locate
 
 
@@ -61,9 +61,9 @@ class Admission:
         passed_on = len(late.arrivals) if late else 0
         tally.ignored = len(batch.arrivals) - passed_on - tally.added - tally.changed
         if self.origin.is_request:
-            reasons[Reason.DELETED] -= passed_on
+            reasons[IgnoreReason.DELETED] -= passed_on
             reasons += _why_they_lost(arrivals.ratings(), after.ratings())
-            reasons[Reason.DUPLICATE] = tally.ignored - reasons.total()
+            reasons[IgnoreReason.DUPLICATE] = tally.ignored - reasons.total()
         if arrivals.arrivals is not None and arrivals.arrivals.max(initial=0) >= self.origin.began:
             touched = np.unique(arrivals.users).astype(np.intp)  # even a duplicate's arrival goes on record
         if not self.dry_run:
@@ -90,15 +90,15 @@ class Admission:
 
     def _sift(
         self, connection: Connection, arrivals: Entries, deleted: NDArray[np.bool_], now: int
-    ) -> tuple[NDArray[np.bool_], Counter[Reason]]:
+    ) -> tuple[NDArray[np.bool_], Counter[IgnoreReason]]:
         """Which arrivals may be merged at all, and why the others may not."""
         domain = self.domain
         removed = codes.find_removed(self.database, connection, domain.id, arrivals.items)
-        faults = {Reason.DELETED: deleted, Reason.ITEM_REMOVED: np.isin(arrivals.items, removed)}
+        faults = {IgnoreReason.DELETED: deleted, IgnoreReason.ITEM_REMOVED: np.isin(arrivals.items, removed)}
         if arrivals.events is not None:
-            faults[Reason.ZERO_WEIGHT] = (domain.event_weights == 0)[arrivals.events]
-            faults[Reason.EXPIRED] = expired(arrivals, domain, now)
-        allowed, reasons = np.ones(len(arrivals), bool), Counter[Reason]()
+            faults[IgnoreReason.ZERO_WEIGHT] = (domain.event_weights == 0)[arrivals.events]
+            faults[IgnoreReason.EXPIRED] = expired(arrivals, domain, now)
+        allowed, reasons = np.ones(len(arrivals), bool), Counter[IgnoreReason]()
         for reason, at_fault in faults.items():
             reasons[reason] = int(np.count_nonzero(allowed & at_fault))
             allowed &= ~at_fault
@@ -161,8 +161,10 @@ def _among(wanted: Entries, stored: Entries) -> NDArray[np.bool_]:
     return np.array([each in known for each in identities(wanted)] if known else [False] * len(wanted), bool)
 
 
-def _why_they_lost(arrivals: Entries, after: Entries) -> Counter[Reason]:
+def _why_they_lost(arrivals: Entries, after: Entries) -> Counter[IgnoreReason]:
     winners = after[locate(arrivals, after)[1]]
     unrated = np.isnan(arrivals.values) & ~np.isnan(winners.values)
     superseded = ~arrivals.equals(winners) & ~unrated
-    return Counter({Reason.ALREADY_RATED: int(unrated.sum()), Reason.SUPERSEDED: int(superseded.sum())})
+    return Counter(
+        {IgnoreReason.ALREADY_RATED: int(unrated.sum()), IgnoreReason.SUPERSEDED: int(superseded.sum())}
+    )

@@ -11,7 +11,7 @@ from cdlcca_store.ratings import merge
 from cdlcca_store.ratings.entries import Entries
 
 
-class Reason(StrEnum):
+class IgnoreReason(StrEnum):
     """Why a row was ignored."""
 
     DUPLICATE = "duplicate"
@@ -56,5 +56,5 @@ class BatchOutcome:
     """
 
     tally: merge.Tally
-    reasons: Counter[Reason]
+    reasons: Counter[IgnoreReason]
     late: Batch | None

@@ -15,7 +15,7 @@ from cdlcca_store.errors import InvalidError
 from cdlcca_store.ids import clean_id
 from cdlcca_store.ratings import clocks, deletions, merge, rows
 from cdlcca_store.ratings.admission import Admission
-from cdlcca_store.ratings.batch import Batch, BatchOutcome, Reason
+from cdlcca_store.ratings.batch import Batch, BatchOutcome, IgnoreReason
 from cdlcca_store.ratings.changes import user_locks
 from cdlcca_store.ratings.checking import checked_events, checked_times, checked_values
 from cdlcca_store.ratings.entries import Entries
@@ -30,7 +30,7 @@ class Written:
     """How many of a request's rows were `stored`, and how many were `ignored` for each reason."""
 
     stored: int
-    ignored: dict[Reason, int]
+    ignored: dict[IgnoreReason, int]
 
 
 class WritableRatings(LiveRatings):
@@ -67,7 +67,9 @@ class WritableRatings(LiveRatings):
                 with self._database.write(*user_locks(late.users)) as connection:
                     outcomes.append((admission, admission.admit_late(connection, late)))
         stored = sum(outcome.tally.added + outcome.tally.changed for _, outcome in outcomes)
-        return Written(stored, dict(sum((outcome.reasons for _, outcome in outcomes), Counter[Reason]())))
+        return Written(
+            stored, dict(sum((outcome.reasons for _, outcome in outcomes), Counter[IgnoreReason]()))
+        )
 
     def delete(self, user: str, domain: str, item: str, event: str | None = None) -> None:
         """Deletes what a user has of one item.

@@ -45,11 +45,11 @@ WorkFactory = Callable[[Store], Work]
 
 def retraining(store: Store) -> Work:
     """Trains on the `store`, for the targets and sources that a job names."""
-    from cdlcca_trainer.request import Request
+    from cdlcca_trainer.request import TrainingRequest
     from cdlcca_trainer.training import train
 
     def run(work: dict[str, Any], progress: Progress) -> Ending:
-        request = Request(tuple(work.get("targets", ())), tuple(work.get("sources", ())))
+        request = TrainingRequest(tuple(work.get("targets", ())), tuple(work.get("sources", ())))
         outcomes = train(store, request, progress)
         refusals = [outcome.refusal for outcome in outcomes if outcome.refusal]
         return Ending([outcome.model for outcome in outcomes], " ".join(refusals) or None)

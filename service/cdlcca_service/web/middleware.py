@@ -23,7 +23,7 @@ _REQUEST_ID = re.compile(rb"[\w.-]{1,64}")
 _log = structlog.get_logger()
 
 
-class Gate:
+class EdgeMiddleware:
     """Checks each request's key and size, turns errors into responses, and logs and counts the outcome.
 
     It is plain ASGI, because the framework's middleware alone takes longer than a recommendation. It wraps

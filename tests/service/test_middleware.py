@@ -4,7 +4,7 @@ import httpx
 from structlog.testing import capture_logs
 
 from cdlcca_service.web.access import Access
-from cdlcca_service.web.gate import Gate
+from cdlcca_service.web.middleware import EdgeMiddleware
 from cdlcca_store import Keys
 from tests.support.service import detail_of
 
@@ -13,8 +13,10 @@ def test_a_bug_is_a_problem_that_can_be_found_in_the_log_and_names_no_user():
     async def buggy(scope, receive, send):
         raise KeyError(scope["query_string"])
 
-    gate = Gate(buggy, Access(Keys(("key",), (), "")), {"/recommend"})
-    client = httpx.AsyncClient(transport=httpx.ASGITransport(gate), headers={"Authorization": "Bearer key"})
+    middleware = EdgeMiddleware(buggy, Access(Keys(("key",), (), "")), {"/recommend"})
+    client = httpx.AsyncClient(
+        transport=httpx.ASGITransport(middleware), headers={"Authorization": "Bearer key"}
+    )
     with capture_logs() as logged:
         reply = asyncio.run(client.get("http://test/recommend?user=someone-private"))
     bug, request = logged

@@ -18,7 +18,7 @@ _ACCENTS = re.compile("[\u0300-\u036f]")
 
 
 @dataclass(frozen=True)
-class Texts:
+class SearchIndex:
     """The searchable text of a catalogue.
 
     Each item's line is its id and its title, without case or accents, with a line break around each.
