@@ -136,6 +136,7 @@ class Stored(int):
     reasons: dict[str, int]
 
     def __new__(cls, stored: int, reasons: dict[str, int] | None = None) -> Self:
+        """Makes the number `stored`, with the counts of ignored rows by their `reasons`."""
         count = super().__new__(cls, stored)
         count.reasons = dict(reasons or {})
         count.ignored = sum(count.reasons.values())

@@ -34,6 +34,7 @@ class RecommendFastPath:
     service: Service
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        """Answers the request in `scope` if it is a valid `GET /recommend`, and else passes it on."""
         form, request = requests.RecommendQuery, None
         if scope.get("path") == "/recommend" and scope["method"] == "GET":
             with suppress(ValidationError):  # the long way explains what is wrong

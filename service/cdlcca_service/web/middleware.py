@@ -34,6 +34,7 @@ class EdgeMiddleware:
         self._app, self._access, self._paths = app, access, paths
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        """Refuses the request in `scope` or passes it on, and records how it was answered."""
         if scope["type"] != "http":
             await self._app(scope, receive, send)
             return
