@@ -249,15 +249,15 @@ class Model:
         predicted = self.predictor.predict_at(users.rating_features, items)
         return np.where(self.predictor.has(items), predicted, users.averages[:, None])
 
-    def like(self, domain: str, item: int) -> UserVectors | None:
-        """Returns a stand-in user whose scores are what having this `item` of the `domain` adds to anyone's.
+    def like(self, basket: Mapping[str, Codes]) -> UserVectors | None:
+        """Makes a stand-in user whose scores are what having some items adds to anyone's.
 
-        It is None if the item adds nothing.
+        Args:
+            basket: By domain, distinct items in order of code.
+
+        Returns:
+            The user, or None if the items add nothing.
         """
-        return self.like_all({domain: np.array([item], np.int32)})
-
-    def like_all(self, basket: Mapping[str, Codes]) -> UserVectors | None:
-        """Returns the stand-in user of `like` for a `basket`: distinct items in order of code, by domain."""
         known = {domain: items[items >= 0] for domain, items in basket.items()}
         if self.text and self.target in known:
             known[self.target] = self.text.with_stand_ins(known[self.target])

@@ -84,14 +84,14 @@ def test_an_explanation_adds_up(model, domains, only):
 
 @pytest.mark.parametrize("source", ["book", "music"])
 def test_similar_items_share_a_genre(model, source):
-    top = model.top(model.like(source, 3), 4)[0][0]
+    top = model.top(model.like({source: np.int32([3])}), 4)[0][0]
     assert set(top % len(GENRES)) == {3}
     assert source == "book" or 3 not in top
 
 
 @pytest.mark.parametrize(("source", "item"), [("music", 239), ("book", 240), ("book", -1), ("film", 0)])
 def test_nothing_is_like_an_item_that_the_model_cannot_place(model, source, item):
-    assert model.like(source, item) is None
+    assert model.like({source: np.int32([item])}) is None
 
 
 def test_vectors_survive_the_cache(model, domains):

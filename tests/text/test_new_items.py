@@ -155,7 +155,7 @@ def test_text_is_stored_with_a_model_or_apart(plain, described, domains, tmp_pat
     expected = described.top(everyone(described, domains), 50)
     for model in (Model.load(whole), read_text(plain, tmp_path)):
         assert np.array_equal(model.top(everyone(model, domains), 50), expected)
-        assert model.like("music", NEW[0])
+        assert model.like({"music": np.int32([NEW[0]])})
 
 
 @pytest.mark.parametrize("series_matter", [True, False])

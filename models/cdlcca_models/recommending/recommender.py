@@ -150,7 +150,7 @@ class Recommender:
         Returns:
             One list, and whether the model could place any of the items. If not, it is the popular list.
         """
-        fan = self.model.like_all(basket)
+        fan = self.model.like(basket)
         none = np.empty(0, np.int32)
         had = np.r_[basket.get(self.model.target, none), user.seen.items if user else none]
         excluded = Rows.single(had, np.zeros(len(had), np.float32)) if len(had) else None

@@ -10,7 +10,7 @@ from cdlcca_models.data.domain import DomainData, shared_users
 from cdlcca_models.kernels.arrays import Doubles, Mask, Positions
 from cdlcca_models.kernels.rng import user_uniforms
 from cdlcca_trainer.measuring.metrics import FEW_USERS
-from cdlcca_trainer.measuring.splits import Fold, TestSet, liked_from
+from cdlcca_trainer.measuring.splits import Fold, Splitter, TestSet, liked_from
 
 FOLDS = 5
 _ENOUGH_USERS = 2500  # for each source
@@ -20,7 +20,7 @@ _REVEALED_SHARE = 0.2
 
 
 @dataclass(frozen=True)
-class UserHoldout:
+class UserHoldout(Splitter):
     """Training's splitter: one fold where users are plenty, and up to five where they are scarce."""
 
     seed: int
@@ -45,7 +45,7 @@ class UserHoldout:
 
 
 @dataclass(frozen=True)
-class UserKFold:
+class UserKFold(Splitter):
     """The paper's splitter: the shared users of one pair fall into `folds`, of which this makes one."""
 
     folds: int

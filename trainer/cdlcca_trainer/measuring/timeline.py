@@ -15,7 +15,7 @@ from cdlcca_models.kernels.arrays import Mask, Positions
 from cdlcca_models.trends import Window
 from cdlcca_models.trends.picks import Picks
 from cdlcca_trainer.measuring.latest import history_reader, is_dated, latest_window, user_numbers
-from cdlcca_trainer.measuring.splits import Fold, TestSet, liked_from
+from cdlcca_trainer.measuring.splits import Fold, Splitter, TestSet, liked_from
 
 # A step is a hundredth of the target's ratings, within these bounds. Large steps have users enough in a few.
 _STEP_SHARE, _LEAST_STEP, _MOST_STEP = 0.01, 100, 7000
@@ -130,7 +130,7 @@ class Timeline:
 
 
 @dataclass(frozen=True)
-class TimeHoldout:
+class TimeHoldout(Splitter):
     """A splitter whose one fold fits on the ratings before a `timeline`'s steps, and tests on those."""
 
     timeline: Timeline
