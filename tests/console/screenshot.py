@@ -17,4 +17,4 @@ with sync_playwright() as playwright:
     page.get_by_role("searchbox").clear()
     page.get_by_role("heading", level=1).click()
     page.wait_for_timeout(1500)
-    page.screenshot(path="docs/images/console.png")
+    page.screenshot(path="docs/images/console.png", full_page=True)
