@@ -6,12 +6,14 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 
+from cdlcca_models import Interactions
 from cdlcca_models.data.history import HistoryReader
 from cdlcca_models.data.weighting import Weighting
 from cdlcca_models.kernels.latest import latest
 from cdlcca_models.trends.clock import ages, crowded_out, find_stamps
 from cdlcca_models.trends.links import ANYWHERE, NEARBY, Linker
 from cdlcca_models.trends.picks import Picks
+from cdlcca_models.trends.window import trimmed
 from tests.support.seasons import interactions
 
 TIMES = st.lists(st.integers(0, 6), max_size=9)
@@ -55,7 +57,7 @@ def test_an_age_counts_later_picks(times):
 )
 def test_a_stamp_holds_a_fifth_and_far_more_than_a_busy_time(sizes, stamps, out):
     times = np.arange(len(sizes)).repeat(sizes)
-    assert (find_stamps(times, len(times)), crowded_out(times).sum()) == (stamps, out)
+    assert (find_stamps(times, len(times)), crowded_out(times, np.arange(len(times))).sum()) == (stamps, out)
 
 
 @pytest.mark.parametrize("reach", [ANYWHERE, NEARBY])
@@ -85,3 +87,16 @@ def test_links_are_their_formula(reach):
     found[links.owners, links.items] = links.values
     assert 0 < (raters >= 5).mean() < 1
     assert_allclose(found, expected, rtol=1e-4)
+
+
+def test_which_of_a_crowded_time_count_does_not_depend_on_the_raters_numbers():
+    random = np.random.default_rng(0)
+    items, times = random.integers(50, size=600, dtype=np.int32), np.minimum(np.arange(600), 300)
+    ratings = {"music": Interactions(np.arange(0, 601, 2), items, np.ones(600, np.float32), times)}
+
+    def kept(raters):
+        rows = trimmed(raters.astype(np.uint64), ratings, np.zeros(600, bool), dated=True).ratings["music"]
+        return sorted(rows.items[rows.times == 300])
+
+    assert len(first := kept(np.arange(300))) == 100
+    assert kept(random.permutation(300)) == first

@@ -45,10 +45,10 @@ def find_stamps(times: Positions, ratings: int) -> list[int]:
     return stamps
 
 
-def crowded_out(times: Positions) -> Mask:
+def crowded_out(times: Positions, lots: Positions) -> Mask:
     """Returns a mask that says which picks at these `times` are beyond what one time may hold.
 
-    The first in the array have room.
+    Those with the lowest `lots` have room.
 
     This keeps an import that is too small or too late to be known as a stamp from making a trend. A
     time that is far too full keeps less, but never nothing: if such batches go on, they become the rule.
@@ -57,6 +57,7 @@ def crowded_out(times: Positions) -> Mask:
     room, out = max(_ALWAYS_ROOM, _FAR_MORE * _busy(sizes)), np.zeros(len(times), bool)
     for instant in instants[sizes > room]:
         crowd = np.flatnonzero(times == instant)
+        crowd = crowd[np.argsort(lots[crowd], kind="stable")]
         out[crowd[room if len(crowd) < _FAR_MORE * room else room // 4 :]] = True
     return out
 
