@@ -4,6 +4,7 @@ import os
 import shutil
 import signal
 import socket
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import psycopg
@@ -78,12 +79,14 @@ def test_stopping_lets_a_request_in_flight_finish(deploy, tmp_path):
 
 def test_workers_outlast_a_cleaner_and_a_kill_but_not_their_parent(deploy, tmp_path):
     def clean_temporary_folder():
-        (counts,) = tmp_path.glob("cdlcca-metrics-*")
-        shutil.rmtree(counts)
+        time.sleep(0.3)  # A request is counted just after its answer is sent.
+        for counts in tmp_path.glob("cdlcca-metrics-*"):
+            shutil.rmtree(counts)
 
     cdlcca = deploy(tmp_path)
     cdlcca.env["TMPDIR"] = str(tmp_path)
     with serving(cdlcca, "--no-trainer") as api:
+        assert any(tmp_path.glob("cdlcca-metrics-*"))
         clean_temporary_folder()
         before = api.top("user0")
         clean_temporary_folder()

@@ -149,7 +149,11 @@ def test_a_late_import_of_earlier_ratings_counts(shop):
 
 def test_a_window_is_built_from_the_latest_raters_in_steps(shop, monkeypatch):
     monkeypatch.setattr(feed, "_USERS_PER_STEP", 100)
-    for module in ("cdlcca_trainer.refreshing.feed", "cdlcca_models.trends.window"):
+    for module in (
+        "cdlcca_trainer.refreshing.feed",
+        "cdlcca_models.trends.window",
+        "cdlcca_models.trends.clock",
+    ):
         monkeypatch.setattr(f"{module}.MOST_PICKS", 200)
     shop.hit(count=20)
     shop.refresh()

@@ -31,7 +31,7 @@ class Shop:
 
     def __post_init__(self):
         self.reader = SnapshotReader(self.store)
-        self.now = max(self.store.ratings.latest_users(self.store.domains.get("music")).values())
+        self.now = max(self.store.ratings.latest_users(self.store.domains.get("music")).values(), default=0)
 
     @classmethod
     def restored(cls, store, backup):

@@ -45,10 +45,10 @@ def find_stamps(times: Positions, ratings: int) -> list[int]:
     return stamps
 
 
-def crowded_out(times: Positions, lots: Positions) -> Mask:
+def crowded_out(times: Positions, keys: Positions) -> Mask:
     """Returns a mask that says which picks at these `times` are beyond what one time may hold.
 
-    Those with the lowest `lots` have room.
+    Those that have room are spread evenly over the order of their `keys`.
 
     This keeps an import that is too small or too late to be known as a stamp from making a trend. A
     time that is far too full keeps less, but never nothing: if such batches go on, they become the rule.
@@ -57,8 +57,9 @@ def crowded_out(times: Positions, lots: Positions) -> Mask:
     room, out = max(_ALWAYS_ROOM, _FAR_MORE * _busy(sizes)), np.zeros(len(times), bool)
     for instant in instants[sizes > room]:
         crowd = np.flatnonzero(times == instant)
-        crowd = crowd[np.argsort(lots[crowd], kind="stable")]
-        out[crowd[room if len(crowd) < _FAR_MORE * room else room // 4 :]] = True
+        crowd = crowd[np.argsort(keys[crowd], kind="stable")]
+        kept = room if len(crowd) < _FAR_MORE * room else room // 4
+        out[np.delete(crowd, np.arange(kept) * len(crowd) // kept)] = True
     return out
 
 

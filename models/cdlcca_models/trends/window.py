@@ -15,7 +15,6 @@ from cdlcca_models.model import Model
 from cdlcca_models.trends.clock import MOST_PICKS, crowded_out, latest_of
 
 MOST_ENTRIES = 400_000  # in the histories of the latest raters
-_SCRAMBLE = 0x2545F4914F6CDD1D  # Any large odd number scatters the bits of what it multiplies.
 _MOST_NEW_ITEMS = 1000  # from one account
 
 _COLUMNS: dict[str, Any] = {
@@ -119,7 +118,7 @@ def trimmed(
     entries = Rows(target.indptr, np.arange(len(new), dtype=np.int32), target.values).take(order).items
     target, new = target.take(order), new[entries]
     times, owners = dates(target, ()), target.owners
-    times = np.where(crowded_out(times, _lots(target)), UNDATED, times)
+    times = np.where(crowded_out(times, _sort_keys(target)), UNDATED, times)
     wanted = (times != UNDATED) & dated
     picks = latest_of(times, wanted) | latest_of(times, new)
 
@@ -158,12 +157,11 @@ def _shortened(
     return dict(zip(model.domains, found, strict=True))
 
 
-def _lots(rows: Rows) -> Positions:
-    """A hash of each entry and its row. The raters' numbers would not do, as each rebuilding has new ones."""
-    keys = (rows.items.astype(np.int64) + 1) * _SCRAMBLE
-    sums = np.r_[0, np.cumsum(keys ^ (keys >> 29))][rows.indptr]
-    lots: Positions = (np.diff(sums).repeat(rows.sizes) + keys) * _SCRAMBLE
-    return lots
+def _sort_keys(rows: Rows) -> Positions:
+    """Keys by item and then by the row's items, which stay the same when the raters are numbered anew."""
+    sums = np.diff(np.r_[0, rows.items.cumsum(dtype=np.int64)][rows.indptr])
+    keys: Positions = rows.items.astype(np.int64) << 32 | sums.repeat(rows.sizes) % 2**32
+    return keys
 
 
 def _dated(rows: Rows, times: Positions) -> Interactions:
