@@ -44,7 +44,7 @@ def audience_beside_batch(bench):
 def _described(bench):
     """A copy of the trained store, so that the other benchmarks' catalogues stay bare."""
     with tempfile.TemporaryDirectory(dir=bench.root) as folder:
-        shutil.copytree(bench.trained().home, Path(folder, "home"))
+        shutil.copytree(bench.trained().folder / "home", Path(folder, "home"))
         apart(_write_feed, feed := Path(folder, "feed.parquet"), apart(_count, bench.files(), "item"))
         run(cdlcca := keyed(Path(folder)), "import-items", "book", feed)
         yield cdlcca
