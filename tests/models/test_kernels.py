@@ -96,7 +96,7 @@ def test_the_top_is_that_of_a_full_sort(size, k, seed, tied, live):
     random = np.random.default_rng(seed)
     lengths = np.float32(1) / random.permutation(np.arange(1, size + 1, dtype=np.float32))[:, None]
     segments = [normal(size, width, seed=seed + width) * lengths for width in (1, 0, 5, 3)]
-    vectors, allowed = normal(20, 9, seed=seed), random.random(size) < 0.8
+    vectors, allowed = normal(50, 9, seed=seed), random.random(size) < 0.8
     has = random.random((4, size)) < np.array([[0.9], [0.5], [0.5], [0.2]])
     vectors[::2, 1:6], has[0, 0], has[3, -1] = 0, True, True
     has[:3, size // 2 + 1 :] &= not live  # So the live term has items that are newer than the others.
@@ -104,10 +104,10 @@ def test_the_top_is_that_of_a_full_sort(size, k, seed, tied, live):
         segments, vectors = [(8 * segment).round() for segment in segments], vectors.round()
     links = [random_rows(width, size, 0.02, seed + width) for width in (size, 7)]
     links = [each.with_values(each.values / 64) for each in links]
-    features = [random_rows(20, len(each), 0.1, seed) for each in links]
+    features = [random_rows(50, len(each), 0.1, seed) for each in links]
     features, seen = (
         [each.with_values(each.values - 2) for each in features],
-        random_rows(20, size, 0.1, seed + 1),
+        random_rows(50, size, 0.1, seed + 1),
     )
 
     dense = [

@@ -20,6 +20,7 @@ Decoder: TypeAlias = DenseDecoder | Rows
 """A term's side of the items: a row for each item, or a sparse matrix of the term's features × items."""
 
 _FIRST_RUN, _RUN = 8, 128  # users
+_FEW = 32  # For so few users, as in a batch of requests, a matrix product saves less than it costs.
 
 
 @dataclass(frozen=True)
@@ -191,7 +192,8 @@ class Ranker:
         def block(users: slice) -> None:
             # The first places are scored for nearly everyone, and one matrix product does that ten times
             # as fast. Each run of users shows how many places that is worth for the next.
-            first, length, depths = users.start, _FIRST_RUN, [0] * len(masks)
+            first, depths = users.start, [0] * len(masks)
+            length = _FIRST_RUN if len(vectors) > _FEW else _FEW
             while first < users.stop:
                 run = slice(first, min(first + length, users.stop))
                 parts = [expand(features, decoder, run) for features, decoder in terms]
