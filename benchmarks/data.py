@@ -5,8 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.csv
 import pyarrow.parquet as pq
 
+from benchmarks.latent import LatentPopulation
 from cdlcca_trainer.demo.synthetic import Population
 
 
@@ -24,6 +26,8 @@ FOUR = {
     "movie": Size(426_897, 90_793, 28_281_946),
     "perfume": Size(19_717, 3_640, 253_948),
 }
+# MovieLens 1M's numbers, with its films cut into two domains.
+SMALL = {"book": Size(6_000, 1_600, 400_000), "movie": Size(6_000, 2_100, 600_000)}
 TESTED_USERS = 2000  # for each domain, cold, and as many warm
 
 
@@ -35,26 +39,41 @@ def crowd(times: float) -> dict[str, Size]:
     }
 
 
-def write(folder: Path, sizes: dict[str, Size], share: float, flat: bool, dated: bool = False) -> None:
+SHAPES = {"pair": PAIR, "latent": PAIR, "flat": PAIR, "dated": PAIR, "four": FOUR}
+SHAPES |= {"half": crowd(0.5), "double": crowd(2)}
+
+
+def write(folder: Path, shape: str, share: float) -> None:
     """For each domain, `NAME.parquet`, and the ratings kept from it in `NAME-cold` and `NAME-warm`."""
-    population = Population(int(max(size.users for size in sizes.values()) * share))
+    sizes, options = SHAPES[shape], {"flat": True} if shape == "flat" else {}
+    generator = LatentPopulation if shape == "latent" else Population
+    population = generator(int(max(size.users for size in sizes.values()) * share))
     group = np.arange(population.size) // min(TESTED_USERS, population.size // (20 * len(sizes)))
     random = np.random.default_rng(0)
     for number, (domain, size) in enumerate(sizes.items()):
         items, reach = int(size.items * share), size.users * share / population.size
-        sample = population.rate(domain, items, int(size.ratings * share), reach, flat=flat)
+        sample = population.rate(domain, items, int(size.ratings * share), reach, **options)
         # Real ids say nothing of popularity.
         columns = {
             "user": sample.users,
             "item": random.permutation(items)[sample.items],
             "rating": sample.ratings,
         }
-        if dated:
+        if shape == "dated":
             columns["timestamp"] = sample.dated(number).times
         cold = group[sample.users] == 2 * number
         warm = (group[sample.users] == 2 * number + 1) & (random.random(len(cold)) > 0.2)
         for suffix, rows in {"": ~(cold | warm), "-cold": cold, "-warm": warm}.items():
             pq.write_table(pa.table(columns).filter(rows), folder / f"{domain}{suffix}.parquet")
+
+
+def write_small(folder: Path) -> None:
+    """A million ratings by few users of few items, as one `NAME.csv` for each domain."""
+    population = LatentPopulation(SMALL["book"].users)
+    for domain, size in SMALL.items():
+        sample = population.rate(domain, size.items, size.ratings)
+        columns = {"user": sample.users, "item": sample.items, "rating": sample.ratings}
+        pyarrow.csv.write_csv(pa.table(columns), folder / f"{domain}.csv")
 
 
 def read(path: Path) -> dict[str, np.ndarray]:

@@ -15,14 +15,6 @@ from tests.support.command import PROGRAM
 from tests.support.service import keyed
 
 ROOT = Path(__file__).parents[1]
-SHAPES = {
-    "pair": data.PAIR,
-    "flat": data.PAIR,
-    "dated": data.PAIR,
-    "four": data.FOUR,
-    "half": data.crowd(0.5),
-    "double": data.crowd(2),
-}
 
 
 @dataclass(frozen=True)
@@ -71,14 +63,14 @@ class Workbench:
         if not folder.exists():
             draft = folder.with_name(f"{folder.name}.draft")
             draft.mkdir(parents=True, exist_ok=True)
-            apart(data.write, draft, SHAPES[shape], self.size, shape == "flat", shape == "dated")
+            apart(data.write, draft, shape, self.size)
             draft.rename(folder)
         return folder
 
     def imported(self, shape="pair"):
         """The command, on an SQLite store that holds these ratings."""
         cdlcca = keyed(self.files(shape))
-        for domain in SHAPES[shape]:
+        for domain in data.SHAPES[shape]:
             if domain not in cdlcca("domains", "list").stdout:
                 run(cdlcca, "import", domain, cdlcca.folder / f"{domain}.parquet")
         return cdlcca
