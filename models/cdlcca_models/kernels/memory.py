@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from cdlcca_models.kernels.arrays import Matrix
 from cdlcca_models.kernels.compiled import step
 
-AHEAD = 8  # entries between asking for a row and using it
+AHEAD = 32  # entries between asking for a row and using it
 _LINE = 64  # bytes in a cache line
 _WORTH_ALIGNING = 100_000  # entries
 
@@ -41,6 +41,13 @@ def prefetch(matrix: np.ndarray, row: int) -> None:
     width = matrix.strides[0]
     for offset in range(0, width, _LINE):
         _prefetch(matrix.ctypes.data + np.uint64(row * width + offset))
+
+
+@step
+def prefetch_columns(matrix: Matrix, row: int, column: int, count: int) -> None:
+    """Does what `prefetch` does, for only `count` numbers of the row, from `column` on."""
+    for offset in range(0, 4 * count, _LINE):
+        _prefetch(matrix.ctypes.data + np.uint64(row * matrix.strides[0] + 4 * column + offset))
 
 
 def _define_prefetch(typing_context: Any, address: Any) -> Any:

@@ -14,13 +14,13 @@ from cdlcca_models.kernels.arrays import (
     CodesOut,
     Mask,
     Matrix,
-    MatrixOut,
     Positions,
     Vector,
     VectorOut,
 )
 from cdlcca_models.kernels.compiled import kernel
-from cdlcca_models.kernels.memory import AHEAD, prefetch, zeros
+from cdlcca_models.kernels.memory import zeros
+from cdlcca_models.kernels.spmm import add_product, add_transposed_product
 from cdlcca_models.kernels.threads import over_blocks
 
 
@@ -122,7 +122,7 @@ class Rows:
         dense = np.ascontiguousarray(dense)
 
         def block(first: int, stop: int) -> None:
-            _matmul(self.indptr[first : stop + 1], self.items, self.values, dense, product[first:stop])
+            add_product(self.indptr[first : stop + 1], self.items, self.values, dense, product[first:stop])
 
         over_blocks(block, self.indptr, dense.shape[1])
         return product
@@ -133,7 +133,9 @@ class Rows:
 
         def block(first: int, stop: int) -> Matrix:
             part = zeros(width, dense.shape[1])
-            _transpose_matmul(self.indptr[first : stop + 1], self.items, self.values, dense[first:stop], part)
+            add_transposed_product(
+                self.indptr[first : stop + 1], self.items, self.values, dense[first:stop], part
+            )
             return part
 
         product, *others = over_blocks(block, self.indptr, dense.shape[1])
@@ -160,30 +162,6 @@ def _recode(items: Codes, codes: Codes) -> Codes:
     for entry, item in enumerate(items):
         recoded[entry] = codes[item] if 0 <= item < len(codes) else NO_ITEM
     return recoded
-
-
-@kernel
-def _matmul(indptr: Positions, items: Codes, values: Vector, dense: Matrix, product: MatrixOut) -> None:
-    for row in range(len(product)):
-        for entry in range(indptr[row], indptr[row + 1]):
-            prefetch(dense, items[min(entry + AHEAD, len(items) - 1)])
-            item, value = items[entry], values[entry]
-            if value != 0 and 0 <= item < len(dense):
-                for column in range(dense.shape[1]):
-                    product[row, column] += value * dense[item, column]
-
-
-@kernel
-def _transpose_matmul(
-    indptr: Positions, items: Codes, values: Vector, dense: Matrix, product: MatrixOut
-) -> None:
-    for row in range(len(dense)):
-        for entry in range(indptr[row], indptr[row + 1]):
-            prefetch(product, items[min(entry + AHEAD, len(items) - 1)])
-            item, value = items[entry], values[entry]
-            if value != 0 and item < len(product):
-                for column in range(dense.shape[1]):
-                    product[item, column] += value * dense[row, column]
 
 
 @kernel
