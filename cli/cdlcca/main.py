@@ -24,6 +24,7 @@ from cdlcca.commands import (
     serve,
     train,
 )
+from cdlcca.process import trim_overhead
 from cdlcca.terminal import say
 
 _INTERRUPTED = 128 + signal.SIGINT
@@ -78,6 +79,7 @@ def _options(
 
 def main() -> None:
     """Runs the command. What the user can mend gets one message; only a bug gets a traceback."""
+    trim_overhead()
     try:
         app(prog_name="cdlcca")  # Typer itself ends quietly on a broken pipe
     except SystemExit as ending:

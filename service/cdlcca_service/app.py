@@ -12,6 +12,7 @@ from fastapi_offline import FastAPIOffline
 from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp
 
+from cdlcca_models.kernels.compiled import load_kernels
 from cdlcca_service.recommending.cache import VectorCache
 from cdlcca_service.routes import (
     catalogue,
@@ -49,6 +50,7 @@ def create_app(settings: Settings, shared: Path | None = None) -> ASGIApp:
     store.database.writes_keep_timeouts = True
     keys = store.keys()
     cache = VectorCache(settings.redis_url, keys.cache) if settings.redis_url else None
+    load_kernels()  # No request may wait for Numba.
     service = Service(store, cache, shared)
     api = FastAPIOffline(
         title="cdlcca",

@@ -111,8 +111,8 @@ def test_live_terms_are_written_apart_and_may_add_items(
 
 def test_an_empty_file_in_the_kernels_cache_is_replaced(tmp_path):
     (tmp_path / "one.py").write_text("def one(x: int) -> int:\n    return x + 1\n")
-    function = runpy.run_path(str(tmp_path / "one.py"), run_name=__name__)["one"]
     for pattern in ("none yet", "*.nbi", "*.nbc"):
+        function = runpy.run_path(str(tmp_path / "one.py"), run_name=__name__)["one"]
         for path in tmp_path.rglob(pattern):
             path.write_bytes(b"")
         assert kernel(function)(1) == 2

@@ -1,4 +1,4 @@
-"""Those who want only the command or the client do not pay for the estimator."""
+"""Those who want only the command or the client do not pay for the estimator, nor anyone for SciPy."""
 
 import subprocess
 import sys
@@ -13,8 +13,16 @@ HEAVY = {"numba", "numpy", "pandas", "sqlalchemy", "fastapi"}
     [
         ("from cdlcca import AsyncClient, Client", HEAVY),
         ("import cdlcca.main", HEAVY | {"httpx", "pydantic"}),
+        ("import cdlcca_trainer.training", {"joblib", "pandas", "pyarrow", "scipy.linalg"}),
+        ("import cdlcca.estimator", {"joblib", "scipy.linalg", "scipy.sparse"}),
     ],
 )
 def test_an_import_loads_only_what_it_needs(statement, unwanted):
     loaded = subprocess.check_output([sys.executable, "-c", f"{statement}; import sys; print(*sys.modules)"])
     assert not unwanted & set(loaded.decode().split())
+
+
+def test_an_empty_store_is_reported_before_anything_compiles(cdlcca, tmp_path):
+    cdlcca.env["NUMBA_CACHE_DIR"] = str(tmp_path / "kernels")
+    assert "no ratings to train on" in cdlcca.refusal("train")
+    assert not list(tmp_path.rglob("*.nbc"))

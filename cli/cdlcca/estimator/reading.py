@@ -9,10 +9,9 @@ from typing import Any, Literal, TypeAlias, TypedDict
 
 import pandas as pd
 import pyarrow as pa
-from scipy import sparse
 
 from cdlcca.estimator.ids import IdKind, kind_of
-from cdlcca.estimator.tables import frame_columns, frame_table, matrix_table
+from cdlcca.estimator.tables import SparseMatrix, frame_columns, frame_table, matrix_table
 from cdlcca.estimator.warning import warn
 from cdlcca.options import as_list
 from cdlcca_store import InvalidError, Scale
@@ -31,7 +30,7 @@ from cdlcca_store.files.wording import Wording
 from cdlcca_store.ratings.merge import merged
 from cdlcca_store.ratings.table import RatingTable
 
-GivenRatings: TypeAlias = pd.DataFrame | sparse.sparray | sparse.spmatrix
+GivenRatings: TypeAlias = pd.DataFrame | SparseMatrix
 GivenUnrated: TypeAlias = float | str | Sequence[float | str]
 GivenEvents: TypeAlias = Mapping[str, float] | str
 GivenScale: TypeAlias = tuple[float, float] | str | None
@@ -82,7 +81,7 @@ class Keywords(Wording):
 
 def is_ratings(given: object) -> bool:
     """Returns whether `given` is a data frame or a sparse matrix."""
-    return isinstance(given, pd.DataFrame) or sparse.issparse(given)
+    return isinstance(given, pd.DataFrame | SparseMatrix)
 
 
 def check_options(options: Mapping[str, object], domains: Collection[str]) -> None:
@@ -169,8 +168,8 @@ def read(
         if isinstance(given, pd.DataFrame):
             table, shape = _frame(given, roles, options, one_user), None
         else:
-            matrix = given.reshape(1, -1) if one_user and given.ndim == 1 else given
-            if matrix.ndim != 2:
+            matrix = given.tocoo().reshape(1, -1) if one_user and len(given.shape) == 1 else given
+            if len(matrix.shape) != 2:
                 raise InvalidError("The matrix must have two dimensions: users and items.")
             table, shape, options = matrix_table(matrix, scale), matrix.shape, replace(options, columns=None)
         if events:

@@ -1,7 +1,7 @@
 """Frames and sparse matrices as Arrow tables, which is what the importer's reader takes."""
 
 from itertools import islice
-from typing import Any
+from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 import pandas as pd
@@ -15,6 +15,22 @@ from cdlcca_store.files.layout import HEAD_ROWS
 from cdlcca_store.files.roles import RATING
 
 _UNPADDED = ("coo", "csr", "csc")  # the other formats store zeros that nobody gave, or cannot store any
+
+
+@runtime_checkable
+class SparseMatrix(Protocol):
+    """What is used of a SciPy sparse matrix or array. Those who have none need not install SciPy."""
+
+    @property
+    def format(self) -> str:
+        """Its layout, such as `csr`."""
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """Its length in each dimension."""
+
+    def tocoo(self) -> Any:
+        """Returns it as coordinates and values."""
 
 
 def frame_columns(frame: pd.DataFrame) -> list[tuple[str, Any]]:
@@ -39,7 +55,7 @@ def frame_table(columns: list[tuple[str, Any]], roles: Columns) -> pa.Table:
     return pa.table(arrays, names=names)
 
 
-def matrix_table(matrix: Any, scale: ScaleChoice) -> pa.Table:
+def matrix_table(matrix: SparseMatrix, scale: ScaleChoice) -> pa.Table:
     """Returns a sparse `matrix` as a table of ratings on that `scale`.
 
     A row's number is the user's id, and a column's the item's. Repeated entries are not summed.

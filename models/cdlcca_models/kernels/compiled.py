@@ -1,8 +1,10 @@
 """Compiles inner loops with Numba. They release the GIL, so plain threads run them side by side."""
 
 import inspect
+import threading
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cache, wraps
 from pickle import UnpicklingError
 from typing import Any, TypeVar, cast, get_args
 
@@ -10,22 +12,58 @@ import numba
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-# Sums may be reordered for SIMD, but NaN and infinity keep their meaning: NaN stands for "not rated".
-_OPTIONS = {"nogil": True, "fastmath": {"reassoc", "contract"}, "error_model": "numpy"}
+_OPTIONS = {
+    "nogil": True,
+    # Sums may be reordered for SIMD, but NaN and infinity keep their meaning: NaN stands for "not rated".
+    "fastmath": {"reassoc", "contract"},
+    "error_model": "numpy",
+    "no_cfunc_wrapper": True,  # Nothing calls them from C, and a wrapper takes time to compile and to load.
+}
+_kernels: list[Callable[..., Any]] = []
+_loading = threading.Lock()
 
 
 def kernel(function: Function) -> Function:
-    """Compiles `function` at import, for its annotated types, so that no request waits for Numba."""
-    parameters = inspect.signature(function).parameters.values()
-    signature = tuple(_numba_type(parameter.annotation) for parameter in parameters)
-    with suppress(RuntimeError, OSError):  # A read-only install or a full disk has no room for a cache.
-        return cast(Function, _compile(numba.njit(cache=True, **_OPTIONS)(function), signature))
-    return cast(Function, _compile(numba.njit(**_OPTIONS)(function), signature))
+    """Returns `function` as a kernel, which is compiled for its annotated types when it is first called.
+
+    Python calls kernels, and kernels call only steps.
+    """
+    _kernels.append(function)
+    compiled = None
+
+    @wraps(function)
+    def call(*arguments: Any) -> Any:
+        nonlocal compiled
+        if compiled is None:
+            compiled = _load(function)
+        return compiled(*arguments)
+
+    return cast(Function, call)
 
 
 def step(function: Function) -> Function:
     """Marks `function` as a helper of kernels, which is inlined into each one that calls it."""
-    return cast(Function, numba.njit(forceinline=True, **_OPTIONS)(function))
+    return cast(Function, numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(function))
+
+
+def load_kernels() -> None:
+    """Loads every kernel that has been imported, so that no later call waits for Numba."""
+    for function in _kernels:
+        _load(function)
+
+
+def _load(function: Callable[..., Any]) -> Any:
+    with _loading:  # Several threads may make the first call together.
+        return _compiled(function)
+
+
+@cache
+def _compiled(function: Callable[..., Any]) -> Any:
+    parameters = inspect.signature(function).parameters.values()
+    signature = tuple(_numba_type(parameter.annotation) for parameter in parameters)
+    with suppress(RuntimeError, OSError):  # A read-only install or a full disk has no room for a cache.
+        return _compile(numba.njit(cache=True, **_OPTIONS)(function), signature)
+    return _compile(numba.njit(**_OPTIONS)(function), signature)
 
 
 def _compile(dispatcher: Any, signature: tuple[Any, ...]) -> Any:

@@ -11,6 +11,7 @@ import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from cdlcca_models.kernels.arrays import Positions
+from cdlcca_models.kernels.cores import usable_cores
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -74,7 +75,5 @@ def _libraries() -> ThreadpoolController:
 
 @cache
 def _pool(most: int) -> tuple[ThreadPoolExecutor, int]:
-    from joblib import cpu_count  # unlike os.cpu_count, it respects a container's quota
-
-    blocks = min(cpu_count(), most)
+    blocks = min(usable_cores(), most)
     return ThreadPoolExecutor(blocks, "cdlcca-blocks"), blocks

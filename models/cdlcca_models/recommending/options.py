@@ -48,28 +48,41 @@ class ListOptions(BaseModel, Generic[Ids]):
     A `Recommender` applies all but `include_seen`, which is for `Model.encode`.
     """
 
-    model_config = ConfigDict(extra="forbid", use_attribute_docstrings=True)
+    # Descriptions are not docstrings here, because reading those from the source slows every command.
+    model_config = ConfigDict(extra="forbid")
 
-    k: _Whole = Field(default=10, ge=1)
-    """How many items to return."""
-    offset: _Whole = Field(default=0, ge=0)
-    """How many of the best items to pass over, for paging."""
-    exclude: Ids = Field(default_factory=list)  # type: ignore[assignment]
-    """Items to leave out."""
-    category: list[_Word] = Field(default_factory=list, max_length=10_000, fail_fast=True)
-    """Only items in any of these categories, in any letter case."""
-    candidates: Ids | None = None
-    """Only these items."""
+    k: _Whole = Field(default=10, ge=1, description="How many items to return.")
+    offset: _Whole = Field(
+        default=0, ge=0, description="How many of the best items to pass over, for paging."
+    )
+    exclude: Ids = Field(default_factory=list, description="Items to leave out.")  # type: ignore[assignment]
+    category: list[_Word] = Field(
+        default_factory=list,
+        max_length=10_000,
+        fail_fast=True,
+        description="Only items in any of these categories, in any letter case.",
+    )
+    candidates: Ids | None = Field(default=None, description="Only these items.")
     where: WhereRules = Field(default_factory=list)
     max_per: MaxPerRules = Field(default_factory=list)
-    min_rating: _Number | None = None
-    """Only items whose predicted rating is at least this."""
-    include_seen: bool = False
-    """Leave out only what the user dislikes, and not all that they have had."""
-    diversity: _Number = Field(default=0, ge=0, le=1)
-    """From 0 to 1: how far to prefer items that are unlike those above them."""
-    novelty: _Number = Field(default=0, ge=0, le=1)
-    """From 0 to 1: the share of the places that go to less popular items."""
+    min_rating: _Number | None = Field(
+        default=None, description="Only items whose predicted rating is at least this."
+    )
+    include_seen: bool = Field(
+        default=False, description="Leave out only what the user dislikes, and not all that they have had."
+    )
+    diversity: _Number = Field(
+        default=0,
+        ge=0,
+        le=1,
+        description="From 0 to 1: how far to prefer items that are unlike those above them.",
+    )
+    novelty: _Number = Field(
+        default=0,
+        ge=0,
+        le=1,
+        description="From 0 to 1: the share of the places that go to less popular items.",
+    )
 
     def within(self, size: int) -> Self:
         """Returns the same options with a page that is no longer, and starts no later, than

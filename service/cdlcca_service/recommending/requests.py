@@ -63,7 +63,7 @@ class GivenRating(DomainItem):
     """ISO 8601, or Unix seconds or milliseconds; by default, now."""
 
 
-class _Listing(ListOptions[Ids], Generic[Ids]):
+class _Listing(ListOptions[Ids], Generic[Ids], use_attribute_docstrings=True):
     k: Count = 10
     """How many items to return."""
     offset: Offset = 0

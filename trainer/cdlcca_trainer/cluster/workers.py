@@ -23,7 +23,7 @@ class Workers:
         self._homes = self._alive(patience, "has no workers")
         self._running: list[Future[Any]] = []
         self._next_look = 0.0
-        # An empty task makes each worker load the kernels while the database is being frozen.
+        # An empty task makes each worker import the mathematics while the database is being frozen.
         self.start([[RemoteCall(int)]] * len(self))
 
     def __len__(self) -> int:

@@ -10,13 +10,13 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import nnls
 
 from cdlcca_models.blend import BlendWeights
 from cdlcca_models.domain_weights import DomainWeights
 from cdlcca_models.fitted_terms import FittedTerms
 from cdlcca_models.kernels.arrays import Doubles, Matrix, Vector
 from cdlcca_trainer.fitting.candidates import CandidateScores
+from cdlcca_trainer.fitting.optimisation import non_negative_minimum
 from cdlcca_trainer.fitting.signals import Signal
 from cdlcca_trainer.measuring.metrics import FEW_USERS
 
@@ -138,8 +138,8 @@ def non_negative(gram: Doubles, products: Doubles) -> Doubles:
     """
     lengths = np.sqrt(gram.diagonal())
     lengths = np.where(lengths > lengths.max() * 1e-6, lengths, np.inf)
-    root = np.linalg.cholesky(gram / np.outer(lengths, lengths) + 1e-3 * np.eye(len(gram)))
-    found: Doubles = nnls(root.T, np.linalg.solve(root, products / lengths))[0] / lengths
+    ridged = gram / np.outer(lengths, lengths) + 1e-3 * np.eye(len(gram))
+    found: Doubles = non_negative_minimum(ridged, products / lengths) / lengths
     return found
 
 

@@ -9,7 +9,6 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import minimize
 
 from cdlcca_models import Interactions, Model, Rows
 from cdlcca_models.data.domain import DomainData
@@ -21,6 +20,7 @@ from cdlcca_models.kernels.blocks import Blocks
 from cdlcca_models.kernels.rng import user_uniforms
 from cdlcca_models.model import MOST_ITEMS
 from cdlcca_models.terms.repeats import Repeats, factors, item_counts, item_features, pair_features
+from cdlcca_trainer.fitting.optimisation import bounded_minimum
 
 # For each feature: its usual weight, which a short or undated log leaves in place, and the least that it may
 # be. More, later and more often repeated never count against an item.
@@ -117,19 +117,30 @@ def _fit_weights(replays: list[_Choices]) -> Vector:
     if not any(len(each.sizes) for each in replays):
         return _USUAL.astype(np.float32)
     features, picked, sizes, totals = (np.concatenate(part, axis=-1) for part in zip(*replays, strict=True))
-    # With centred features the search needs far fewer steps. The constant's weight makes up for it.
+    # Centred features keep the Hessian well conditioned. The constant's weight makes up for them.
     means = np.r_[0, features[1:].mean(1, np.float64)]
     centred, starts, usual = features - means[:, None], sizes.cumsum() - sizes, _USUAL.copy()
     usual[0] += _USUAL @ means
 
-    def loss(weights: Doubles) -> tuple[float, Doubles]:
-        utilities = weights @ centred
-        odds, shift = np.exp(np.minimum(utilities, 50)), weights - usual
-        sums = 1 + np.add.reduceat(odds, starts)
-        value = totals @ np.log(sums) - picked @ utilities + _RIDGE * shift @ shift / 2
-        return value, centred @ (odds * (totals / sums).repeat(sizes) - picked) + _RIDGE * shift
+    picked_features = centred @ picked
 
-    bounds = [(least, None) for _, least in _PAIR_WEIGHTS + _ITEM_WEIGHTS]
-    found = minimize(loss, usual, jac=True, method="L-BFGS-B", bounds=bounds, options={"ftol": 1e-7}).x
+    def odds_and_sums(weights: Doubles) -> tuple[Doubles, Doubles]:
+        odds = np.exp(np.minimum(weights @ centred, 50))
+        return odds, 1 + np.add.reduceat(odds, starts)
+
+    def loss(weights: Doubles) -> float:
+        ridge = _RIDGE * np.square(weights - usual).sum() / 2
+        return float(totals @ np.log(odds_and_sums(weights)[1]) - picked_features @ weights + ridge)
+
+    def derivatives(weights: Doubles) -> tuple[Doubles, Doubles]:
+        odds, sums = odds_and_sums(weights)
+        expected = centred * (odds * (totals / sums).repeat(sizes))
+        by_user = np.add.reduceat(expected, starts, axis=1)
+        hessian = expected @ centred.T - by_user / np.where(totals, totals, 1) @ by_user.T
+        gradient = by_user.sum(1) - picked_features + _RIDGE * (weights - usual)
+        return gradient, hessian + _RIDGE * np.eye(len(weights))
+
+    least = np.array([-np.inf if low is None else low for _, low in _PAIR_WEIGHTS + _ITEM_WEIGHTS])
+    found = bounded_minimum(loss, derivatives, usual, least)
     found[0] -= found @ means
     return found.astype(np.float32)

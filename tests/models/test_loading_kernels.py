@@ -1,0 +1,47 @@
+"""When kernels are loaded, and how many cores they get."""
+
+import os
+import runpy
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from cdlcca_models.kernels import compiled
+from cdlcca_models.kernels.cores import usable_cores
+
+
+@pytest.fixture
+def add_one(tmp_path, monkeypatch):
+    monkeypatch.setattr(compiled, "_kernels", [])
+    (tmp_path / "one.py").write_text("def one(x: int) -> int:\n    return x + 1\n")
+    return compiled.kernel(runpy.run_path(str(tmp_path / "one.py"), run_name=__name__)["one"])
+
+
+def test_a_kernel_is_compiled_once_at_its_first_call(add_one, tmp_path):
+    assert not list(tmp_path.rglob("*.nbc"))
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(add_one, range(4))) == [1, 2, 3, 4]
+    assert len(list(tmp_path.rglob("*.nbc"))) == 1
+
+
+def test_kernels_can_be_loaded_before_any_call(add_one, tmp_path):
+    compiled.load_kernels()
+    assert list(tmp_path.rglob("*.nbc"))
+
+
+@pytest.mark.parametrize(
+    ("files", "most"),
+    [
+        ({}, 10**6),
+        ({"cpu.max": "max 100000\n"}, 10**6),
+        ({"cpu.max": "50000 100000\n"}, 1),
+        ({"cpu.max": "150000 100000\n"}, 2),
+        ({"cpu/cpu.cfs_quota_us": "-1\n", "cpu/cpu.cfs_period_us": "100000\n"}, 10**6),
+        ({"cpu/cpu.cfs_quota_us": "100000\n", "cpu/cpu.cfs_period_us": "100000\n"}, 1),
+    ],
+)
+def test_a_containers_quota_limits_the_cores(files, most, tmp_path):
+    (tmp_path / "cpu").mkdir()
+    for name, text in files.items():
+        (tmp_path / name).write_text(text)
+    assert usable_cores(tmp_path) == min(most, len(os.sched_getaffinity(0)))
