@@ -8,19 +8,37 @@ from pathlib import Path
 
 from joblib import cpu_count
 
-from benchmarks import calls, cluster, importing, lists, refreshing, serving, text, training
-from benchmarks.workbench import Workbench
+from benchmarks import (
+    calls,
+    cluster,
+    features,
+    importing,
+    installing,
+    lists,
+    refreshing,
+    serving,
+    small,
+    text,
+    training,
+)
+from benchmarks.workbench import Workbench, run
 
 PARTS = {
     "train": training.beside_implicit,
+    "small": small.beside_a_script,
     "batch": training.batch_beside_implicit,
+    "serve": serving.beside_implicit,
+    "flat": serving.flat_request,
+    "import": importing.beside_pandas,
+    "import-thin": importing.few_ratings_a_user,
+    "install": installing.size,
+    "features": features.through_every_interface,
     "growth": training.growth,
     "four": training.four_domains,
     "tune": training.tuning,
     "evaluate": training.evaluation,
     "cluster": cluster.beside_one_process,
     "cluster-growth": cluster.growth,
-    "serve": serving.beside_implicit,
     "rules": lists.beside_plain_requests,
     "audience": lists.audience_beside_batch,
     "retrain": serving.while_retraining,
@@ -28,8 +46,6 @@ PARTS = {
     "refresh": refreshing.new_ratings,
     "calls": calls.every_call,
     "text": text.large_catalogue,
-    "import": importing.beside_pandas,
-    "import-thin": importing.few_ratings_a_user,
     "import-items": importing.catalogue,
     "import-events": importing.events_beside_pandas,
 }
@@ -42,6 +58,17 @@ def main():
     parser.add_argument(
         "--keep", type=Path, metavar="FOLDER", help="keep data and models here for later runs"
     )
+    parser.add_argument(
+        "--ratings",
+        type=Path,
+        nargs="+",
+        default=(),
+        metavar="FOLDER",
+        help="for the part small: folders of your own DOMAIN.csv[.gz] files, and any DOMAIN.items.csv[.gz]",
+    )
+    parser.add_argument(
+        "--beside", type=Path, metavar="PROGRAM", help="for the part serve: another install's cdlcca command"
+    )
     options = parser.parse_args()
     if unknown := set(options.parts) - set(PARTS):
         parser.error(f"there is no part {min(unknown)}: choose from {', '.join(PARTS)}")
@@ -49,14 +76,23 @@ def main():
         parser.error("--size must be from 0.01 to 100")
     for name in [name for name in os.environ if name.startswith("CDLCCA_")]:
         del os.environ[name]  # never a real deployment
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # An install has bytecode.
 
     print(f"{cpu_count()} cores, {platform.platform()}, Python {platform.python_version()}")
     with tempfile.TemporaryDirectory() as scratch:
-        bench = Workbench((options.keep or Path(scratch)).absolute(), options.size)
-        bench.root.mkdir(parents=True, exist_ok=True)
+        _warm_up(Workbench(Path(scratch, "warm-up"), 0.01))
+        root, other = (options.keep or Path(scratch)).absolute(), options.beside and options.beside.absolute()
+        bench = Workbench(root, options.size, tuple(folder.absolute() for folder in options.ratings), other)
+        root.mkdir(parents=True, exist_ok=True)
         for name in options.parts or PARTS:
             print(f"\n{name}", flush=True)
             PARTS[name](bench)
+
+
+def _warm_up(bench):
+    """Compiles the bytecode and the kernels, which an install does only once."""
+    cdlcca = bench.trained("dated")
+    run(cdlcca, "recommend", "--all", "--target", "movie", "--out", cdlcca.folder / "lists.parquet")
 
 
 if __name__ == "__main__":

@@ -8,11 +8,9 @@ import time
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
-from benchmarks.workbench import run, show
+from benchmarks.workbench import median_ms, run, show
 from tests.support.servers import PostgresServer
 from tests.support.service import keyed, open_store, serving
-
-_SECONDS_A_CALL = 1.0
 
 
 def every_call(bench):
@@ -21,12 +19,7 @@ def every_call(bench):
         f"{statistics.median(run(bench.trained(), '--help').seconds for _ in range(5)):.2f} s",
     )
     columns = {}
-    for shape, database in [
-        ("pair", "SQLite"),
-        ("pair", "PostgreSQL"),
-        ("four", "SQLite"),
-        ("flat", "SQLite"),
-    ]:
+    for shape, database in [("pair", "SQLite"), ("pair", "PostgreSQL"), ("four", "SQLite")]:
         with _copy(bench.trained(shape), database) as cdlcca:
             columns[f"{shape}, {database}"] = time_calls(cdlcca)
     show("milliseconds", *(f"{name:>17}" for name in columns))
@@ -42,7 +35,7 @@ def time_calls(cdlcca, source="book", target="movie"):
         times["start-up"] = 1000 * (time.perf_counter() - began)
         del api.headers["Connection"]
         for name, call in _calls(api, *_sample(cdlcca, source, target), source, target).items():
-            times[name] = _median_ms(call)
+            times[name] = median_ms(call)
         cdlcca("train", "--target", target, "--no-activate")
         newest = next(
             each["model"] for each in api("GET /admin/models")["models"] if each["target"] == target
@@ -100,15 +93,6 @@ def _sample(cdlcca, source, target):
         return store.ratings.users(domains[0])[-20_000:], *(
             store.items.names(each)[:20_000] for each in domains
         )
-
-
-def _median_ms(call):
-    times = []
-    while len(times) < 3 or sum(times) < _SECONDS_A_CALL:
-        began = time.perf_counter()
-        call()
-        times.append(time.perf_counter() - began)
-    return 1000 * statistics.median(times)
 
 
 @contextmanager

@@ -8,6 +8,7 @@ import pyarrow as pa
 import pyarrow.csv
 import pyarrow.parquet as pq
 
+from benchmarks import catalogues
 from benchmarks.latent import LatentPopulation
 from cdlcca_trainer.demo.synthetic import Population
 
@@ -26,6 +27,9 @@ FOUR = {
     "movie": Size(426_897, 90_793, 28_281_946),
     "perfume": Size(19_717, 3_640, 253_948),
 }
+SHOP = Size(186_877, 20_000, 1_000_000)  # A third domain, of events.
+EVENTS = {"view": 1, "cart": 3, "purchase": 5, "dislike": -5}
+TOPICS = 48  # In the demo's generator, item i is in the niche i % 48.
 # MovieLens 1M's numbers, with its films cut into two domains.
 SMALL = {"book": Size(6_000, 1_600, 400_000), "movie": Size(6_000, 2_100, 600_000)}
 TESTED_USERS = 2000  # for each domain, cold, and as many warm
@@ -39,7 +43,9 @@ def crowd(times: float) -> dict[str, Size]:
     }
 
 
-SHAPES = {"pair": PAIR, "latent": PAIR, "flat": PAIR, "dated": PAIR, "four": FOUR}
+# "latent" is from the second generator. In "flat" all items are equally popular. "dated" has times, and
+# "full" also has text, attributes and events.
+SHAPES = {"pair": PAIR, "latent": PAIR, "flat": PAIR, "dated": PAIR, "full": PAIR, "four": FOUR}
 SHAPES |= {"half": crowd(0.5), "double": crowd(2)}
 
 
@@ -53,18 +59,26 @@ def write(folder: Path, shape: str, share: float) -> None:
     for number, (domain, size) in enumerate(sizes.items()):
         items, reach = int(size.items * share), size.users * share / population.size
         sample = population.rate(domain, items, int(size.ratings * share), reach, **options)
-        # Real ids say nothing of popularity.
-        columns = {
-            "user": sample.users,
-            "item": random.permutation(items)[sample.items],
-            "rating": sample.ratings,
-        }
-        if shape == "dated":
+        ids = random.permutation(items)  # Real ids say nothing of popularity.
+        columns = {"user": sample.users, "item": ids[sample.items], "rating": sample.ratings}
+        if shape in ("dated", "full"):
             columns["timestamp"] = sample.dated(number).times
         cold = group[sample.users] == 2 * number
         warm = (group[sample.users] == 2 * number + 1) & (random.random(len(cold)) > 0.2)
         for suffix, rows in {"": ~(cold | warm), "-cold": cold, "-warm": warm}.items():
             pq.write_table(pa.table(columns).filter(rows), folder / f"{domain}{suffix}.parquet")
+        if shape == "full":
+            ids = np.append(ids, items + np.arange(items // 20))  # Nobody has rated these.
+            described = catalogues.described(ids, np.arange(len(ids)) % TOPICS, random)
+            pq.write_table(described, folder / f"{domain}-items.parquet")
+    if shape == "full":
+        log = population.rate("shop", int(SHOP.items * share), int(SHOP.ratings * share)).dated()
+        columns = {"user": log.users, "item": log.items, "timestamp": log.times}
+        pq.write_table(pa.table(columns | {"event": events(len(log.users), random)}), folder / "shop.parquet")
+
+
+def events(count: int, random: np.random.Generator) -> pa.Array:
+    return pa.array(list(EVENTS)).take(random.choice(len(EVENTS), count, p=[0.85, 0.09, 0.05, 0.01]))
 
 
 def write_small(folder: Path) -> None:
@@ -74,6 +88,13 @@ def write_small(folder: Path) -> None:
         sample = population.rate(domain, size.items, size.ratings)
         columns = {"user": sample.users, "item": sample.items, "rating": sample.ratings}
         pyarrow.csv.write_csv(pa.table(columns), folder / f"{domain}.csv")
+
+
+def write_attributes(path: Path, ratings: Path) -> None:
+    """For the items that a file of `ratings` names."""
+    items = np.unique(read(ratings)["item"])
+    columns = catalogues.attributes(len(items), np.random.default_rng(0))
+    pq.write_table(pa.table({"item": items} | columns), path)
 
 
 def read(path: Path) -> dict[str, np.ndarray]:

@@ -13,13 +13,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
+from benchmarks.data import EVENTS, events
 from benchmarks.workbench import apart, run, show, timed
 from cdlcca_store import Rating
 from cdlcca_trainer.demo.synthetic import SCALE, Population
 from tests.support.service import keyed, open_store
 
 ROWS = 30_000_000
-EVENTS = {"view": 1, "cart": 3, "purchase": 5, "dislike": -5}
 PANDAS = """
 import sqlite3, sys, pandas
 database = sqlite3.connect(sys.argv[2])
@@ -33,7 +33,7 @@ def beside_pandas(bench):
     ratings = _file(bench, "ratings", _write_ratings)
     with tempfile.TemporaryDirectory(dir=bench.root) as folder:
         cdlcca = keyed(Path(folder))
-        _race(cdlcca, ratings, "import", "book")
+        _export(cdlcca, _race(cdlcca, ratings, "import", "book"))
         show("cdlcca import of the same file again", run(cdlcca, "import", "book", ratings))
         with _live_writes(cdlcca) as waits:
             beside = run(cdlcca, "import", "film", ratings)
@@ -53,8 +53,7 @@ def few_ratings_a_user(bench):
     ratings = _file(bench, "thin", _write_thin)
     with tempfile.TemporaryDirectory(dir=bench.root) as folder:
         cdlcca = keyed(Path(folder))
-        _race(cdlcca, ratings, "import", "book")
-        show("cdlcca export", run(cdlcca, "export", "book", "--out", Path(folder, "out.csv")))
+        _export(cdlcca, _race(cdlcca, ratings, "import", "book"))
 
 
 def catalogue(bench):
@@ -81,6 +80,12 @@ def _race(cdlcca, path, *words):
     theirs = timed([sys.executable, "-c", PANDAS, path, cdlcca.folder / "pandas.db"])
     show(f"cdlcca {words[0]}, {path.stat().st_size / 1e6:,.0f} MB", ours)
     show("pandas", theirs, f"  {theirs.seconds / ours.seconds:.1f} times as long")
+    return ours
+
+
+def _export(cdlcca, imported):
+    done = run(cdlcca, "export", "book", "--out", cdlcca.folder / "out.csv")
+    show("cdlcca export, as CSV", done, f"  {done.seconds / imported.seconds:.2f} times the import's time")
 
 
 def _write_ratings(path, rows):
@@ -96,8 +101,8 @@ def _write_events(path, rows):
     random = np.random.default_rng(0)
     picked = random.integers(len(sample.users), size=rows)
     domains = pa.array(["book", "music", "film"]).take(sample.items[picked] % 3)
-    events = pa.array(list(EVENTS)).take(random.choice(len(EVENTS), rows, p=[0.85, 0.09, 0.05, 0.01]))
-    _write(path, sample.users[picked], sample.items[picked], random, domain=domains, event=events)
+    kinds = events(rows, random)
+    _write(path, sample.users[picked], sample.items[picked], random, domain=domains, event=kinds)
 
 
 def _write_thin(path, rows):

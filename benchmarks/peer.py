@@ -14,7 +14,7 @@ from threadpoolctl import threadpool_limits
 from benchmarks import data
 
 FACTORS, ITERATIONS = 64, 15
-CONFIDENCE, RIDGE = 8, 100  # the best of five pairs, by NDCG@10 on these data at a tenth of the size
+CONFIDENCE, RIDGE = 8, 100  # the best of five pairs, by NDCG@10 on the demo's data at a tenth of the size
 
 
 def ratings(folder: Path) -> dict[str, sparse.csr_matrix]:
@@ -28,18 +28,20 @@ def ratings(folder: Path) -> dict[str, sparse.csr_matrix]:
     }
 
 
-def fit(folder: Path, confidence: float = CONFIDENCE, ridge: float = RIDGE) -> float:
-    """The seconds of `fit` alone."""
+def fit(folder: Path, tuned: bool = True) -> float:
+    """The seconds of `fit` alone. A tuned fit's factors are saved, for the other parts."""
     matrices = ratings(folder)
-    both = sparse.hstack(list(matrices.values()), "csr")
-    both.data = 1 + confidence * both.data / 4
+    both, ridge = sparse.hstack(list(matrices.values()), "csr"), {}
+    if tuned:
+        both.data, ridge = 1 + CONFIDENCE * both.data / 4, {"regularization": RIDGE}
     with threadpool_limits(1, "blas"):  # as implicit asks: it has threads of its own
-        model = AlternatingLeastSquares(FACTORS, ridge, iterations=ITERATIONS, random_state=0)
+        model = AlternatingLeastSquares(FACTORS, iterations=ITERATIONS, random_state=0, **ridge)
         began = time.perf_counter()
         model.fit(both, show_progress=False)
         seconds = time.perf_counter() - began
-    items = np.split(model.item_factors, [matrices["book"].shape[1]])
-    np.savez(folder / "implicit.npz", users=model.user_factors, **dict(zip(matrices, items, strict=True)))
+    if tuned:
+        books, movies = np.split(model.item_factors, [matrices["book"].shape[1]])
+        np.savez(folder / "implicit.npz", users=model.user_factors, book=books, movie=movies)
     return seconds
 
 

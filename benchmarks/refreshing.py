@@ -1,20 +1,18 @@
 """Dated ratings: what they add to a training, and a refresh of new ones beside a service under load."""
 
-import shutil
-import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime
-from pathlib import Path
 
 import numpy as np
 
 from benchmarks import data
 from benchmarks.serving import half_the_peak, load, user_groups
-from benchmarks.workbench import apart, run, show
-from tests.support.service import keyed, serving
+from benchmarks.workbench import apart, copied, run, show
+from tests.support.service import serving
 
 NEW_RATINGS, ROUNDS = 10_000, 4
+_FIRST_NEW_ITEM = 30_000_000
 
 
 def dated_training(bench):
@@ -27,37 +25,35 @@ def new_ratings(bench):
     """Each refresh is of both models. It works on a copy, so that every run starts from the same store."""
     trained = bench.trained("dated")
     users = apart(user_groups, trained.folder)["warm"]
-    with tempfile.TemporaryDirectory(dir=bench.root) as folder:
-        shutil.copytree(trained.folder / "home", Path(folder, "home"))
-        cdlcca = keyed(Path(folder))
+    with copied(trained) as cdlcca:
         with serving(cdlcca) as api, ThreadPoolExecutor(1) as beside:
-            batches = iter(apart(_ratings, trained.folder, 2 * ROUNDS + 2))
+            batches = iter(apart(new_batches, trained.folder, 2 * ROUNDS + 2))
             api("POST /ratings", {"ratings": next(batches)})
-            show("the first refresh, which starts a process", f"{_refresh(api):7.2f} s")
+            show("the first refresh, which starts a process", f"{refresh(api):7.2f} s")
             for _ in range(ROUNDS):
                 api("POST /ratings", {"ratings": next(batches)})
-                show(f"a refresh of {NEW_RATINGS:,} ratings", f"{_refresh(api):7.2f} s")
+                show(f"a refresh of {NEW_RATINGS:,} ratings", f"{refresh(api):7.2f} s")
             pause = half_the_peak(api.port, users)
             show("half the peak load", load(api.port, users, pause_ms=pause))
             for _ in range(ROUNDS):
                 api("POST /ratings", {"ratings": next(batches)})
                 traffic = beside.submit(load, api.port, users, pause_ms=pause, seconds=3)
-                show("a refresh under that load", f"{_refresh(api):7.2f} s", traffic.result())
+                show("a refresh under that load", f"{refresh(api):7.2f} s", traffic.result())
             api("POST /ratings", {"ratings": next(batches)})
         show("cdlcca refresh, from start-up", run(cdlcca, "refresh"))
 
 
-def _refresh(api):
+def refresh(api):
     """Seconds from queueing the job to its end, as the service records them."""
     job = api("POST /admin/refresh")
     while job["state"] not in ("done", "failed"):
-        time.sleep(0.2)
+        time.sleep(0.05)
         job = api(f"GET /admin/jobs/{job['job']}")
     assert job["state"] == "done", job["error"]
     return (datetime.fromisoformat(job["updated"]) - datetime.fromisoformat(job["created"])).total_seconds()
 
 
-def _ratings(folder, batches):
+def new_batches(folder, batches):
     """Random users go on picking what was picked lately, at the same pace, and now and then a new item."""
     random, found = np.random.default_rng(0), [[] for _ in range(batches)]
     total = sum(size.ratings for size in data.PAIR.values())
@@ -68,7 +64,7 @@ def _ratings(folder, batches):
         moments += moments[-1] - moments[0]
         users = random.choice(np.unique(old["user"]), len(latest))
         for place, (user, row, moment) in enumerate(zip(users, latest, moments.tolist(), strict=True)):
-            item = f"new-{place // 500}" if place % 50 == 0 else str(old["item"][row])
-            rating = {"user": str(user), "domain": domain, "item": item, "rating": float(old["rating"][row])}
+            item = _FIRST_NEW_ITEM + place // 500 if place % 50 == 0 else int(old["item"][row])
+            rating = {"user": int(user), "domain": domain, "item": item, "rating": float(old["rating"][row])}
             found[place // count].append(rating | {"timestamp": moment})
     return found

@@ -1,12 +1,14 @@
 """`GET /recommend` under load from wrk, with 16 connections to one worker."""
 
+import copy
+import itertools
 import json
 import multiprocessing
 import shutil
 import subprocess
 import sys
 import time
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,11 +16,13 @@ import numpy as np
 
 from benchmarks import data, peer
 from benchmarks.training import fitted_peer
-from benchmarks.workbench import apart, show
+from benchmarks.workbench import apart, median_ms, on_both_generators, show
 from tests.support.servers import RedisServer, free_port, is_listening, wait_for
-from tests.support.service import API_KEY, keyed, serving
+from tests.support.service import API_KEY, serving
 
-CONNECTIONS, SECONDS = 16, 8
+CONNECTIONS, SECONDS = 16, 4
+RULES = "where=stock%3E0&where=region%3DEU&max_per=brand:2"
+_CACHED_USERS = 2000
 
 
 class Load(NamedTuple):
@@ -49,31 +53,46 @@ def half_the_peak(port, users):
     return max(round(1000 * CONNECTIONS / (load(port, users).rate / 2) - 1), 0)
 
 
-def beside_implicit(bench):
-    cdlcca = bench.trained()
-    groups = apart(user_groups, cdlcca.folder)
-    with _peer(fitted_peer(bench)) as port:
-        empty, theirs = load(port, groups["warm"], "/empty"), load(port, groups["warm"])
-    show("an empty FastAPI route", empty)
-    show("FastAPI and implicit", theirs)
+@on_both_generators
+def beside_implicit(bench, shape):
+    groups, ratios = apart(user_groups, bench.files(shape)), {}
+    # The other program gets the demo's data alone, since its import and training take long.
+    programs = [bench.trained(shape)]
+    if bench.other_program and shape == "pair":
+        programs.append(bench.trained(shape, bench.other_program))
+    with _peer(fitted_peer(bench, shape)) as port:
+        show("an empty FastAPI route", empty := load(port, groups["warm"], "/empty"))
+        show("FastAPI and implicit", theirs := _warmed_load(port, groups["warm"], 1))
 
-    def compare(label, ours):
-        show(
-            label,
-            ours,
-            f"  {ours.rate / theirs.rate:.1f} times implicit, {ours.rate / empty.rate:.0%} of empty",
-        )
+    def compare(label, ours, other=None):
+        ratios[label], share = ours.rate / theirs.rate, ours.rate / empty.rate
+        show(f"cdlcca, {label}", ours, f"  {ratios[label]:.1f} times implicit, {share:.0%} of empty")
+        if other:
+            show("  the other cdlcca", other, f"  this one has {ours.rate / other.rate:.2f} times its rate")
 
+    for hits in (False, True):
+        with ExitStack() as stack:
+            ports = [_port(stack, cdlcca, hits) for cdlcca in programs]
+            for name, group in groups.items():
+                users = group[:_CACHED_USERS] if hits else group
+                found = (_warmed_load(port, users, 2 if hits else 1) for port in ports)
+                compare(f"{name} users" + hits * ", with Redis hits", *found)
+    with bench.with_attributes("movie", shape) as cdlcca, serving(cdlcca, "--no-trainer") as api:
+        found = _warmed_load(api.port, groups["warm"], 1, query=f"target=movie&{RULES}")
+        compare("two where rules and a max_per", found)
+    return ratios
+
+
+def flat_request(bench):
+    """With no item more popular than another, the search for the top ten can skip next to none."""
+    cdlcca = bench.trained("flat")
+    users = itertools.cycle(apart(user_groups, cdlcca.folder)["warm"])
     with serving(cdlcca, "--no-trainer") as api:
-        for name, users in groups.items():
-            compare(f"cdlcca, {name} users", load(api.port, users))
-    with (
-        RedisServer(cdlcca.folder) as redis,
-        serving(keyed(cdlcca.folder, redis_url=redis.url), "--no-trainer") as api,
-    ):
-        for name, users in groups.items():
-            load(api.port, cached := users[:2000])
-            compare(f"cdlcca with Redis hits, {name} users", load(api.port, cached))
+        del api.headers["Connection"]
+        show("GET /healthz, for scale", f"{median_ms(lambda: api('GET /healthz')):7.2f} ms")
+        for target in data.PAIR:
+            taken = median_ms(lambda target=target: api.top(next(users), target))
+            show(f"GET /recommend?target={target}", f"{taken:7.2f} ms")
 
 
 def while_retraining(bench):
@@ -106,6 +125,19 @@ def user_groups(folder):
     cold, tested = (data.read(folder / f"movie-{start}.parquet")["user"] for start in ("cold", "warm"))
     last = np.max(data.read(folder / "movie.parquet")["user"])
     return {"cold": range(cold.min(), cold.max() + 1), "warm": range(tested.max() + 1, last + 1)}
+
+
+def _port(stack, cdlcca, with_redis):
+    if with_redis:
+        cdlcca = copy.deepcopy(cdlcca)
+        cdlcca.env["CDLCCA_REDIS_URL"] = stack.enter_context(RedisServer(cdlcca.folder)).url
+    return stack.enter_context(serving(cdlcca, "--no-trainer")).port
+
+
+def _warmed_load(port, users, warming_seconds, **options):
+    """The first requests map the model's pages, and fill any cache."""
+    load(port, users, seconds=warming_seconds, **options)
+    return load(port, users, **options)
 
 
 @contextmanager

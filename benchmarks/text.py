@@ -4,14 +4,14 @@ import time
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from benchmarks import catalogues
 from benchmarks.workbench import apart, run, show
 from tests.support.service import keyed, open_store
 
 _ITEMS, _USERS, _RATINGS_A_USER = 1_000_000, 100_000, 20
-_TOPICS, _WORDS, _WORDS_A_TOPIC = 500, 200_000, 200
+_TOPICS = 500
 _CHANGED, _LISTS = 100, 500
 
 
@@ -56,26 +56,7 @@ def write(folder, size):
 
 
 def catalogue(items, random):
-    """Titles of six words and descriptions of sixty. Half of the words belong to the item's topic."""
-    letters = np.random.default_rng(0).integers(97, 123, (_WORDS, 7), np.uint8)
-    words = pa.array(letters.view("S7").ravel().astype(str))
-
-    def text(length):
-        shape = len(items), length
-        common = (_WORDS ** random.random(shape)).astype(int) - 1
-        own = (
-            _WORDS
-            - 1
-            - (items[:, None] % _TOPICS * _WORDS_A_TOPIC + random.integers(_WORDS_A_TOPIC, size=shape))
-        )
-        chosen = words.take(np.where(random.random(shape) < 0.5, own, common).ravel())
-        return pc.binary_join(pa.ListArray.from_arrays(np.arange(len(items) + 1) * length, chosen), " ")
-
-    labels = {
-        "categories": words.take(items % 50),
-        "brand": words.take(random.integers(5000, size=len(items))),
-    }
-    return pa.table({"item": items, "title": text(6), "description": text(60), "stock": items % 7} | labels)
+    return catalogues.described(items, items % _TOPICS, random)
 
 
 def list_time(folder):

@@ -1,43 +1,51 @@
 """Training and batch recommending: time, memory and accuracy."""
 
-import sys
 from dataclasses import replace
 
 import numpy as np
 from scipy import sparse
 
 from benchmarks import data, peer
-from benchmarks.workbench import apart, run, show, timed
+from benchmarks.workbench import apart, on_both_generators, run, show
 from cdlcca_models import Rows
 from cdlcca_trainer.measuring.metrics import ndcg
 
 
-def beside_implicit(bench):
-    cdlcca = bench.imported()
-    folder = cdlcca.folder
-    timed([sys.executable, "-c", "import cdlcca_trainer.training"])  # compiles the kernels, once an install
-    ours, theirs = run(cdlcca, "train"), apart(peer.fit, folder)
-    show("cdlcca train", ours)
-    show("implicit fit", f"{theirs:7.2f} s", f"  {theirs / ours.seconds:.1f} times as long")
+@on_both_generators
+def beside_implicit(bench, shape):
+    """Each side runs twice, and its quicker run counts. Our first may have kernels to compile."""
+    cdlcca = bench.imported(shape)
+    ours, theirs = [], []
+    for tuned, settings in ((False, "default"), (True, "tuned")):
+        ours.append(run(cdlcca, "train"))
+        show("cdlcca train", ours[-1])
+        theirs.append(apart(peer.fit, cdlcca.folder, tuned))
+        show(f"implicit fit, {settings} confidence and ridge", f"{theirs[-1]:7.2f} s")
+    ratio = min(theirs) / min(ours).seconds
+    show("the quicker of each", f"implicit takes {ratio:.1f} times as long")
+    return {"train": ratio}
 
 
-def batch_beside_implicit(bench):
-    cdlcca, folder = bench.trained(), fitted_peer(bench)
+@on_both_generators
+def batch_beside_implicit(bench, shape):
+    cdlcca, folder, ratios = bench.trained(shape), fitted_peer(bench, shape), {}
     for target in data.PAIR:
         lists = [folder / f"{name}-{target}.parquet" for name in ("ours", "theirs")]
-        ours = run(cdlcca, "recommend", "--all", "--target", target, "--out", lists[0])
+        label = f"recommend --all --target {target}"
+        show(f"cdlcca {label}", ours := run(cdlcca, *label.split(), "--out", lists[0]))
         theirs = apart(peer.recommend_to_all, folder, target, lists[1])
-        show(f"cdlcca recommend --all --target {target}", ours)
-        show("implicit recommend", f"{theirs:7.2f} s", f"  {theirs / ours.seconds:.1f} times as long")
-        for start in ("cold", "warm"):
-            found = [apart(ranking, folder / f"{target}-{start}.parquet", each) for each in lists]
+        ratios[label] = theirs / ours.seconds
+        show("implicit recommend", f"{theirs:7.2f} s", f"  {ratios[label]:.1f} times as long")
+        for start, found in apart(_rankings, folder, target, lists).items():
             show(f"NDCG@10, {start}", "cdlcca {:.4f}, implicit {:.4f}".format(*found))
+    return ratios
 
 
-def fitted_peer(bench):
-    if not (bench.files() / "implicit.npz").exists():
-        apart(peer.fit, bench.files())
-    return bench.files()
+def fitted_peer(bench, shape):
+    folder = bench.files(shape)
+    if not (folder / "implicit.npz").exists():
+        apart(peer.fit, folder)
+    return folder
 
 
 def growth(bench):
@@ -66,7 +74,14 @@ def evaluation(bench):
     print(done.output)
 
 
-def ranking(truth_file, lists_file):
+def _rankings(folder, target, lists):
+    return {
+        start: [_ranking(folder / f"{target}-{start}.parquet", each) for each in lists]
+        for start in ("cold", "warm")
+    }
+
+
+def _ranking(truth_file, lists_file):
     """Mean NDCG@10 for what the tested users gave four or five stars."""
     truth, lists = data.read(truth_file), data.read(lists_file)
     kept = truth["rating"] >= 4

@@ -4,6 +4,7 @@ local first, stop, query
 function init(arguments)
   first, stop = tonumber(arguments[1]), tonumber(arguments[2])
   pause, query = tonumber(arguments[3]), arguments[4]
+  math.randomseed(os.time())  -- Otherwise every run would ask for the same users.
   if pause == 0 then delay = nil end
 end
 

@@ -2,22 +2,26 @@
 
 import multiprocessing
 import os
+import shutil
+import statistics
 import subprocess
 import sys
 import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 from benchmarks import data
-from tests.support.command import PROGRAM
 from tests.support.service import keyed
 
 ROOT = Path(__file__).parents[1]
+GENERATORS = {"pair": "the demo's generator", "latent": "the second generator"}
+_SECONDS_A_CALL = 0.5
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, order=True)
 class Run:
     seconds: float
     gigabytes: float
@@ -40,11 +44,44 @@ def timed(command, env=None):
 
 
 def run(cdlcca, *words):
-    return timed([PROGRAM, *words], cdlcca.env)
+    return timed([*cdlcca.program, *words], cdlcca.env)
 
 
 def show(label, *figures):
     print(f"  {label:<46}", *figures, flush=True)
+
+
+def on_both_generators(race):
+    """Makes a part of `race(bench, shape)`, which returns its ratios by label. The lower of each counts."""
+
+    def part(bench):
+        ratios = []
+        for shape, name in GENERATORS.items():
+            print(f" {name}", flush=True)
+            ratios.append(race(bench, shape))
+        print(" the lower ratio of the two")
+        for label in ratios[0]:
+            show(label, f"{min(each[label] for each in ratios):7.1f} times as fast as implicit")
+
+    return part
+
+
+def median_ms(call, repeated=True):
+    times = []
+    while not times or (repeated and (len(times) < 3 or sum(times) < _SECONDS_A_CALL)):
+        began = time.perf_counter()
+        call()
+        times.append(time.perf_counter() - began)
+    return 1000 * statistics.median(times)
+
+
+@contextmanager
+def copied(cdlcca):
+    """The command on a copy of its store, for a part that would change what the others measure."""
+    with tempfile.TemporaryDirectory(dir=cdlcca.folder) as folder:
+        shutil.copytree(cdlcca.folder / "home", Path(folder, "home"))
+        os.sync()
+        yield keyed(Path(folder))
 
 
 def apart(function, *arguments):
@@ -57,6 +94,8 @@ def apart(function, *arguments):
 class Workbench:
     root: Path
     size: float
+    rating_folders: tuple[Path, ...] = ()
+    other_program: Path | None = None
 
     def files(self, shape="pair"):
         folder = self.root / f"{shape}-{self.size:g}"
@@ -67,16 +106,29 @@ class Workbench:
             draft.rename(folder)
         return folder
 
-    def imported(self, shape="pair"):
-        """The command, on an SQLite store that holds these ratings."""
-        cdlcca = keyed(self.files(shape))
+    def imported(self, shape="pair", program=None):
+        """The command, on an SQLite store that holds these ratings. Another `program` gets its own store."""
+        files = self.files(shape)
+        cdlcca = keyed(files / "other" if program else files)
+        if program:
+            cdlcca.program = [program]
+        stored = cdlcca("domains", "list").stdout
         for domain in data.SHAPES[shape]:
-            if domain not in cdlcca("domains", "list").stdout:
-                run(cdlcca, "import", domain, cdlcca.folder / f"{domain}.parquet")
+            if domain not in stored:
+                run(cdlcca, "import", domain, files / f"{domain}.parquet")
         return cdlcca
 
-    def trained(self, shape="pair"):
-        cdlcca = self.imported(shape)
+    def trained(self, shape="pair", program=None):
+        cdlcca = self.imported(shape, program)
         if "movie" not in cdlcca("models", "list").stdout:
             run(cdlcca, "train")
         return cdlcca
+
+    @contextmanager
+    def with_attributes(self, domain, shape="pair"):
+        """A copy of the trained store, in which the domain's items have attributes."""
+        with copied(self.trained(shape)) as cdlcca:
+            feed = cdlcca.folder / "feed.parquet"
+            apart(data.write_attributes, feed, self.files(shape) / f"{domain}.parquet")
+            run(cdlcca, "import-items", domain, feed)
+            yield cdlcca
