@@ -6,15 +6,15 @@ from typing import NamedTuple
 import numpy as np
 
 from cdlcca_models.data.history import History
-from cdlcca_models.kernels import heap
 from cdlcca_models.kernels.arrays import NO_ITEM, Codes, CodeTableOut, Mask, MatrixOut, Positions, Vector
 from cdlcca_models.kernels.columns import transposed
-from cdlcca_models.kernels.compiled import kernel
+from cdlcca_models.kernels.compiled import kernel, step
 from cdlcca_models.kernels.rows import Rows
 from cdlcca_models.kernels.threads import over_blocks
 from cdlcca_models.trends.picks import Picks
 
 _MOST_ROWS, _MOST_LINKS = 20_000, 800_000  # of one matrix, which every replica reads after every refresh
+_LAST_CODE = 2**31 - 1
 
 
 class Reach(NamedTuple):
@@ -76,7 +76,7 @@ class Linker:
         having, picks, domains = self._by_column.take(columns), self._picks, self._history.domains
         selves = np.where(columns % domains == domains - 1, columns // domains, NO_ITEM).astype(np.int32)
         shape = len(columns), self._width
-        items, links = np.empty(shape, np.int32), np.empty(shape, np.float32)
+        items, links = np.full(shape, NO_ITEM, np.int32), np.zeros(shape, np.float32)
         places, pick_places = self._places, self._places[picks.entries]
 
         def block(first: int, stop: int) -> None:
@@ -104,6 +104,27 @@ class Linker:
         return len(self._by_column)
 
 
+@step
+def _largest_first(keys: Positions, size: int, count: int) -> None:
+    """Moves the `count` largest of the first `size` keys, which are distinct, to the front (quickselect).
+
+    The inner loop has no branch to mispredict, which makes it several times as fast as a heap.
+    """
+    first, stop = 0, size
+    while first < count < stop:
+        middle = (first + stop) // 2
+        pivot, keys[middle], edge = keys[middle], keys[stop - 1], np.uint64(first)
+        for place in range(np.uint64(first), np.uint64(stop - 1)):
+            key = keys[place]
+            keys[place], keys[edge] = keys[edge], key
+            edge += np.uint64(key > pivot)
+        keys[stop - 1], keys[edge] = keys[edge], pivot
+        if np.int64(edge) < count:
+            first = np.int64(edge) + 1
+        else:
+            stop = np.int64(edge)
+
+
 @kernel
 def _strongest(
     indptr: Positions,  # each row's entries in the history, and their weights
@@ -122,6 +143,8 @@ def _strongest(
     best_links: MatrixOut,
 ) -> None:
     sums, met = np.zeros(width, np.float32), np.empty(width + 1, np.int32)
+    # Positive numbers are in the order of their bits, so one key holds a link and its item.
+    bits, link_bits, keys = sums.view(np.uint32), best_links.view(np.uint32), np.empty(width + 1, np.int64)
     tiny = np.float32(1e-30)  # A sum is never 0 once its item has been met.
     for row in range(len(best_items)):
         count = 0
@@ -132,9 +155,12 @@ def _strongest(
                 item = met[count] = np.uint32(items[pick])
                 count += sums[item] == 0
                 sums[item] += weight * weights[pick] * closeness[np.uint32(middle + pick_places[pick])] + tiny
-        best, links = best_items[row], best_links[row]
-        heap.clear(best, links)
+        kept = 0
         for other in met[:count]:
-            if sums[other] >= max(links[0], np.float32(1e-20)) and other != selves[row]:
-                heap.offer(best, links, other, sums[other])
+            keys[kept] = np.int64(bits[other]) << 32 | _LAST_CODE - other  # A tie goes to the lower code.
+            kept += (sums[other] >= np.float32(1e-20)) & (other != selves[row])
             sums[other] = 0
+        _largest_first(keys, kept, best_items.shape[1])
+        for place in range(min(kept, best_items.shape[1])):
+            best_items[row, place] = _LAST_CODE - (keys[place] & _LAST_CODE)
+            link_bits[row, place] = keys[place] >> 32

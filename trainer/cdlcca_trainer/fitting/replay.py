@@ -1,13 +1,13 @@
 """Scores every variant of the live terms, on a few candidates for each user of each step of a timeline."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from cdlcca_models import NO_ITEM, Model, Rows
-from cdlcca_models.data.history import HOUR, dates
+from cdlcca_models.data.history import HOUR, History, dates
 from cdlcca_models.kernels.arrays import CodeTable, Doubles, Mask, Matrix, Positions
 from cdlcca_models.kernels.products import sparse_at
 from cdlcca_models.ranking.index import DenseDecoder
@@ -69,15 +69,31 @@ def replay(model: Model, step: Step, half_life: float, least_raters: int) -> Rep
     picks = step.picks.damped(half_life)
     forecasts = picks.forecasts(half_life)
     anywhere, nearby = (Linker(step.history, picks, reach, least_raters) for reach in (ANYWHERE, NEARBY))
-    copicks = [anywhere.links(weights) for weights in picks.copick_weights(half_life, forecasts)]
-    next_picks = nearby.links(picks.next_pick_weights(half_life))
+    tests = [test.of(np.flatnonzero(test.liked.sizes)) for test in (step.cold, step.warm, step.midway)]
+    histories = [step.reader.read(test.ratings, len(test)) for test in tests]
+    # Only the links from these users' own items are ever read.
+    recent, last = (_columns_read(term, histories, len(anywhere)) for term in (_recent, _last))
+    copicks = [anywhere.links(weights, recent) for weights in picks.copick_weights(half_life, forecasts)]
+    next_picks = nearby.links(picks.next_pick_weights(half_life), last)
     new_items = fold_in(model, step.window.ratings)
     items, rows = trending_rows(model, forecasts, new_items)
     rows[:, model.ranker.columns[Popularity.kind]] = 0
     maps = Ranker.build({"maps": DenseDecoder(items, rows)}, 0)
     variants = _Variants(model.with_terms([], new_items), step, forecasts, copicks, maps, next_picks)
-    tests = (test.of(np.flatnonzero(test.liked.sizes)) for test in (step.cold, step.warm, step.midway))
-    return Replayed.join([variants.score(test, midway=number == 2) for number, test in enumerate(tests)])
+    return Replayed.join(list(map(variants.score, tests, histories, (False, False, True))))
+
+
+def _recent(history: History) -> Rows:
+    return history.rows.with_values(Copicks().features(history, np.zeros(len(history.rows), np.int64)).values)
+
+
+def _last(history: History) -> Rows:
+    return NextPicks().features(history, np.zeros(len(history.rows), np.int64))
+
+
+def _columns_read(features: Callable[[History], Rows], histories: Sequence[History], width: int) -> Mask:
+    rows = Rows.join([features(history) for history in histories])
+    return np.bincount(rows.items[rows.values != 0], minlength=width) > 0
 
 
 @dataclass(frozen=True)
@@ -89,12 +105,9 @@ class _Variants:
     maps: Ranker
     next_picks: Rows
 
-    def score(self, test: TestSet, *, midway: bool) -> Replayed:
-        reader, seen = self.step.reader, test.ratings[self.model.target]
-        history, cold = reader.read(test.ratings, len(test)), np.zeros(len(test), np.int64)
-        recent = history.rows.with_values(Copicks().features(history, cold).values)
-        last = NextPicks().features(history, cold)
-        users = self.model.encode(test.ratings, len(test))
+    def score(self, test: TestSet, history: History, midway: bool) -> Replayed:
+        seen, recent, last = test.ratings[self.model.target], _recent(history), _last(history)
+        users = replace(self.model, predictor=None).encode(test.ratings, len(test))
         items = np.hstack(
             [
                 self._best(recent, self.copicks[1], seen, _BY_TRENDS, 2),

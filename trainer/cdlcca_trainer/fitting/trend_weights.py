@@ -80,14 +80,15 @@ def _stack(everyone: Replayed, warm: bool) -> Doubles:
     ]
     # Variants differ in size by orders of magnitude, so each is measured by its mean over the candidates.
     measured = replayed if len(replayed.users) else everyone
-    sizes = np.abs(measured.scores[measured.listed]).sum(0, np.float64) / max(measured.listed.sum(), 1)
+    totals = measured.listed.astype(np.float32)[:, None] @ np.abs(measured.scores)
+    sizes = totals.sum((0, 1), np.float64) / max(measured.listed.sum(), 1)
     sizes[-2] = sizes[-3]  # It is the same term, on the rows that are of a visit.
     usable = sizes > 0
     sizes[~usable], shares = 1, default * usable / max(default @ usable, 1e-9)
-    listed = replayed.listed[..., None]
-    means = (replayed.scores * listed).sum(1, keepdims=True) / np.maximum(listed.sum(1, keepdims=True), 1)
-    centred = ((replayed.scores - means) * listed).reshape(-1, len(sizes)) / sizes
-    shares = _posterior(centred, (replayed.picked * replayed.weights[:, None]).ravel(), shares)
+    listed = replayed.listed.astype(np.float32)
+    centred = replayed.scores - (listed / np.maximum(listed.sum(1, keepdims=True), 1))[:, None] @ replayed.scores
+    picks = (replayed.picked * replayed.weights[:, None])[replayed.listed]
+    shares = _posterior(centred.reshape(-1, len(sizes)).compress(replayed.listed.ravel(), 0) / sizes, picks, shares)
     shares[-1] = max(shares[-1], _LEAST_FITTED)
     weights: Doubles = shares / sizes
     return weights
