@@ -3,7 +3,7 @@
 import secrets
 from collections import defaultdict
 from collections.abc import Sequence
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 
@@ -22,6 +22,7 @@ from cdlcca_trainer.measuring.timeline import TimeHoldout
 from cdlcca_trainer.progress import Progress, part, silently
 from cdlcca_trainer.refreshing.handover import promote
 from cdlcca_trainer.request import Plan, TrainingRequest
+from cdlcca_trainer.side_by_side import side_by_side
 from cdlcca_trainer.texts import StoredTexts
 from cdlcca_trainer.tuning.search import tune, users_to_tune_on
 
@@ -65,27 +66,29 @@ def _train(
 ) -> list[TrainingOutcome]:
     domains, active = loaded.domains, store.registry.active()
     plans = request.plans(domains, active)
-    outcomes, share = [], (1 - _LOADING_SHARE) / len(plans)
-    for number, plan in enumerate(plans):
-        start = _LOADING_SHARE + number * share
-        within = part(progress, start, start + share, prefix=f"{plan.target}: ")
+
+    def fit_plan(plan: Plan, overall: Progress) -> tuple[Plan, Fitted]:
+        within, tuned_on = part(overall, 0, 1, prefix=f"{plan.target}: "), None
         sources, target = [domains[name] for name in plan.sources], domains[plan.target]
-        tuned_on = None
         if request.tune:
             plan, tuned_on = _tuned(plan, sources, target, part(within, 0, _TUNING_SHARE))
-        texts, fitting = (
-            StoredTexts(store, loaded.stored.values()),
-            part(within, _TUNING_SHARE * request.tune, 1),
-        )
+        texts = StoredTexts(store, loaded.stored.values())
+        fitting = part(within, _TUNING_SHARE * request.tune, 1)
         fitted = fit(sources, target, plan.settings, fitting, tuned_on, texts.read)
-        fitted = replace(fitted, model=texts.noted_in(fitted.model))
         within("Publishing", 1)
-        fault = _fault(fitted, active.get(plan.target))
-        name = _publish(store, loaded, moment, plan, fitted, fault)
-        refusal = fault and _refusal(name, fault)
-        activated = request.activate and not refusal and promote(store, name, fitted.window, loaded.users)
-        outcomes.append(TrainingOutcome(plan, name, fitted.report, activated, refusal))
-        del fitted  # A large catalogue's model must not lie in memory beside the next one's.
+        return plan, replace(fitted, model=texts.noted_in(fitted.model))
+
+    outcomes = []
+    with closing(
+        side_by_side(fit_plan, plans, [*domains.values()], part(progress, _LOADING_SHARE, 1))
+    ) as fits:
+        for plan, fitted in fits:
+            fault = _fault(fitted, active.get(plan.target))
+            name = _publish(store, loaded, moment, plan, fitted, fault)
+            refusal = fault and _refusal(name, fault)
+            activated = request.activate and not refusal and promote(store, name, fitted.window, loaded.users)
+            outcomes.append(TrainingOutcome(plan, name, fitted.report, activated, refusal))
+            del fitted  # A large catalogue's model must not lie in memory beside the next one's.
     return outcomes
 
 

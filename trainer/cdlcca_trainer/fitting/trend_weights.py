@@ -86,9 +86,9 @@ def _stack(everyone: Replayed, warm: bool) -> Doubles:
     usable = sizes > 0
     sizes[~usable], shares = 1, default * usable / max(default @ usable, 1e-9)
     listed = replayed.listed.astype(np.float32)
-    centred = replayed.scores - (listed / np.maximum(listed.sum(1, keepdims=True), 1))[:, None] @ replayed.scores
-    picks = (replayed.picked * replayed.weights[:, None])[replayed.listed]
-    shares = _posterior(centred.reshape(-1, len(sizes)).compress(replayed.listed.ravel(), 0) / sizes, picks, shares)
+    means = (listed / np.maximum(listed.sum(1, keepdims=True), 1))[:, None] @ replayed.scores
+    centred = (replayed.scores - means).reshape(-1, len(sizes)).compress(replayed.listed.ravel(), 0) / sizes
+    shares = _posterior(centred, (replayed.picked * replayed.weights[:, None])[replayed.listed], shares)
     shares[-1] = max(shares[-1], _LEAST_FITTED)
     weights: Doubles = shares / sizes
     return weights

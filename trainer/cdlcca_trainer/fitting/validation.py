@@ -1,0 +1,146 @@
+"""Cross-validation: fits as few folds as will do, and chooses the weights on their held-out users."""
+
+from collections.abc import Sequence
+from contextlib import closing
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from cdlcca_models.blend import BlendWeights
+from cdlcca_models.fitted_terms import FittedTerms
+from cdlcca_models.kernels.arrays import Positions
+from cdlcca_models.terms.term import FitInputs
+from cdlcca_trainer.fitting.candidates import CandidateGenerator, CandidateScores
+from cdlcca_trainer.fitting.dislike_weights import choose_dislike_weights
+from cdlcca_trainer.fitting.ranking_weights import Stacker
+from cdlcca_trainer.fitting.rating_weights import choose_rating_weights
+from cdlcca_trainer.fitting.signals import Signal, find_signal
+from cdlcca_trainer.measuring.report import Report, make_report
+from cdlcca_trainer.measuring.splits import Fold
+from cdlcca_trainer.progress import Progress, part
+from cdlcca_trainer.side_by_side import side_by_side
+
+_ENOUGH_FOR_ONE_FOLD = 200  # users, of each source
+# The ranking weights are chosen on so many users of each source, or on as many as show its signal so clearly.
+_ENOUGH_TO_WEIGH, _CLEAR_SIGNAL = 500, 12  # users, and standard errors
+_FIRST_FOLD_END = 0.5  # for the progress bar
+
+
+class Validation:
+    """What the held-out users of some fitted folds say.
+
+    Args:
+        inputs: What the folds were split from.
+        folds: The folds. There are none if the users are too few.
+        fits: Each fold's fit.
+        tuned_on: The users who chose the settings, and so are left out of the report.
+
+    Attributes:
+        signals: Each source's signal.
+        models: Each fold's model, under the default weights until others are chosen.
+    """
+
+    def __init__(
+        self,
+        inputs: FitInputs,
+        folds: Sequence[Fold],
+        fits: Sequence[FittedTerms],
+        tuned_on: Positions | None,
+    ) -> None:
+        self.folds, self.fits, self._inputs, self._tuned_on = folds, fits, inputs, tuned_on
+        self.models = [each.model(each.default_weights()) for each in fits]
+        self.signals = {each.name: find_signal(each.name, self.models, folds) for each in inputs.sources}
+        self._weights: BlendWeights | None = None
+        self._report: Report | None = None
+
+    def weights(self) -> BlendWeights | None:
+        """Returns the weights that the users choose, or None if there are no folds."""
+        if self._weights or not self.folds:
+            return self._weights
+        signals = list(self.signals.values())
+        cases = list(zip(self.models, _enough_to_weigh(self.folds, signals), strict=True))
+        cold = [CandidateGenerator(model, fold.cold) for model, fold in cases]
+        warm = [CandidateGenerator(model, fold.warm) for model, fold in cases]
+        scores = (list(map(CandidateGenerator.scores, each, self.fits)) for each in (cold, warm))
+        weights = Stacker(self.fits[0]).choose(signals, *map(CandidateScores.join, scores))
+        weights = choose_rating_weights(weights, self.models, self.folds)
+        models = [each.model(weights) for each in self.fits]
+        dislikes = choose_dislike_weights(models, cold, warm)
+        self.models = [model.with_dislike_weights(dislikes) for model in models]
+        self._weights = replace(weights, dislikes=dislikes)
+        return self._weights
+
+    def report(self) -> Report:
+        """Returns how the folds' models do under the chosen weights."""
+        if self._report is None:
+            self.weights()
+            folds = self.folds
+            if self._tuned_on is not None:
+                folds = [fold.of_users(np.setdiff1d(fold.cold.users, self._tuned_on)) for fold in folds]
+            self._report = make_report(self._inputs.sources, self._inputs.target, self.models, folds)
+        return self._report
+
+
+def cross_validate(
+    inputs: FitInputs,
+    folds: Sequence[Fold],
+    progress: Progress,
+    tuned_on: Positions | None,
+    *,
+    reported: bool,
+) -> Validation:
+    """Fits the first fold, and the others only if it leaves something in doubt.
+
+    No fold starts from another, which saw its held-out users.
+
+    Args:
+        inputs: What the folds were split from.
+        folds: The folds.
+        progress: Is told the stage, and the fraction that is done.
+        tuned_on: The users who chose the settings, and so are left out of the report.
+        reported: Whether these users' verdicts are the model's, and so must be clear too.
+
+    Returns:
+        The validation on the folds that were fitted.
+    """
+
+    def fit(fold: Fold, within: Progress) -> FittedTerms:
+        within("Fitting", 0)
+        return FittedTerms.fit(
+            FitInputs(fold.sources, fold.target, inputs.settings), partial(within, "Fitting")
+        )
+
+    end = _FIRST_FOLD_END if len(folds) > 1 else 1
+    first = Validation(inputs, folds[:1], [fit(fold, part(progress, 0, end)) for fold in folds[:1]], tuned_on)
+    if len(folds) < 2 or (_shows_every_signal(first) and (not reported or _all_help(first.report()))):
+        return first
+    fits, domains = first.fits, [*inputs.sources, inputs.target]
+    del first
+    with closing(side_by_side(fit, folds[1:], domains, part(progress, end, 1))) as others:
+        return Validation(inputs, folds, [*fits, *others], tuned_on)
+
+
+def _shows_every_signal(validation: Validation) -> bool:
+    return len(validation.folds[0].cold) >= _ENOUGH_FOR_ONE_FOLD and all(
+        signal.users >= _ENOUGH_FOR_ONE_FOLD and not signal.is_doubtful
+        for signal in validation.signals.values()
+    )
+
+
+def _all_help(report: Report) -> bool:
+    """Whether every row of the `report` has the one verdict that more users could not make clearer."""
+    cold = [*report["pairs"].values(), report["cold"]] if report["pairs"] else []
+    return all(figures["verdict"] == "helps" for figures in [*cold, report["own"], report["warm"]])
+
+
+def _enough_to_weigh(folds: Sequence[Fold], signals: Sequence[Signal]) -> list[Fold]:
+    """The `folds` with a random share of their users. The weaker a signal, the more of them it takes."""
+    shares = [_ENOUGH_TO_WEIGH / max(sum(len(fold.cold) for fold in folds), 1)]
+    for signal in signals:
+        shares += [
+            _ENOUGH_TO_WEIGH / max(signal.users, 1),
+            (_CLEAR_SIGNAL / max(signal.ranking or 0, 1)) ** 2,
+        ]
+    random = np.random.default_rng(0)
+    return [fold.of_users(fold.cold.users[random.random(len(fold.cold)) < max(shares)]) for fold in folds]
