@@ -37,8 +37,9 @@ def test_one_fold_will_do_where_it_leaves_no_doubt():
     assert folds_fitted(BOOKS) == folds_fitted() == 1
 
 
-def test_a_source_with_few_users_is_tested_on_every_fold():
-    assert folds_fitted(BOOKS, BOOKS * (np.arange(USERS) < 400)[:, None], reported=False) == 5
+def test_a_source_with_fewer_users_is_tested_on_more_folds():
+    scarce = (BOOKS * (np.arange(USERS) < users)[:, None] for users in (750, 400))
+    assert [folds_fitted(BOOKS, each, reported=False) for each in scarce] == [2, 5]
 
 
 def test_a_source_in_doubt_is_tested_on_every_fold():

@@ -1,7 +1,6 @@
 """Cross-validation: fits as few folds as will do, and chooses the weights on their held-out users."""
 
 from collections.abc import Sequence
-from contextlib import closing
 from dataclasses import replace
 from functools import partial
 
@@ -21,10 +20,10 @@ from cdlcca_trainer.measuring.splits import Fold
 from cdlcca_trainer.progress import Progress, part
 from cdlcca_trainer.side_by_side import side_by_side
 
-_ENOUGH_FOR_ONE_FOLD = 200  # users, of each source
+_TRIED_ALONE = 2  # folds; what they leave in doubt, one more would seldom settle
+_ENOUGH_TO_STOP = 200  # users, of each source
 # The ranking weights are chosen on so many users of each source, or on as many as show its signal so clearly.
 _ENOUGH_TO_WEIGH, _CLEAR_SIGNAL = 500, 12  # users, and standard errors
-_FIRST_FOLD_END = 0.5  # for the progress bar
 
 
 class Validation:
@@ -90,7 +89,7 @@ def cross_validate(
     *,
     reported: bool,
 ) -> Validation:
-    """Fits the first fold, and the others only if it leaves something in doubt.
+    """Fits one fold, then a second, and then all the others, for as long as something is in doubt.
 
     No fold starts from another, which saw its held-out users.
 
@@ -111,20 +110,24 @@ def cross_validate(
             FitInputs(fold.sources, fold.target, inputs.settings), partial(within, "Fitting")
         )
 
-    end = _FIRST_FOLD_END if len(folds) > 1 else 1
-    first = Validation(inputs, folds[:1], [fit(fold, part(progress, 0, end)) for fold in folds[:1]], tuned_on)
-    if len(folds) < 2 or (_shows_every_signal(first) and (not reported or _all_help(first.report()))):
-        return first
-    fits, domains = first.fits, [*inputs.sources, inputs.target]
-    del first
-    with closing(side_by_side(fit, folds[1:], domains, part(progress, end, 1))) as others:
-        return Validation(inputs, folds, [*fits, *others], tuned_on)
+    fits, domains = list[FittedTerms](), [*inputs.sources, inputs.target]
+
+    def on_first(count: int) -> Validation:
+        within = part(progress, *((each / max(len(folds), 1)) ** 0.5 for each in (len(fits), count)))
+        fits.extend(side_by_side(fit, folds[len(fits) : count], domains, within))
+        return Validation(inputs, folds[:count], fits, tuned_on)
+
+    for count in range(1, min(_TRIED_ALONE + 1, len(folds))):
+        validation = on_first(count)
+        if _shows_every_signal(validation) and (not reported or _all_help(validation.report())):
+            return validation
+        del validation
+    return on_first(len(folds))
 
 
 def _shows_every_signal(validation: Validation) -> bool:
-    return len(validation.folds[0].cold) >= _ENOUGH_FOR_ONE_FOLD and all(
-        signal.users >= _ENOUGH_FOR_ONE_FOLD and not signal.is_doubtful
-        for signal in validation.signals.values()
+    return sum(len(fold.cold) for fold in validation.folds) >= _ENOUGH_TO_STOP and all(
+        signal.users >= _ENOUGH_TO_STOP and not signal.is_doubtful for signal in validation.signals.values()
     )
 
 
