@@ -30,9 +30,8 @@ class Encoder:
 
     def project(self, entries: Rows) -> Matrix:
         """Returns the canonical variates of users whose ratings are weighted already, as `entries`."""
-        vectors = (entries if self.rows is None else entries.recoded(self.rows)).matmul(self.weights)
-        vectors -= self.centre
-        return vectors
+        coded = entries if self.rows is None else entries.recoded(self.rows)
+        return coded.matmul(self.weights, less=self.centre)
 
     def weights_of(self, items: Codes) -> Matrix:
         """Returns the row of weights of each of the `items`, with zeros for an item that

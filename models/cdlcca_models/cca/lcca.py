@@ -12,8 +12,9 @@ import numpy as np
 from cdlcca_models.cca.operand import Centred
 from cdlcca_models.kernels.arrays import Doubles, Matrix, Vector
 from cdlcca_models.kernels.blocks import Blocks
-from cdlcca_models.kernels.linalg import add_scaled, dots, gram, matmul
-from cdlcca_models.kernels.memory import zeros
+from cdlcca_models.kernels.linalg import add_scaled, dots, gram, matmul, rotate
+from cdlcca_models.kernels.memory import aligned_copy, zeros
+from cdlcca_models.kernels.threads import over_runs
 
 # Directions whose variance is below this share of the largest are float32 rounding, not data.
 _RANK_CUTOFF = 1e-6
@@ -46,7 +47,7 @@ def solve(x: Centred, y: Centred, components: int, ridge: float, sweeps: int, se
         The weights, the correlations and the source's variates.
     """
     start = _random_start(x, min(components, *x.shape, *y.shape), seed)
-    return refine(x, y, start, np.zeros((y.shape[1], 0), np.float32), ridge, sweeps)
+    return refine(x, y, start, zeros(y.shape[1], start.shape[1]), ridge, sweeps)
 
 
 def refine(x: Centred, y: Centred, a: Matrix, b: Matrix, ridge: float, sweeps: int) -> Canonical:
@@ -56,7 +57,7 @@ def refine(x: Centred, y: Centred, a: Matrix, b: Matrix, ridge: float, sweeps: i
         x: The source's view.
         y: The target's view, of the same users.
         a: The source's starting weights, as items × components.
-        b: The target's starting weights. They may have no columns.
+        b: The target's starting weights, with as many columns. They may be zeros.
         ridge: The ridge λ on each covariance.
         sweeps: How many times to update both sides.
 
@@ -73,6 +74,7 @@ def refine(x: Centred, y: Centred, a: Matrix, b: Matrix, ridge: float, sweeps: i
     left, correlations, right = np.linalg.svd(between, full_matrices=False)
     kept = correlations > _NOTHING
     wx, wy = source.whitener @ left[:, kept], target.whitener @ right[kept].T
+    del target.variates  # The rotations below need the room.
     variates = source.variates.map(matmul, wx)
     signs = _signs(variates)
     variates.change(imul, signs)
@@ -86,7 +88,8 @@ class _Side:
     def __init__(self, operand: Centred, weights: Matrix, ridge: float) -> None:
         self._operand, self._ridge = operand, ridge
         self._jacobi = 1 / (operand.column_squares[:, None] + np.float32(ridge))
-        self.weights, self.variates = weights, operand.matmul(weights)
+        self.weights = aligned_copy(weights)
+        self.variates = operand.matmul(self.weights)
         self._whiten(self.variates.sum(gram, self.variates))
 
     def als_step(self, other: "_Side", overlap: Doubles) -> Doubles:
@@ -96,19 +99,29 @@ class _Side:
         the other's variatesᵀ · this side's, and the result is this side's new variatesᵀ · the other's.
         """
         best = self.whitener @ self.whitener.T @ overlap.T @ other.whitener
-        self.weights, self.variates = matmul(self.weights, best), self.variates.map(matmul, best)
-        gradient = self._operand.transpose_matmul(other.variates.map(_miss, other.whitener, self.variates))
-        add_scaled(gradient, self.weights, np.float32(-self._ridge))
-        direction = zeros(*gradient.shape)
-        add_scaled(direction, gradient, self._jacobi)
+        rotate(self.weights, best)
+        self.variates.change(rotate, best)
+        direction = self._operand.transpose_matmul(other.variates.map(_miss, other.whitener, self.variates))
+        slope, size = self._precondition(direction)
         moved = self._operand.matmul(direction)
-        curvature = moved.sum(dots, moved) + self._ridge * dots(direction, direction)
-        length = (dots(gradient, direction) / np.maximum(curvature, _NOTHING**4)).astype(np.float32)
+        curvature = moved.sum(dots, moved) + self._ridge * size
+        length = (slope / np.maximum(curvature, _NOTHING**4)).astype(np.float32)
         add_scaled(self.weights, direction, length)
         self.variates.change(add_scaled, moved, length)
         squares, overlap = self.variates.sum(_grams, other.variates)
         self._whiten(squares)
         return overlap
+
+    def _precondition(self, product: Matrix) -> Doubles:
+        """Turns Xᵀ · miss into the step's direction, and gives gradient · direction and direction²."""
+
+        def part(run: slice) -> tuple[Vector, Vector]:
+            gradient = product[run] - np.float32(self._ridge) * self.weights[run]
+            direction = np.multiply(gradient, self._jacobi[run], out=product[run])
+            return np.einsum("ij,ij->j", gradient, direction), np.einsum("ij,ij->j", direction, direction)
+
+        sums: Doubles = np.sum(over_runs(part, *product.shape), axis=0, dtype=np.float64)
+        return sums
 
     def _whiten(self, squares: Doubles) -> None:
         """The paper's QR step, under the ridge's inner product. Only its k × k factor is kept."""
@@ -116,8 +129,8 @@ class _Side:
 
 
 def _miss(variates: Matrix, whitener: Doubles, fitted: Matrix) -> Matrix:
-    miss = matmul(variates, whitener)
-    add_scaled(miss, fitted, np.float32(-1))
+    miss, narrow = zeros(*fitted.shape), whitener.astype(np.float32)
+    over_runs(lambda run: np.subtract(variates[run] @ narrow, fitted[run], miss[run]), len(miss), narrow.size)
     return miss
 
 
@@ -132,10 +145,10 @@ def _random_start(x: Centred, components: int, seed: int) -> Matrix:
 
 
 def _whitener(covariance: Doubles) -> Doubles:
-    """W with Wᵀ·covariance·W = I, less the directions that are not really there."""
+    """W with Wᵀ·covariance·W = I, but with zeros for the directions that are not really there."""
     variances, directions = np.linalg.eigh(covariance)
     kept = variances > max(variances.max(initial=0) * _RANK_CUTOFF, _NOTHING**2)
-    whitener: Doubles = directions[:, kept] / np.sqrt(variances[kept])
+    whitener: Doubles = directions / np.sqrt(np.where(kept, variances, np.inf))
     return whitener
 
 
@@ -145,5 +158,9 @@ def _signs(variates: Blocks[Matrix]) -> Vector:
     return np.where(positive >= negative, 1, -1).astype(np.float32)
 
 
-def _tails(variates: Matrix) -> tuple[Vector, Vector]:
-    return variates.max(0, initial=0), -variates.min(0, initial=0)
+def _tails(variates: Matrix) -> Matrix:
+    def part(run: slice) -> tuple[Vector, Vector]:
+        return variates[run].max(0, initial=0), -variates[run].min(0, initial=0)
+
+    longest: Matrix = np.max(over_runs(part, *variates.shape), axis=0)
+    return longest

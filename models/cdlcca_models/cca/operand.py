@@ -1,6 +1,7 @@
 """A weighted rating matrix as the solver sees it."""
 
 from dataclasses import replace
+from operator import isub
 
 import numpy as np
 
@@ -9,7 +10,6 @@ from cdlcca_models.data.weighting import Weighting
 from cdlcca_models.kernels.arrays import Doubles, Matrix, Vector
 from cdlcca_models.kernels.blocks import Blocks
 from cdlcca_models.kernels.columns import column_sums
-from cdlcca_models.kernels.linalg import add_scaled, gram
 from cdlcca_models.kernels.rng import noise
 from cdlcca_models.kernels.rows import Rows
 
@@ -36,14 +36,17 @@ class Centred:
         return self.entries.map(self.encoder(weights).project)
 
     def transpose_matmul(self, variates: Blocks[Matrix]) -> Matrix:
-        """Returns the centred matrix's transpose times `variates`, with a row for each item."""
-        product, sums = self.entries.sum(_transpose_matmul, variates, self.shape[1])
-        add_scaled(product, np.broadcast_to(sums, product.shape), -self.mean[:, None])
-        return product
+        """Returns the centred matrix's transpose times `variates`, with a row for each item.
+
+        Each column of the variates must add up to zero, so that the centring contributes nothing.
+        """
+        return self.entries.sum(Rows.transpose_matmul, variates, self.shape[1])
 
     def random_variates(self, columns: int, seed: int) -> Blocks[Matrix]:
-        """Returns so many `columns` of standard normal numbers for each user, drawn from `seed`."""
-        return self.entries.spans().map(noise, columns, seed)
+        """Returns so many centred `columns` of normal numbers for each user, drawn from `seed`."""
+        variates = self.entries.spans().map(noise, columns, seed)
+        variates.change(isub, variates.sum(np.sum, 0, np.float64) / max(self.shape[0], 1))
+        return variates
 
     def encoder(self, weights: Matrix) -> Encoder:
         """Returns the encoder that scales and centres any user's ratings alike, then applies `weights`."""
@@ -56,8 +59,3 @@ def _totals(entries: Rows, width: int) -> tuple[int, int, Doubles, Doubles]:
 
 def _rescale(entries: Rows, scale: float) -> None:
     np.multiply(entries.values, scale, out=entries.values)
-
-
-def _transpose_matmul(entries: Rows, variates: Matrix, width: int) -> tuple[Matrix, Matrix]:
-    sums = gram(np.ones((len(variates), 1), np.float32), variates).astype(np.float32)
-    return entries.transpose_matmul(variates, width), sums

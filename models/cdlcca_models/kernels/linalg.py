@@ -5,14 +5,14 @@ from numpy.typing import ArrayLike
 
 from cdlcca_models.kernels.arrays import NO_ITEM, Codes, Doubles, Matrix
 from cdlcca_models.kernels.memory import zeros
-from cdlcca_models.kernels.threads import over_rows
-
-_RUN = 1024  # rows
+from cdlcca_models.kernels.threads import over_rows, over_runs
 
 
 def take_rows(table: Matrix, rows: Codes, blank: float = 0) -> Matrix:
     """Returns `table[rows]`, with a row of `blank` wherever `rows` holds NO_ITEM."""
-    result = np.full((len(rows), *table.shape[1:]), blank, np.float32)
+    result = np.zeros((len(rows), *table.shape[1:]), np.float32)
+    if blank:
+        result.fill(blank)
     result[rows != NO_ITEM] = table[rows[rows != NO_ITEM]]
     return result
 
@@ -38,13 +38,13 @@ def dots(left: Matrix, right: Matrix) -> Doubles:
     return total
 
 
+def rotate(tall: Matrix, rotation: Doubles) -> None:
+    """Replaces `tall` with tall · rotation in place, for a `rotation` that is small and square."""
+    narrow = rotation.astype(np.float32)
+    over_runs(lambda run: np.copyto(tall[run], tall[run] @ narrow), len(tall), narrow.size)
+
+
 def add_scaled(total: Matrix, addend: Matrix, scale: ArrayLike) -> None:
-    """Adds addend · scale to `total` in place, in runs whose products stay in the cache."""
+    """Adds addend · scale to `total` in place."""
     scales = np.broadcast_to(scale, addend.shape)
-
-    def block(rows: slice) -> None:
-        for first in range(rows.start, rows.stop, _RUN):
-            run = slice(first, min(first + _RUN, rows.stop))
-            total[run] += addend[run] * scales[run]
-
-    over_rows(block, len(total), total.shape[1])
+    over_runs(lambda run: np.add(total[run], addend[run] * scales[run], total[run]), *total.shape)

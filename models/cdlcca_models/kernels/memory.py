@@ -1,6 +1,6 @@
 """The sparse kernels wait for memory, not arithmetic. Alignment and prefetching together halve the wait."""
 
-from typing import Any
+from typing import Any, TypeVar
 
 import numba
 import numpy as np
@@ -10,6 +10,8 @@ from numpy.typing import NDArray
 
 from cdlcca_models.kernels.arrays import Matrix
 from cdlcca_models.kernels.compiled import step
+
+Number = TypeVar("Number", bound=np.generic)
 
 AHEAD = 32  # entries between asking for a row and using it
 _LINE = 64  # bytes in a cache line
@@ -23,9 +25,9 @@ def zeros(rows: int, columns: int) -> Matrix:
     return _aligned_bytes(4 * rows * columns).view(np.float32).reshape(rows, columns)
 
 
-def aligned_copy(data: NDArray[np.uint8]) -> NDArray[np.uint8]:
+def aligned_copy(data: NDArray[Number]) -> NDArray[Number]:
     """Returns a copy of `data` that starts on a cache line."""
-    copy = _aligned_bytes(len(data))
+    copy = _aligned_bytes(data.nbytes).view(data.dtype).reshape(data.shape)
     copy[:] = data
     return copy
 

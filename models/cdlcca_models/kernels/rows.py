@@ -19,6 +19,7 @@ from cdlcca_models.kernels.arrays import (
     VectorOut,
 )
 from cdlcca_models.kernels.compiled import kernel
+from cdlcca_models.kernels.linalg import add_scaled
 from cdlcca_models.kernels.memory import zeros
 from cdlcca_models.kernels.spmm import add_product, add_transposed_product
 from cdlcca_models.kernels.threads import over_blocks
@@ -116,12 +117,14 @@ class Rows:
         """Returns the same rows without the entries whose value is NaN."""
         return self.where(~np.isnan(self.values)) if np.isnan(self.values.sum()) else self
 
-    def matmul(self, dense: Matrix) -> Matrix:
-        """Returns X · dense, where X is this matrix."""
+    def matmul(self, dense: Matrix, less: Vector | None = None) -> Matrix:
+        """Returns X · dense, where X is this matrix, with any `less` taken from each row."""
         product = zeros(len(self), dense.shape[1])
         dense = np.ascontiguousarray(dense)
 
         def block(first: int, stop: int) -> None:
+            if less is not None:
+                product[first:stop] = -less
             add_product(self.indptr[first : stop + 1], self.items, self.values, dense, product[first:stop])
 
         over_blocks(block, self.indptr, dense.shape[1])
@@ -140,7 +143,7 @@ class Rows:
 
         product, *others = over_blocks(block, self.indptr, dense.shape[1])
         for part in others:
-            product += part
+            add_scaled(product, part, np.float32(1))
         return product
 
 

@@ -19,6 +19,7 @@ Result = TypeVar("Result")
 # Each block of a transposed product fills an items × k array of its own, which bounds the useful number.
 _MOST_BLOCKS = 16
 _LEAST_WORK_FOR_THREADS = 1_000_000  # multiplications; less is done before another thread has woken
+_RUN = 1024  # rows
 _most_threads = ContextVar("most_threads", default=_MOST_BLOCKS)
 
 
@@ -47,6 +48,16 @@ def over_rows(function: Callable[[slice], Result], count: int, cost: int) -> lis
     pool, blocks = _pool(_most_threads.get())
     cuts = [count * block // blocks for block in range(blocks + 1)]
     return list(pool.map(function, map(slice, cuts, cuts[1:])))
+
+
+def over_runs(function: Callable[[slice], Result], count: int, cost: int) -> list[Result]:
+    """Does what `over_rows` does, in runs so short that what `function` makes of one stays in the cache."""
+
+    def block(rows: slice) -> list[Result]:
+        firsts = range(rows.start, max(rows.stop, 1), _RUN)
+        return [function(slice(first, min(first + _RUN, rows.stop))) for first in firsts]
+
+    return [result for results in over_rows(block, count, cost) for result in results]
 
 
 def over_blocks(function: Callable[[int, int], Result], indptr: Positions, cost: int) -> list[Result]:
