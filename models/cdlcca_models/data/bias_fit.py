@@ -3,9 +3,10 @@
 import numpy as np
 
 from cdlcca_models.data.bias import BiasModel
-from cdlcca_models.kernels.arrays import Doubles, Positions
+from cdlcca_models.kernels.arrays import Doubles, Positions, Vector
 from cdlcca_models.kernels.blocks import Blocks
 from cdlcca_models.kernels.columns import column_counts, column_sums
+from cdlcca_models.kernels.compiled import kernel
 from cdlcca_models.kernels.rows import Rows
 
 _PASSES = 3
@@ -50,10 +51,20 @@ def fit_biases(ratings: Blocks[Rows], width: int, mean: float, spread: float) ->
 
 def _powers(ratings: Rows, user_limit: int) -> Doubles:
     rated = ratings.rated()
-    starts, sizes = rated.indptr[:-1][rated.sizes > 0], rated.sizes[rated.sizes > 0]
-    sums = (np.add.reduceat(powers, starts, dtype=np.float64) for powers in (rated.values, rated.values**2))
-    totals: Doubles = np.stack([sizes, *sums]) @ np.minimum(user_limit / sizes, 1)
+    totals = _power_sums(rated.values)
+    for user in np.flatnonzero(rated.sizes > user_limit):
+        theirs = rated.values[rated.indptr[user] : rated.indptr[user + 1]]
+        totals -= _power_sums(theirs) * (1 - user_limit / len(theirs))
     return totals
+
+
+@kernel
+def _power_sums(values: Vector) -> Doubles:
+    total = squares = 0.0
+    for place in range(len(values)):
+        total += values[place]
+        squares += np.float64(values[place]) ** 2
+    return np.array([len(values), total, squares])
 
 
 def _residual_sums(rated: Rows, biases: BiasModel) -> tuple[Doubles, float, float, Doubles]:

@@ -10,7 +10,8 @@ from cdlcca_models.kernels.threads import over_blocks
 
 def column_counts(rows: Rows, width: int) -> Positions:
     """Returns the number of entries in each of the `width` columns of the `rows`."""
-    return np.diff(_column_edges(rows.items, width))
+    counts: Positions = np.sum(list(_counts_by_block(rows, width).values()), axis=0)
+    return counts
 
 
 def column_sums(rows: Rows, width: int) -> tuple[Doubles, Doubles]:
@@ -26,11 +27,7 @@ def column_sums(rows: Rows, width: int) -> tuple[Doubles, Doubles]:
 
 def transposed(rows: Rows, width: int) -> Rows:
     """Returns the transpose of the `rows`, with a row for each of their `width` columns."""
-
-    def count(first: int, stop: int) -> tuple[int, Positions]:
-        return first, np.diff(_column_edges(rows.items[rows.indptr[first] : rows.indptr[stop]], width))
-
-    firsts, counts = zip(*over_blocks(count, rows.indptr, cost=2), strict=True)
+    firsts, counts = zip(*_counts_by_block(rows, width).items(), strict=True)
     edges = np.r_[0, np.sum(counts, axis=0).cumsum()]
     free = dict(zip(firsts, edges[:-1] + np.cumsum(counts, axis=0) - counts, strict=True))
     result = Rows(edges, np.empty_like(rows.items), np.empty_like(rows.values))
@@ -43,22 +40,31 @@ def transposed(rows: Rows, width: int) -> Rows:
     return result
 
 
+def _counts_by_block(rows: Rows, width: int) -> dict[int, Positions]:
+    """The counts of each thread's block of rows, by its first row."""
+
+    def count(first: int, stop: int) -> tuple[int, Positions]:
+        return first, _column_counts(rows.items[rows.indptr[first] : rows.indptr[stop]], width)
+
+    return dict(over_blocks(count, rows.indptr, cost=2))
+
+
 @kernel
-def _column_edges(items: Codes, width: int) -> Positions:
-    counts = np.zeros(width + 1, np.int64)
+def _column_counts(items: Codes, width: int) -> Positions:
+    counts = np.zeros(width, np.int64)
     for item in items:
         if not 0 <= item < width:
             raise IndexError("An item's code is outside the domain.")
-        counts[item + 1] += 1
-    return np.cumsum(counts)
+        counts[item] += 1
+    return counts
 
 
 @kernel
 def _column_sums(items: Codes, values: Vector, width: int) -> Doubles:
     sums = np.zeros((width, 2))
     for entry, item in enumerate(items):
-        sums[item, 0] += values[entry]
-        sums[item, 1] += np.float64(values[entry]) ** 2
+        sums[np.uint32(item), 0] += values[entry]
+        sums[np.uint32(item), 1] += np.float64(values[entry]) ** 2
     return sums
 
 

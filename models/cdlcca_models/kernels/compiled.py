@@ -42,8 +42,13 @@ def kernel(function: Function) -> Function:
 
 
 def step(function: Function) -> Function:
-    """Marks `function` as a helper of kernels, which is inlined into each one that calls it."""
-    return cast(Function, numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)(function))
+    """Marks `function` as a helper of kernels, which is inlined into each one that calls it.
+
+    A step can make no arrays. In return it counts no references to those that it is given, which would take
+    an atomic operation for each at every call.
+    """
+    options = {"forceinline": True, "no_cpython_wrapper": True, "_nrt": False}
+    return cast(Function, numba.njit(**options, **_OPTIONS)(function))
 
 
 def load_kernels() -> None:

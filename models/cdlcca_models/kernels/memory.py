@@ -8,7 +8,7 @@ from llvmlite import ir
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
-from cdlcca_models.kernels.arrays import Matrix
+from cdlcca_models.kernels.arrays import Codes, Matrix
 from cdlcca_models.kernels.compiled import step
 
 Number = TypeVar("Number", bound=np.generic)
@@ -35,6 +35,13 @@ def aligned_copy(data: NDArray[Number]) -> NDArray[Number]:
 def _aligned_bytes(size: int) -> NDArray[np.uint8]:
     block = np.zeros(size + _LINE, np.uint8)
     return block[-block.ctypes.data % _LINE :][:size]
+
+
+@step
+def coming(items: Codes, entry: int) -> np.int32:
+    """Returns the one of the `items` whose row to ask for while the `entry` is worked on."""
+    item: np.int32 = items[min(np.uint64(entry + AHEAD), np.uint64(len(items) - 1))]
+    return item
 
 
 @step

@@ -4,7 +4,7 @@ import numpy as np
 
 from cdlcca_models.kernels.arrays import Codes, CodeTable, Matrix, MatrixOut, Positions, Vector, VectorOut
 from cdlcca_models.kernels.compiled import kernel, step
-from cdlcca_models.kernels.memory import AHEAD, prefetch
+from cdlcca_models.kernels.memory import coming, prefetch
 from cdlcca_models.kernels.rows import Rows
 from cdlcca_models.kernels.threads import over_blocks, over_rows
 
@@ -34,20 +34,22 @@ def _dot(vectors: Matrix, user: int, factors: Matrix, item: int) -> np.float32:
     total = np.float32(0)
     if 0 <= item < len(factors):
         for column in range(factors.shape[1]):
-            total += vectors[user, column] * factors[item, column]
+            total += vectors[user, column] * factors[np.uint32(item), column]
     return total
 
 
 @kernel
 def _dense_at(vectors: Matrix, factors: Matrix, items: CodeTable, found: MatrixOut) -> None:
+    in_order = items.reshape(-1)
     for user in range(len(items)):
         for place in range(items.shape[1]):
+            prefetch(factors, coming(in_order, user * items.shape[1] + place))
             found[user, place] = _dot(vectors, user, factors, items[user, place])
 
 
 @kernel
 def _dense_on(vectors: Matrix, factors: Matrix, indptr: Positions, items: Codes, found: VectorOut) -> None:
     for user in range(len(vectors)):
-        for entry in range(indptr[user], indptr[user + 1]):
-            prefetch(factors, items[min(entry + AHEAD, len(items) - 1)])
+        for entry in range(np.uint64(indptr[user]), np.uint64(indptr[user + 1])):
+            prefetch(factors, coming(items, entry))
             found[entry] = _dot(vectors, user, factors, items[entry])

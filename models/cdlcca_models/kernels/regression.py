@@ -2,14 +2,15 @@
 
 import numpy as np
 
+from cdlcca_models.kernels import simd
 from cdlcca_models.kernels.arrays import Codes, Doubles, Matrix, MatrixOut, Positions, Vector, VectorOut
 from cdlcca_models.kernels.compiled import kernel, step
-from cdlcca_models.kernels.memory import AHEAD, prefetch
+from cdlcca_models.kernels.memory import coming, prefetch
 from cdlcca_models.kernels.rows import Rows
 from cdlcca_models.kernels.threads import over_blocks, over_rows
 
-_LANES = 16  # a batch is padded to whole SIMD steps
-_BATCH = 256  # entries gathered at a time, so that the sums run along contiguous memory
+_LANES = 16  # A batch's rows are padded to whole SIMD values.
+_BATCH = 64  # entries gathered at a time, so that the sums run along contiguous memory
 
 
 def regress(observed: Rows, features: Matrix, ridges: Vector) -> Matrix:
@@ -58,41 +59,40 @@ def solve_each(equations: Matrix, ridges: Vector) -> Matrix:
 
 
 @step
-def _add_products(batch: Matrix, length: int, system: Doubles) -> None:
-    """Of each pair of the batch's rows, four sums at a time."""
-    for one in range(len(system)):
-        for other in range(0, one + 1, 4):
-            a = b = c = d = np.float32(0)
-            for place in range(length):
-                value = batch[one, place]
-                a += value * batch[other, place]
-                b += value * batch[other + 1, place]
-                c += value * batch[other + 2, place]
-                d += value * batch[other + 3, place]
-            system[one, other] += a
-            system[one, other + 1] += b
-            system[one, other + 2] += c
-            system[one, other + 3] += d
+def _add_products(batch: Matrix, count: int, sums: MatrixOut, row: int, column: int) -> None:
+    """Adds to a tile of batchᵀ · batch, which has few enough rows to stay in registers."""
+    a, b = simd.load(sums, row, column, _LANES), simd.load(sums, row + 1, column, _LANES)
+    c, d = simd.load(sums, row + 2, column, _LANES), simd.load(sums, row + 3, column, _LANES)
+    for place in range(count):
+        floats = simd.load(batch, place, column, _LANES)
+        a = simd.multiply_add(a, batch[place, np.uint64(row)], floats)
+        b = simd.multiply_add(b, batch[place, np.uint64(row + 1)], floats)
+        c = simd.multiply_add(c, batch[place, np.uint64(row + 2)], floats)
+        d = simd.multiply_add(d, batch[place, np.uint64(row + 3)], floats)
+    for offset, total in enumerate((a, b, c, d)):
+        simd.store(sums, row + offset, column, total)
 
 
 @step
 def _sum_system(
-    entries: range, columns: Codes, values: Vector, features: Matrix, batch: MatrixOut, system: Doubles
+    entries: range, columns: Codes, values: Vector, features: Matrix, batch: MatrixOut, sums: MatrixOut
 ) -> None:
-    """The lower triangle is the matrix, and the last row the right side."""
+    """The lower triangle of the `sums` is the matrix, and the row after it the right side."""
     size = features.shape[1]
-    system.fill(0)
+    sums.fill(0)
     for first in range(entries.start, entries.stop, _BATCH):
         count = min(_BATCH, entries.stop - first)
         for place in range(count):
-            prefetch(features, columns[min(first + place + AHEAD, len(columns) - 1)])
-            column = np.uint64(columns[first + place])
-            for feature in range(size):
-                batch[feature, place] = features[column, feature]
-            batch[size, place] = values[first + place]
-        length = -(-count // _LANES) * _LANES
-        batch[: size + 1, count:length] = 0
-        _add_products(batch, length, system)
+            entry = np.uint64(first + place)
+            prefetch(features, coming(columns, entry))
+            for feature in range(0, size - 3, 4):
+                simd.store(batch, place, feature, simd.load(features, columns[entry], feature, 4))
+            for feature in range(size - size % 4, size):
+                batch[place, np.uint64(feature)] = features[np.uint32(columns[entry]), np.uint64(feature)]
+            batch[place, size] = values[entry]
+        for row in range(0, size + 1, 4):
+            for column in range(0, min(row + 4, size), _LANES):
+                _add_products(batch, count, sums, row, column)
 
 
 @step
@@ -115,18 +115,27 @@ def _solve_system(system: Doubles, ridges: Vector, solution: VectorOut) -> None:
 
 
 @step
-def _workspace(size: int) -> tuple[Matrix, Doubles]:
-    return np.zeros((size + 4, _BATCH + _LANES), np.float32), np.empty((size + 1, size + 4))
+def _padded(size: int) -> int:
+    """The width of a batch's row, which holds so many features and a value."""
+    return (size // _LANES + 1) * _LANES
 
 
 @kernel
 def _regress(
     indptr: Positions, columns: Codes, values: Vector, features: Matrix, ridges: Vector, solutions: MatrixOut
 ) -> None:
-    batch, system = _workspace(len(ridges))
+    size = len(ridges)
+    batch, sums = (
+        np.zeros((_BATCH, _padded(size)), np.float32),
+        np.empty((size + 4, _padded(size)), np.float32),
+    )
+    system = np.empty((size + 1, size))
     for row in range(len(solutions)):
         if indptr[row] < indptr[row + 1]:
-            _sum_system(range(indptr[row], indptr[row + 1]), columns, values, features, batch, system)
+            _sum_system(range(indptr[row], indptr[row + 1]), columns, values, features, batch, sums)
+            for one in range(size + 1):
+                for other in range(size):
+                    system[one, other] = sums[one, other]
             _solve_system(system, ridges, solutions[row])
 
 
@@ -135,18 +144,21 @@ def _normal_equations(
     indptr: Positions, columns: Codes, values: Vector, features: Matrix, equations: MatrixOut
 ) -> None:
     size = features.shape[1]
-    batch, system = _workspace(size)
+    batch, sums = (
+        np.zeros((_BATCH, _padded(size)), np.float32),
+        np.empty((size + 4, _padded(size)), np.float32),
+    )
     for row in range(len(equations)):
-        _sum_system(range(indptr[row], indptr[row + 1]), columns, values, features, batch, system)
+        _sum_system(range(indptr[row], indptr[row + 1]), columns, values, features, batch, sums)
         for one in range(size + 1):
             for other in range(min(one + 1, size)):
-                equations[row, one * (one + 1) // 2 + other] = system[one, other]
+                equations[row, one * (one + 1) // 2 + other] = sums[one, other]
 
 
 @kernel
 def _solve_each(equations: Matrix, ridges: Vector, solutions: MatrixOut) -> None:
     size = len(ridges)
-    system = _workspace(size)[1]
+    system = np.empty((size + 1, size))
     for row in range(len(equations)):
         for one in range(size + 1):
             for other in range(min(one + 1, size)):

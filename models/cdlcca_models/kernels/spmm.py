@@ -7,7 +7,7 @@ import numpy as np
 from cdlcca_models.kernels import simd
 from cdlcca_models.kernels.arrays import Codes, Matrix, MatrixOut, Positions, Vector
 from cdlcca_models.kernels.compiled import kernel, step
-from cdlcca_models.kernels.memory import AHEAD, prefetch_columns
+from cdlcca_models.kernels.memory import coming, prefetch_columns
 
 
 def _gather(width: int) -> Callable[..., int]:
@@ -19,7 +19,7 @@ def _gather(width: int) -> Callable[..., int]:
         while column + width <= dense.shape[1]:
             total = simd.load(product, row, column, width)
             for entry in entries:
-                prefetch_columns(dense, _coming(items, entry), column, width)
+                prefetch_columns(dense, coming(items, entry), column, width)
                 if values[entry] != 0 and np.uint32(items[entry]) < len(dense):
                     total = simd.multiply_add(
                         total, values[entry], simd.load(dense, items[entry], column, width)
@@ -40,7 +40,7 @@ def _scatter(width: int) -> Callable[..., int]:
         while column + width <= dense.shape[1]:
             addend = simd.load(dense, row, column, width)
             for entry in entries:
-                prefetch_columns(product, _coming(items, entry), column, width)
+                prefetch_columns(product, coming(items, entry), column, width)
                 if values[entry] != 0 and np.uint32(items[entry]) < len(product):
                     total = simd.load(product, items[entry], column, width)
                     simd.store(product, items[entry], column, simd.multiply_add(total, values[entry], addend))
@@ -48,11 +48,6 @@ def _scatter(width: int) -> Callable[..., int]:
         return column
 
     return step(scatter)
-
-
-@step
-def _coming(items: Codes, entry: int) -> int:
-    return items[min(entry + np.uint64(AHEAD), np.uint64(len(items) - 1))]  # type: ignore[no-any-return]
 
 
 _gather_64, _gather_16, _gather_4, _gather_1 = map(_gather, (64, 16, 4, 1))

@@ -12,6 +12,7 @@ from cdlcca_models.kernels import heap
 from cdlcca_models.kernels.arrays import NO_ITEM, Codes, CodeTableOut, Doubles, MatrixOut, Positions, Vector
 from cdlcca_models.kernels.columns import transposed
 from cdlcca_models.kernels.compiled import kernel
+from cdlcca_models.kernels.memory import prefetch
 from cdlcca_models.kernels.rng import user_uniforms
 from cdlcca_models.kernels.rows import Rows
 from cdlcca_models.kernels.threads import over_blocks
@@ -117,20 +118,26 @@ def _closest(
     best_links: MatrixOut,
 ) -> None:
     tally = np.zeros((len(damping), 2), np.float32)  # common raters, and their weights
-    met = np.empty(len(damping) + 1, np.int32)
+    met = np.empty(len(damping) + 1, np.uint32)
     for row in range(len(best_items)):
-        item, count = first + row, 0
-        for user in raters[rater_indptr[item] : rater_indptr[item + 1]]:
-            for entry in range(indptr[user], indptr[user + 1]):
-                other = met[count] = items[entry]
-                count += tally[other, 0] == 0
-                tally[other, 0] += 1
-                tally[other, 1] += entries[entry]
+        item, count = first + row, np.uint64(0)
+        if rater_indptr[item + 1] - rater_indptr[item] < least_raters:
+            continue
+        for rater in range(rater_indptr[item], rater_indptr[item + 1]):
+            soon = indptr[raters[min(rater + 2, len(raters) - 1)]]
+            for offset in range(0, 48, 16):
+                prefetch(items, soon + offset)
+                prefetch(entries, soon + offset)
+            for entry in range(np.uint64(indptr[raters[rater]]), np.uint64(indptr[raters[rater] + 1])):
+                other = met[count] = np.uint32(items[entry])
+                common, weight = tally[other, 0], tally[other, 1] + entries[entry]
+                tally[other, 0], tally[other, 1] = common + np.float32(1), weight
+                count += np.uint64(common == 0)
         best, links = best_items[row], best_links[row]
         heap.clear(best, links)
         for other in met[:count]:
             link = tally[other, 1] * damping[other]
-            if tally[other, 0] >= least_raters and link >= links[0] and link > 0 and other != item:
+            if (tally[other, 0] >= least_raters) & (link >= links[0]) & (link > 0) & (other != item):
                 heap.offer(best, links, other, link)
             tally[other, 0] = tally[other, 1] = 0
         heap.sort(best, links)
