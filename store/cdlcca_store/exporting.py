@@ -9,7 +9,9 @@ import pyarrow.compute as pc
 
 from cdlcca_store.files.writing import write_table
 from cdlcca_store.ratings.bulk import Scan
+from cdlcca_store.ratings.entries import Entries
 from cdlcca_store.store import Store
+from cdlcca_store.threads import map_ahead
 from cdlcca_store.times import UNDATED
 
 _SCHEMA = pa.schema(
@@ -39,10 +41,13 @@ def export_ratings(
 def _batches(scan: Scan, names: list[str], on_progress: Callable[[float], None]) -> Iterator[pa.RecordBatch]:
     items, events = pa.array(scan.items, pa.string()), pa.array(["", *scan.domain.event_names], pa.string())
     rank = pc.rank(items).to_numpy().astype(np.int64)
-    done = 0
-    for users, by_code in scan.runs:
+
+    def batch_of(run: tuple[list[str], Entries]) -> pa.RecordBatch:
+        users, by_code = run
         keys = by_code.users.astype(np.int64) << 32 | rank[by_code.items]
-        entries = by_code[np.argsort(keys, kind=None if by_code.events is None else "stable")]
+        entries = by_code  # An import gives its codes in order of name, so there is often nothing to sort.
+        if (keys[1:] < keys[:-1]).any():
+            entries = by_code[np.argsort(keys, kind=None if by_code.events is None else "stable")]
         values = pa.array(entries.values, from_pandas=True).dictionary_encode()
         as_written = values.dictionary.cast(pa.string()).cast(pa.float64())  # 4.1, not 4.0999999
         columns = [
@@ -54,6 +59,11 @@ def _batches(scan: Scan, names: list[str], on_progress: Callable[[float], None])
         if scan.domain.event_names:
             codes = entries.event_codes().astype(np.int32)
             columns.append(pa.DictionaryArray.from_arrays(codes, events, mask=codes == 0))
-        yield pa.record_batch(columns, names=names)
-        done += len(entries)
-        on_progress(done / scan.size)
+        return pa.record_batch(columns, names=names)
+
+    done = 0
+    with map_ahead(batch_of, scan.runs, threads=1) as batches:
+        for batch in batches:
+            yield batch
+            done += len(batch)
+            on_progress(done / scan.size)

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -71,12 +70,8 @@ def import_events(
         check_domain_name(domain)
     weights = _known_weights(events, before.values())
     known = known_ids(store, *before.values())
-    read_with = partial(
-        read_events, sources, weights, domain, options=options, known=known, on_progress=on_progress
-    )
-    read = read_with(scale=scale)
-    if scale is None and any(not table.entries.event_codes().all() for table in read.tables.values()):
-        read = read_with(scale=(domain in before and before[domain].scale) or "auto")  # it is an export
+    export_scale: ScaleChoice = (domain in before and before[domain].scale) or "auto"
+    read = read_events(sources, weights, domain, scale, options, known, on_progress, export_scale)
     _check_fit(read, events, weights, replace)
 
     loads = [
@@ -101,7 +96,12 @@ def _known_weights(events: Mapping[str, float], domains: Iterable[Domain]) -> di
         stored |= {name: stored.get(name) or weight for name, weight in domain.events.items()}
     if not events and not stored:
         raise InvalidError("Name the events and their weights, as in --events view=1,purchase=5.")
-    return {**events, **stored, **events}
+    return _given_first(events, stored)
+
+
+def _given_first(given: Mapping[str, float], others: Mapping[str, float]) -> dict[str, float]:
+    """The `given` events with their weights, followed by those of the `others` that they lack."""
+    return {**given, **{name: weight for name, weight in others.items() if name not in given}}
 
 
 def _check_fit(
@@ -128,7 +128,8 @@ def _changes(
     """A domain takes the events that are given, its own, and those of other domains that its rows use."""
     used = np.bincount(table.entries.event_codes(), minlength=len(weights) + 1)[1:]
     borrowed = {name: weights[name] for name, count in zip(weights, used, strict=True) if count}
-    changes: DomainChanges = {"events": {**events, **borrowed, **(before.events if before else {}), **events}}
+    own = before.events if before else {}
+    changes: DomainChanges = {"events": _given_first(events, {**borrowed, **own})}
     if read.scale:
         changes["scale"] = read.scale
     if counts is not None:

@@ -15,7 +15,7 @@ from cdlcca_store.ratings import rows
 from cdlcca_store.ratings.changes import EVERY_USER, read_changes, read_cursor
 from cdlcca_store.ratings.deletions import user_digest
 from cdlcca_store.ratings.entries import Entries
-from cdlcca_store.ratings.snapshot import USERS_PER_READ
+from cdlcca_store.ratings.rows import USERS_PER_READ
 from cdlcca_store.revision import announce
 
 _ITEMS_PER_STEP = 5000

@@ -12,6 +12,7 @@ from cdlcca_store import InvalidError
 from cdlcca_store.files.catalogue import read_catalogue
 from cdlcca_store.files.opening import ReadOptions
 from cdlcca_store.items.transfer import export_items, import_items
+from tests.support.items import listed
 from tests.support.workbooks import workbook
 
 RECORDS = [
@@ -135,4 +136,4 @@ def test_an_export_reads_back_the_same(embedded, tmp_path, name, data):
     embedded.items.update({"domain": first.name, "item": f"={n}", **each} for n, each in enumerate(described))
     assert export_items(embedded, first.name, tmp_path / name) == len(described)
     import_items(embedded, copy.name, [tmp_path / name], ReadOptions())
-    assert embedded.items.listed(copy) == embedded.items.listed(first)
+    assert listed(embedded, copy) == listed(embedded, first)

@@ -6,6 +6,7 @@ import sys
 from cdlcca_store import Rating, Scale
 from cdlcca_store.importing import import_columns
 from tests.support.command import Command
+from tests.support.items import listed
 
 
 def test_import_says_what_it_understood(cdlcca, embedded, put):
@@ -32,7 +33,7 @@ def test_items_are_imported_and_a_domain_is_listed_and_deleted(cdlcca, embedded,
         "2 items described, 1 of them new"
         in cdlcca("import-items", "book", put("item,title\na,Emma\nb,Dune\n")).stderr
     )
-    assert [item.title for item in embedded.items.listed(book)] == ["Emma", "Dune"]
+    assert [item.title for item in listed(embedded, book)] == ["Emma", "Dune"]
     assert cdlcca("domains", "list").stdout.splitlines()[1].split() == ["book", "1:5", "1", "2", "1", "-"]
     cdlcca("delete-items", "book", "a", "--yes")
     assert (

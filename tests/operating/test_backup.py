@@ -8,6 +8,7 @@ from cdlcca_store import ConflictError, Rating, Scale, Settings
 from cdlcca_store.backup import back_up, restore
 from cdlcca_store.importing import import_columns
 from cdlcca_store.keys import load_keys
+from tests.support.items import listed
 from tests.support.service import keyed, open_store
 from tests.support.tastes import items
 
@@ -17,7 +18,7 @@ def contents(cdlcca):
         return {
             "domains": store.domains.sizes(),
             "ratings": [store.ratings.of_user(f"user{number}") for number in range(300)],
-            "items": [store.items.listed(domain) for domain in store.domains.all().values()],
+            "items": [listed(store, domain) for domain in store.domains.all().values()],
             "models": store.registry.all(),
             "answers": cdlcca("recommend", "--target", "music", "--all").stdout,
         }

@@ -1,6 +1,7 @@
 import pytest
 
 from cdlcca_store import ConflictError, InvalidError, Item, NotFoundError, Rating, Scale
+from tests.support.items import listed
 
 
 def test_a_scale_can_be_changed_freely_only_while_the_domain_is_empty(store):
@@ -36,7 +37,7 @@ def test_an_item_update_sets_the_fields_given_and_keeps_the_rest(store):
     before = store.revision()
     store.items.update([{"domain": "book", "item": " a ", "hidden": True}, {"domain": "book", "item": "z"}])
     assert store.revision().items > before.items
-    assert store.items.listed(book) == [Item(1, "z", None, (), False), Item(2, "a", "Emma", ("novel",), True)]
+    assert listed(store, book) == [Item(1, "z", None, (), False), Item(2, "a", "Emma", ("novel",), True)]
     assert store.items.codes(book, ["y", "unknown"]) == {"y": 0}
 
 

@@ -84,8 +84,17 @@ def test_an_export_comes_back_whole_and_only_as_events(embedded, tmp_path, name)
     with Store(Settings(home=tmp_path / "other")) as other:
         with pytest.raises(InvalidError, match="import-events --domain tea"):
             import_ratings(other, "tea", [out])
-        import_events(other, [out], WEIGHTS, "tea")
+        stages = []
+        import_events(other, [out], WEIGHTS, "tea", on_progress=lambda *stage: stages.append(stage))
+        assert stages.count((f"Reading {out}", 1)) == 1
         assert other.ratings.of_user("ann") == embedded.ratings.of_user("ann", "tea")
+
+
+def test_a_log_that_only_has_an_exports_columns_keeps_no_ratings(embedded):
+    log = {"user": ["ann"], "item": ["a"], "rating": [40], "timestamp": [1.5e9], "event": ["view"]}
+    import_events(embedded, [log], WEIGHTS, "tea")
+    assert [(each.event, each.rating) for each in embedded.ratings.of_user("ann")] == [("view", None)]
+    assert embedded.domains.get("tea").scale is None
 
 
 def test_rows_are_never_given_an_event_by_guess(embedded):

@@ -11,6 +11,7 @@ from cdlcca_store.items import rows
 from cdlcca_store.items.removing import remove_items
 from cdlcca_store.items.texts import TEXT_SCHEMA
 from cdlcca_store.items.transfer import export_items, import_items
+from tests.support.items import listed
 
 
 def describe(store, item="a", **fields):
@@ -26,7 +27,7 @@ def test_attributes_merge_in_any_letter_case_and_none_removes_one(store):
     describe(store, attributes={"Stock": 0, "BRAND": None, "price": 9.5})
     describe(store, attributes={"used": True})
     attributes = {"Stock": 0, "used": True, "sizes": ["8", "L"], "price": 9.5}
-    (item,) = store.items.listed(book)
+    (item,) = listed(store, book)
     assert item == Item(0, "a", description="Wit.", attributes=attributes)
     assert item.attributes["used"] is True
     assert list(store.items.changed(book)) == [[Item(0, "a", attributes=attributes)]]
@@ -38,7 +39,7 @@ def test_a_change_of_stock_is_no_change_of_text_and_a_repeat_is_no_change(store)
     first = describe(store, title="Emma", categories=["novel"], attributes={"stock": 3, "brand": "Acme"})
     describe(store, "b", title="Dune")
     stocked = describe(store, hidden=True, attributes={"stock": "0", "used": False})
-    assert [item.name for item in store.items.listed(book, first)] == ["a"]
+    assert [item.name for item in listed(store, book, first)] == ["a"]
     assert (store.items.text_revision(book), list(store.items.texts(book, first))) == (first, [])
     assert describe(store, attributes={"region": ["EU", "UK"]}) == store.items.text_revision(book)
     (text,) = pa.Table.from_batches(store.items.texts(book, stocked), TEXT_SCHEMA).to_pylist()
@@ -91,7 +92,7 @@ def test_a_removed_item_is_gone_from_ratings_and_exports_and_stays_out(store, tm
         remove_items(store, "book", ["a"])
         import_columns(store, "book", nightly, None)
         assert import_items(store, "book", [feed], ReadOptions()).passed_over == 1
-    assert store.items.listed(book, before) == [Item(0, "a", hidden=True, removed=True)]
+    assert listed(store, book, before) == [Item(0, "a", hidden=True, removed=True)]
     assert store.items.text_revision(book) > before
     assert (
         export_items(store, "book", tmp_path / "i.csv")
@@ -100,7 +101,7 @@ def test_a_removed_item_is_gone_from_ratings_and_exports_and_stays_out(store, tm
     )
     assert (store.items.codes(book, ["b"]), store.ratings.users(book)) == ({"b": 1}, ["ann"])
     import_items(store, "book", [feed], ReadOptions(), restore_deleted=True)
-    assert store.items.listed(book)[0] == Item(0, "a", attributes={"stock": 1})
+    assert listed(store, book)[0] == Item(0, "a", attributes={"stock": 1})
 
 
 def test_a_backup_keeps_attributes_and_removals(embedded, settings, tmp_path):
@@ -111,5 +112,5 @@ def test_a_backup_keeps_attributes_and_removals(embedded, settings, tmp_path):
     back_up(embedded, tmp_path / "backup", lambda *_: None)
     with Store(Settings(home=tmp_path / "copy", database_url=settings.database_url)) as copy:
         restore(copy, tmp_path / "backup", lambda *_: None)
-        assert copy.items.listed(book) == embedded.items.listed(book)
+        assert listed(copy, book) == listed(embedded, book)
         assert copy.items.text_revision(book) < describe(copy, title="Emma") == copy.items.text_revision(book)

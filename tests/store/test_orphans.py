@@ -3,6 +3,7 @@
 import pytest
 
 from cdlcca_store import ConflictError, Rating, Settings, Store, orphans
+from tests.support.items import listed
 from tests.support.ratings import load, stored
 
 
@@ -24,7 +25,7 @@ def test_items_that_only_a_deleted_user_had_go_and_the_others_keep_their_codes(s
     store.ratings.delete_user("bot")
     store.upkeep.run_if_due()
     assert store.items.codes(book, names) == {"described": 0, "shared": 2, "unrated": 3}
-    assert [(item.code, item.hidden) for item in store.items.listed(book, revision)] == [(1, True), (4, True)]
+    assert [(item.code, item.hidden) for item in listed(store, book, revision)] == [(1, True), (4, True)]
     assert store.domains.sizes()[0].items == 3
     assert post(store, "ann", "junk").stored == 1
     assert store.items.codes(book, ["junk"]) == {"junk": 5}

@@ -2,8 +2,9 @@
 
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
+from itertools import chain
 from typing import Any, Protocol
 
 from sqlalchemy import Connection, Engine, Executable, Row, exc
@@ -32,6 +33,7 @@ class Database(ABC):
     """Whether a read may block, and so must stay off an event loop."""
     writes_keep_timeouts = False
     """Whether the server's own time limits apply to `write`. That suits requests, and no long job."""
+    _rows_per_insert = 1
     _refusal = (0.0, "")  # until when the latest refused write shows, and its reason
     _recovery_seconds = 0.0  # how long it still shows once another write has succeeded
 
@@ -96,7 +98,7 @@ class Database(ABC):
         """Closes every connection."""
 
     def insert(
-        self, connection: Connection, into: str, rows: list[tuple[Any, ...]], on_conflict: str = ""
+        self, connection: Connection, into: str, rows: Iterable[tuple[Any, ...]], on_conflict: str = ""
     ) -> None:
         """Inserts many rows through the driver, which is several times as fast as SQLAlchemy.
 
@@ -106,9 +108,15 @@ class Database(ABC):
             rows: A tuple of values for each row.
             on_conflict: An `ON CONFLICT` clause, if one is needed.
         """
-        if rows:
-            marks = ", ".join([self.placeholder] * len(rows[0]))
-            connection.exec_driver_sql(f"INSERT INTO {into} VALUES ({marks}) {on_conflict}", rows)
+        values, width = tuple(chain.from_iterable(rows)), into.count(",") + 1
+        row = f"({', '.join([self.placeholder] * width)})"
+        cut = len(values) - len(values) % (width * self._rows_per_insert)
+        # Statements of only two lengths stay in the driver's cache.
+        for first, stop, count in ((0, cut, self._rows_per_insert), (cut, len(values), 1)):
+            if first < stop:
+                sql = f"INSERT INTO {into} VALUES {', '.join([row] * count)} {on_conflict}"
+                size = width * count
+                connection.exec_driver_sql(sql, [values[at : at + size] for at in range(first, stop, size)])
 
     def ping(self) -> str | None:
         """Checks that the database answers, and raises `UnavailableError` if it does not.
@@ -156,7 +164,7 @@ def first_line(cause: BaseException) -> str:
     return str(cause).strip().partition("\n")[0].rstrip(".")
 
 
-def read_in_parts(connection: Connection, query: Executable, size: int) -> Iterator[Sequence[Row[Any]]]:
+def read_in_parts(connection: Connection, query: Executable, size: int) -> Generator[Sequence[Row[Any]]]:
     """Yields the rows of a `query`, `size` at a time, and closes its cursor however the reading ends."""
     with connection.execute(query.execution_options(yield_per=size)) as result:
         yield from result.partitions(size)

@@ -24,6 +24,7 @@ _PRAGMAS = """
     PRAGMA synchronous = FULL;
     PRAGMA foreign_keys = ON;
     PRAGMA secure_delete = ON;
+    PRAGMA temp_store = MEMORY;
     PRAGMA journal_size_limit = 67108864;
 """
 
@@ -33,6 +34,7 @@ class Sqlite(Database):
 
     placeholder = "?"
     reads_can_wait = False
+    _rows_per_insert = 500  # Each statement opens the table and all its indexes anew.
 
     def __init__(self, path: Path) -> None:
         self._path = path

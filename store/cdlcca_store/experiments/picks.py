@@ -10,8 +10,7 @@ from sqlalchemy import Connection, Row, select
 from cdlcca_store.database import schema
 from cdlcca_store.database.base import read_in_parts
 from cdlcca_store.domain import Domain
-from cdlcca_store.ratings.rows import EVENT, TIME, VALUE, read_sizes
-from cdlcca_store.ratings.snapshot import USERS_PER_READ
+from cdlcca_store.ratings.rows import EVENT, TIME, USERS_PER_READ, VALUE, read_sizes
 
 _LIKED_FROM = 0.7  # of the way up the scale: 4 and 5 of five stars
 _ratings = schema.ratings

@@ -88,6 +88,8 @@ def _plain(column: pa.Array, role: Role) -> pa.Array:
         check_exact_ids(column, role)
     if pa.types.is_timestamp(column.type) or (pa.types.is_date(column.type) and role.is_numeric):
         return _in_microseconds(column)
+    if not role.is_attribute and "[ns" in str(column.type):  # Only pandas could show such a value.
+        raise InvalidError(f"The column for the {role.name} cannot have the type {column.type}.")
     if role.is_attribute and column.type in _BINARY_TYPES:  # These are pictures, more likely than text.
         return pa.nulls(len(column))
     if pa.types.is_float16(column.type):

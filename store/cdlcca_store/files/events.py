@@ -18,7 +18,7 @@ from cdlcca_store.files.checking import Checker, Labels, ScaleChoice
 from cdlcca_store.files.layout import Layout
 from cdlcca_store.files.mistakes import KnownIds
 from cdlcca_store.files.opening import ReadOptions, Understanding, name_of, open_table
-from cdlcca_store.files.pieces import Piece, join_pieces
+from cdlcca_store.files.pieces import Piece, drop_values, join_pieces
 from cdlcca_store.files.ratings import checked_pieces, settle_scale
 from cdlcca_store.files.roles import DOMAIN, EVENT, EVENT_ROLES, RATING, TIMESTAMP
 from cdlcca_store.files.table import Chunk
@@ -56,6 +56,7 @@ def read_events(
     options: ReadOptions | None = None,
     known: KnownIds | None = None,
     on_progress: Progress = lambda stage, fraction: None,
+    export_scale: ScaleChoice = None,
 ) -> EventsRead:
     """Reads a log of events and checks every row.
 
@@ -68,6 +69,8 @@ def read_events(
         options: How to read the sources.
         known: The ids that the store holds, by which some mistakes are noticed.
         on_progress: Called with the current stage and the share of it that is done.
+        export_scale: With no `scale`, the scale of an export's ratings. An export has the columns that
+            `export` writes, and some rows with no event.
 
     Returns:
         The good rows by domain, and how each source was read.
@@ -82,7 +85,8 @@ def read_events(
         with open_table(source, roles, options) as table:
             labeller.check_columns(table.layout)
             is_export = tuple(table.layout.header[2:]) == (RATING.name, TIMESTAMP.name, EVENT.name)
-            checker = Checker(table, scale, options, partial(labeller.label, may_lack=is_export))
+            label = partial(labeller.label, may_lack=is_export)
+            checker = Checker(table, (scale or export_scale) if is_export else scale, options, label)
             pieces = checked_pieces(checker, known, partial(on_progress, f"Reading {name}"))
         for piece in pieces:
             by_domain[piece.domain].append(piece)
@@ -90,7 +94,14 @@ def read_events(
         oddity = oddity or (checker.oddity and f"{checker.oddity} of {name}")
         dropped += checker.rows - sum(len(piece.entries) for piece in pieces)
         del pieces  # Each domain's pieces are let go as soon as they are joined.
-    scale = settle_scale([piece for each in by_domain.values() for piece in each], scale, oddity, options)
+    everything = [piece for each in by_domain.values() for piece in each]
+    if scale is None and export_scale is not None:
+        if all(piece.entries.event_codes().all() for piece in everything):
+            drop_values(everything)
+        else:
+            scale = export_scale
+    scale = settle_scale(everything, scale, oddity, options)
+    del everything
     tables = {name: join_pieces(by_domain.pop(name)) for name in sorted(by_domain)}
     return EventsRead(
         {name: each for name, each in tables.items() if len(each.entries)}, scale, files, dropped

@@ -11,6 +11,8 @@ _GUARDED = re.compile(f"'{_RISKY}")
 
 def guard(texts: pa.Array) -> pa.Array:
     """Returns the `texts` with an apostrophe before each one that a spreadsheet would run as a formula."""
+    if pc.ascii_ltrim(texts, "'=+-@").equals(texts):  # This mostly settles it, and far sooner.
+        return texts
     return pc.replace_substring_regex(texts, f"^({_RISKY})", r"'\1")
 
 

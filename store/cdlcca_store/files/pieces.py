@@ -43,6 +43,13 @@ class Piece:
         return pieces
 
 
+def drop_values(pieces: list[Piece]) -> None:
+    """Makes every row of the `pieces` "seen, not rated"."""
+    for piece in pieces:
+        if not np.isnan(piece.entries.values).all():
+            piece.entries = replace(piece.entries, values=np.full_like(piece.entries.values, np.nan))
+
+
 def join_pieces(pieces: list[Piece]) -> RatingTable:
     """Returns one table of all the rows of the `pieces`, in their order."""
     pa.default_memory_pool().release_unused()  # what the parsing threads used, before NumPy asks for more

@@ -1,7 +1,7 @@
 """Reads ratings from files or data frames into one table. `import` and the estimator both start here."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -12,7 +12,7 @@ from cdlcca_store.errors import InvalidError
 from cdlcca_store.files.checking import USUAL_SCALES, Checker, ScaleChoice
 from cdlcca_store.files.mistakes import KnownIds, check_for_unnamed_ratings, check_not_swapped, mend_ids
 from cdlcca_store.files.opening import ReadOptions, Understanding, name_of, open_table
-from cdlcca_store.files.pieces import Piece, join_pieces
+from cdlcca_store.files.pieces import Piece, drop_values, join_pieces
 from cdlcca_store.files.roles import RATING_ROLES
 from cdlcca_store.progress import Progress
 from cdlcca_store.ratings.table import RatingTable
@@ -86,8 +86,7 @@ def settle_scale(
     low = min((np.fmin.reduce(each.entries.values, initial=np.inf) for each in pieces), default=np.inf)
     high = max((np.fmax.reduce(each.entries.values, initial=-np.inf) for each in pieces), default=-np.inf)
     if low == high == 1:
-        for piece in pieces:
-            piece.entries = replace(piece.entries, values=np.full_like(piece.entries.values, np.nan))
+        drop_values(pieces)
     if low > high or low == high == 1:
         return None
     for usual in USUAL_SCALES:

@@ -13,11 +13,11 @@ from typing import BinaryIO
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from cdlcca_store.errors import InvalidError
-from cdlcca_store.files.formulas import guard
+from cdlcca_store.files.csv_lines import csv_lines, header_line
+from cdlcca_store.threads import map_ahead
 
 _MISLEADING_SUFFIXES = {".xlsx", ".xls", ".json", ".jsonl", ".tsv", ".zip"}
 
@@ -87,30 +87,12 @@ def _write_parquet(schema: pa.Schema, batches: Iterable[pa.RecordBatch], file: B
 
 
 def _write_csv(schema: pa.Schema, batches: Iterable[pa.RecordBatch], file: BinaryIO | BufferedIOBase) -> int:
-    # Arrow's own CSV writer quotes every string, and spells times with a space.
     count = 0
-    file.write(",".join(_cells(pa.array(schema.names)).to_pylist()).encode() + b"\n")
-    for batch in batches:
-        if batch.num_rows:
-            *cells, last = (_cells(column).fill_null("") for column in batch.columns)
-            lines = pc.binary_join_element_wise(*cells, pc.binary_join_element_wise(last, "\n", ""), ",")
+    file.write(header_line(schema.names))
+    with map_ahead(csv_lines, filter(len, batches), threads=2) as formatted:
+        for lines in formatted:
             _, offsets, text = lines.buffers()
             file.write(memoryview(text)[: np.frombuffer(offsets, np.int32)[len(lines)]])
-            count += batch.num_rows
+            count += len(lines)
     file.flush()
     return count
-
-
-def _cells(column: pa.Array) -> pa.Array:
-    if pa.types.is_dictionary(column.type):
-        if len(column.dictionary) < len(column):
-            return _cells(column.dictionary).take(column.indices)
-        return _cells(column.dictionary_decode())
-    if pa.types.is_timestamp(column.type):
-        text = pc.replace_substring(column.cast(pa.timestamp("us")).cast(pa.string()), ".000000", "")
-        return pc.binary_join_element_wise(pc.binary_replace_slice(text, 10, 11, "T"), "Z", "")
-    if column.type in (pa.string(), pa.large_string()):
-        text = guard(column.cast(pa.string()))
-        in_quotes = pc.binary_join_element_wise('"', pc.replace_substring(text, '"', '""'), '"', "")
-        return pc.if_else(pc.match_substring_regex(text, r'[",;\t\r\n]'), in_quotes, text)
-    return column.cast(pa.string())

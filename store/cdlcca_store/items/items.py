@@ -38,22 +38,18 @@ class Items:
         with self._database.read() as connection:
             return codes.find_codes(self._database, connection, domain.id, names)
 
-    def listed(self, domain: Domain, since: int = 0) -> list[Item]:
-        """Returns the items that were described, changed or removed after the revision
-        `since`, in order of code.
-        """
-        with self._database.read() as connection:
-            parts = rows.read_changed(connection, rows.ITEM, domain.id, since)
-            return [rows.item_of(row) for part in parts for row in part]
-
     def changed(self, domain: Domain, since: int = 0) -> Iterator[list[Item]]:
-        """Yields what `listed` gives for the revision `since`, some items at a time and
-        without descriptions.
+        """Reads the items that were described, changed or removed, without their descriptions.
+
+        Args:
+            domain: The items' domain.
+            since: The revision after which they changed.
+
+        Yields:
+            Some items at a time, in order of code.
         """
         with self._database.read() as connection:
-            for part in rows.read_changed(
-                connection, rows.ITEM.replace("description", "NULL"), domain.id, since
-            ):
+            for part in rows.read_changed(connection, rows.ITEM_WITHOUT_DESCRIPTION, domain.id, since):
                 yield list(map(rows.item_of, part))
 
     def texts(self, domain: Domain, since: int = 0) -> Iterator["pa.RecordBatch"]:

@@ -13,7 +13,10 @@ from cdlcca_store.items.fields import Item
 
 ITEMS_PER_READ = 20_000
 CATEGORIES, ATTRIBUTES = "CAST(categories AS TEXT)", "CAST(attributes AS TEXT)"
-ITEM = f"code, name, title, {CATEGORIES}, hidden, description, {ATTRIBUTES}, removed"
+ITEM, ITEM_WITHOUT_DESCRIPTION = (
+    f"code, name, title, {CATEGORIES}, hidden, {description}, {ATTRIBUTES}, removed"
+    for description in ("description", "NULL")
+)
 """The columns that `item_of` takes."""
 
 _WRITTEN = (

@@ -1,7 +1,7 @@
 """Ratings many users at a time: for training, refreshes and exports."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 
 import numpy as np
@@ -16,16 +16,11 @@ from cdlcca_store.ratings.admission import expired
 from cdlcca_store.ratings.changes import Changes, Cursor, count_changes, read_changes, read_cursor
 from cdlcca_store.ratings.entries import Entries
 from cdlcca_store.ratings.removal import remove_entries
-from cdlcca_store.ratings.snapshot import (
-    USERS_PER_READ,
-    Frozen,
-    Snapshot,
-    UserRange,
-    read_snapshot,
-)
+from cdlcca_store.ratings.snapshot import Frozen, Snapshot, UserRange, read_snapshot
 from cdlcca_store.ratings.writing import WritableRatings
 from cdlcca_store.recovery import whole_domains, whole_read
 
+_ENTRIES_PER_RUN = 250_000
 _ratings = schema.ratings
 
 
@@ -136,13 +131,10 @@ class Ratings(WritableRatings):
         """
         with whole_read(self._database) as connection:
             domain, now = pick(read_domains(connection), domain.name), times.now()
-            sizes = rows.read_sizes(connection, domain.id)
-            users = list(sizes)
-
-            def run(start: int) -> tuple[list[str], Entries]:
-                part = users[start : start + USERS_PER_READ]
-                entries = rows.read_rows(self._database, connection, domain.id, part)
-                return part, entries[~expired(entries, domain, now)] if domain.keep_days else entries
-
-            runs = map(run, range(0, len(users), USERS_PER_READ))
-            yield Scan(domain, codes.all_names(connection, domain.id), sum(sizes.values()), runs)
+            items, size = codes.all_names(connection, domain.id), rows.count_entries(connection, domain.id)
+            with closing(rows.read_all_rows(connection, domain.id, _ENTRIES_PER_RUN)) as stored:
+                runs = (
+                    (users, entries[~expired(entries, domain, now)] if domain.keep_days else entries)
+                    for users, entries in stored
+                )
+                yield Scan(domain, items, size, runs)

@@ -1,12 +1,12 @@
 """The change feed: whose ratings have changed since a given moment.
 
-Users fall into groups that share a lock, so the writes to one group commit one after another. Each group
-counts its writes, and a row carries its group and the count at which it was written. A cursor is every
-group's count at one moment. So no write can commit behind a cursor, however long its transaction took.
+Users fall into groups that share a lock, so the writes to one group commit one after another. A write
+is counted in one of the groups that it has locked, and its rows carry that group and its count. A cursor is
+every group's count at one moment. So no write can commit behind a cursor, however long its transaction took.
 """
 
 import zlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 
 from sqlalchemy import Connection
@@ -15,6 +15,7 @@ Cursor = tuple[int, ...]
 """A moment in the change feed. It names nobody, and stays valid through a backup and a restore."""
 
 _GROUPS = 64  # users share locks, because PostgreSQL has room for only so many
+_USERS_IN_EVERY_GROUP = 1000  # So many users all but surely reach every group.
 _COUNT_BITS = 48
 
 EVERY_USER = tuple(f"users {group}" for group in range(_GROUPS))
@@ -37,20 +38,21 @@ class Changes:
     cursor: Cursor
 
 
-def user_locks(users: Iterable[str]) -> set[str]:
+def user_locks(users: Collection[str]) -> set[str]:
     """Returns what a transaction must lock to change these users' rows, even rows that do not exist yet."""
-    return {EVERY_USER[group] for group in set(_groups(users))}
+    groups = range(_GROUPS) if len(users) > _USERS_IN_EVERY_GROUP else _groups(users)
+    return {EVERY_USER[group] for group in groups}
 
 
-def stamp_changes(connection: Connection, users: Sequence[str]) -> list[int]:
-    """Counts a write that holds the locks of these `users`, and returns the stamp for each one's row."""
-    groups = _groups(users)
-    counted = connection.exec_driver_sql(
-        "UPDATE change_counters SET writes = writes + 1 "
-        f"WHERE user_group IN ({', '.join(map(str, set(groups)))}) RETURNING user_group, writes"
-    )
-    stamps = {group: _stamp(group, writes) for group, writes in counted}
-    return [stamps[group] for group in groups]
+def stamp_changes(connection: Connection, users: Sequence[str]) -> int:
+    """Counts a write that holds the locks of these `users`, and returns the stamp for all of their rows.
+
+    Any of their groups would do. The last one puts a large write's rows at the end of the index of changes,
+    where they are the cheapest to add.
+    """
+    group = max(_groups(users[:_USERS_IN_EVERY_GROUP]))
+    sql = f"UPDATE change_counters SET writes = writes + 1 WHERE user_group = {group:d} RETURNING writes"
+    return _stamp(group, connection.exec_driver_sql(sql).scalar_one())
 
 
 def read_cursor(connection: Connection) -> Cursor:
@@ -96,8 +98,8 @@ def _select_changed(column: str, table: str, since: Sequence[int], until: Cursor
     return " UNION ALL ".join(f"SELECT {column} FROM {table} WHERE {span}" for span in spans)
 
 
-def _groups(users: Iterable[str]) -> list[int]:
-    return [checksum % _GROUPS for checksum in map(zlib.crc32, map(str.encode, users))]
+def _groups(users: Iterable[str]) -> set[int]:
+    return {zlib.crc32(user.encode()) % _GROUPS for user in users}
 
 
 def _stamp(group: int, writes: int) -> int:

@@ -158,7 +158,7 @@ def remember_user(
     before = connection.execute(select(_users.c.merged_into).filter_by(digest=digest)).first()
     heir = account if before is None or before.merged_into == account else None
     until = clocks.deletion_time(np.append(had, np.array([row.time for row in earlier], np.int64)), now)
-    row = (digest, until, now, *stamp_changes(connection, [user]), heir)
+    row = (digest, until, now, stamp_changes(connection, [user]), heir)
     rule = (
         _or_extend("deleted_users", "digest")
         + ", changed = excluded.changed, merged_into = excluded.merged_into"

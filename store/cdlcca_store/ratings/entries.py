@@ -1,5 +1,6 @@
 """Ratings and events of several users, as parallel arrays."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -38,10 +39,13 @@ class Entries:
         return replace(self, **{name: each[which] for name, each in vars(self).items() if each is not None})
 
     def __add__(self, later: Self) -> Self:
-        if not len(self):
-            return later
-        names = [name for name, each in vars(self).items() if not (each is getattr(later, name) is None)]
-        return replace(self, **{name: np.append(self._filled(name), later._filled(name)) for name in names})
+        return self.joined([self, later]) if len(self) else later
+
+    @classmethod
+    def joined(cls, parts: Sequence[Self]) -> Self:
+        """Returns the entries of one or more `parts`, one after another."""
+        names = {name for part in parts for name, each in vars(part).items() if each is not None}
+        return cls(**{name: np.concatenate([part._filled(name) for part in parts]) for name in names})
 
     def keys(self) -> NDArray[np.int64]:
         """Returns one number for each pair of user and item, which sorts by user and then by item."""

@@ -11,7 +11,7 @@ from cdlcca_store.ratings import rows
 from cdlcca_store.ratings.changes import EVERY_USER, user_locks
 from cdlcca_store.ratings.entries import Entries
 
-ROW_COST = 50
+ROW_COST = 25
 """Writing a user's row takes as long as merging this many ratings."""
 
 _RATINGS_PER_STEP = 200_000

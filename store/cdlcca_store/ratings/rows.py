@@ -1,21 +1,27 @@
 """Packs users' entries into rows of the database, and unpacks them."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Generator, Iterable, Sequence
+from contextlib import closing
+from itertools import repeat
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sqlalchemy import Connection
+from sqlalchemy import Connection, text
 
 from cdlcca_store.database import Database
+from cdlcca_store.database.base import read_in_parts
 from cdlcca_store.ratings.changes import stamp_changes
 from cdlcca_store.ratings.entries import Entries
 from cdlcca_store.times import UNDATED
 
 CODE, VALUE, TIME, EVENT = np.dtype("<i4"), np.dtype("<f4"), np.dtype("<i8"), np.dtype("u1")
+USERS_PER_READ = 2000
 
+_WORTH_A_LOOK = 1000  # users
 _ARRAYS = ("item_codes", "item_values", "item_times", "item_events", "item_arrivals")
+_ROWS = f"SELECT user_id, size, {', '.join(_ARRAYS)} FROM ratings WHERE domain_id"
 _SIZES = "SELECT user_id, size FROM ratings WHERE size > 0 AND domain_id"
 _OR_REPLACE = "ON CONFLICT (user_id, domain_id) DO UPDATE SET " + ", ".join(
     f"{column} = excluded.{column}" for column in ("token", "size", "changed", "latest", *_ARRAYS)
@@ -56,15 +62,58 @@ def read_rows(database: Database, connection: Connection, domain_id: int, users:
     Returns:
         Sorted entries, which index the users in that order.
     """
-    sql = (
-        f"SELECT user_id, size, {', '.join(_ARRAYS)} FROM ratings WHERE domain_id = {domain_id:d} AND user_id"
-    )
-    by_user = {row[0]: row for row in database.fetch_in(connection, sql, users)}
-    owners = np.array([index for index, user in enumerate(users) if user in by_user], dtype=np.int32)
-    rows = [by_user[user] for user in users if user in by_user]
+    if len(users) > _WORTH_A_LOOK and not _any_between(
+        database, connection, domain_id, min(users), max(users)
+    ):
+        return _unpack([], [])
+    found = database.fetch_in(connection, f"{_ROWS} = {domain_id:d} AND user_id", users)
+    by_user = {row[0]: row for row in found}
+    owners = [index for index, user in enumerate(users) if user in by_user]
+    return _unpack(owners, [by_user[users[index]] for index in owners])
+
+
+def read_all_rows(connection: Connection, domain_id: int, size: int) -> Generator[tuple[list[str], Entries]]:
+    """Reads a whole domain in order of user.
+
+    Args:
+        connection: A read transaction.
+        domain_id: The domain.
+        size: About how many entries to yield at a time.
+
+    Yields:
+        Some users, and the sorted entries that index them.
+    """
+    query = text(f"{_ROWS} = {domain_id:d} AND size > 0 ORDER BY user_id")
+    users: list[str] = []
+    runs, count = [], 0
+    with closing(read_in_parts(connection, query, USERS_PER_READ)) as parts:
+        for part in parts:
+            runs.append(_unpack(range(len(users), len(users) + len(part)), part))
+            users += [row[0] for row in part]
+            if (count := count + len(runs[-1])) >= size:
+                yield users, Entries.joined(runs)
+                users, runs, count = [], [], 0
+    if runs:
+        yield users, Entries.joined(runs)
+
+
+def count_entries(connection: Connection, domain_id: int) -> int:
+    """Returns how many ratings and events a domain has."""
+    sql = f"SELECT sum(size) FROM ratings WHERE domain_id = {domain_id:d}"
+    return int(connection.exec_driver_sql(sql).scalar() or 0)
+
+
+def _any_between(database: Database, connection: Connection, domain_id: int, first: str, last: str) -> bool:
+    """Whether any user in that range has a row. A first import learns this for one look at the index."""
+    between = f"BETWEEN {database.placeholder} AND {database.placeholder}"
+    sql = f"SELECT 1 FROM ratings WHERE domain_id = {domain_id:d} AND user_id {between} LIMIT 1"
+    return connection.exec_driver_sql(sql, (first, last)).first() is not None
+
+
+def _unpack(owners: Sequence[int], rows: Sequence[Sequence[Any]]) -> Entries:
     _, sizes, codes, values, times, events, arrivals = zip(*rows, strict=True) if rows else [()] * 7
     return Entries(
-        np.repeat(owners, np.array(sizes, np.intp)),
+        np.repeat(np.array(owners, np.int32), np.array(sizes, np.intp)),
         np.frombuffer(b"".join(codes), CODE),
         np.frombuffer(b"".join(values), VALUE),
         np.frombuffer(b"".join(times), TIME),
@@ -94,12 +143,12 @@ def write_rows(
     if not len(which):
         return
     names, bounds = [users[index] for index in which.tolist()], entries.bounds(len(users))
-    columns: dict[str, Sequence[Any]] = {
+    columns: dict[str, Iterable[Any]] = {
         "user_id": names,
-        "domain_id": [domain_id] * len(which),
+        "domain_id": repeat(domain_id, len(which)),
         "token": np.frombuffer(os.urandom(8 * len(which)), dtype=np.int64).tolist(),
         "size": np.diff(bounds)[which].tolist(),
-        "changed": stamp_changes(connection, names),
+        "changed": repeat(stamp_changes(connection, names), len(which)),
         "item_codes": _split(entries.items, CODE, bounds, which),
         "item_values": _split(entries.values, VALUE, bounds, which),
         "item_times": _split(entries.times, TIME, bounds, which),
@@ -115,7 +164,7 @@ def write_rows(
             needed = (_highest(array, bounds, nothing)[which] > nothing).tolist()
             blobs = zip(_split(array, dtype, bounds, which), needed, strict=True)
             columns[name] = [blob if is_needed else None for blob, is_needed in blobs]
-    packed = list(zip(*columns.values(), strict=True))
+    packed = zip(*columns.values(), strict=True)
     database.insert(connection, f"ratings ({', '.join(columns)})", packed, _OR_REPLACE)
 
 

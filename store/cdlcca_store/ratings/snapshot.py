@@ -15,9 +15,8 @@ from cdlcca_store.database.base import read_in_parts
 from cdlcca_store.domain import Domain
 from cdlcca_store.domains import read_domains
 from cdlcca_store.ratings.changes import Cursor, read_cursor
-from cdlcca_store.ratings.rows import CODE, EVENT, TIME, VALUE, join_filled
+from cdlcca_store.ratings.rows import CODE, EVENT, TIME, USERS_PER_READ, VALUE, join_filled
 
-USERS_PER_READ = 2000
 _ratings = schema.ratings
 
 _FIRST_USERS = text("""

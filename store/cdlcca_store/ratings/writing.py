@@ -55,7 +55,7 @@ class WritableRatings(LiveRatings):
                 Rating(clean_id(user, "user id"), domain, clean_id(item, "item id"), value, moment, event)
             )
         outcomes: list[tuple[Admission, BatchOutcome]] = []
-        locks = user_locks(rating.user for some in by_domain.values() for rating in some)
+        locks = user_locks({rating.user for some in by_domain.values() for rating in some})
         with self._database.write(*locks) as connection:
             domains, origin = read_domains(connection), clocks.Provenance(times.now(), is_request=True)
             for each in sorted((pick(domains, name) for name in by_domain), key=lambda domain: domain.id):
