@@ -29,7 +29,7 @@ class FittedTerms:
         inputs: What was fitted on.
         terms: Each term's fit, by name.
         tastes: Each source's map of ratings. There are none for a target with no scale.
-        factors: The target's items × the factors of its residuals.
+        factors: The target's items × the factors of its residuals, and then its directions in the own map.
     """
 
     inputs: FitInputs
@@ -48,7 +48,7 @@ class FittedTerms:
         fitted = cls(replace(inputs, start={}), terms, {}, np.empty((target.width, 0), np.float32))
         if target.scale is None:
             return fitted
-        fitter, maps = TasteFitter(target), fitted.maps
+        fitter, maps = fitted.taste_fitter(), fitted.maps
         tastes = {
             each.name: fitter.fit_map(each, maps[each.name].canonical, settings) for each in inputs.sources
         }
@@ -63,6 +63,11 @@ class FittedTerms:
     def encoders(self) -> dict[str, Encoder]:
         """The maps' encoders by domain, with the target's last."""
         return {domain: fit.encoder for domain, fit in self.maps.items()}
+
+    def taste_fitter(self) -> TasteFitter:
+        """Returns what fits the ratings' parts, which describe each item by its row in the own map."""
+        target = self.inputs.target
+        return TasteFitter(target, self.maps[target.name].variants[0], self.inputs.settings.item_components)
 
     def default_weights(self) -> BlendWeights:
         """Returns the weights for when too few users can be held out to say better."""

@@ -42,12 +42,13 @@ class FitSettings:
     tilt: float = _within(0.15, 0, 1)
 
     # The taste maps, which predict ratings.
-    taste_components: int = _within(4, 0, 64)
-    taste_ridge: float = _within(10.0, 1e-3, 1e4)
-    taste_interests: int = _within(16, 0, 64)
-    loading_ridge: float = _within(200.0, 0.1, 1e6)
-    factors: int = _within(12, 0, 128)
-    factor_ridge: float = _within(10.0, 0.1, 1e4)
+    taste_components: int = _within(8, 0, 64)
+    taste_ridge: float = _within(20.0, 1e-3, 1e4)
+    taste_interests: int = _within(8, 0, 64)
+    item_components: int = _within(8, 0, 32)
+    loading_ridge: float = _within(600.0, 0.1, 1e6)
+    factors: int = _within(8, 0, 128)
+    factor_ridge: float = _within(15.0, 0.1, 1e4)
 
     # 0 ranks without time, even where the ratings' times help.
     trends: int = _within(1, 0, 1)

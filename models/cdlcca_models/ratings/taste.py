@@ -14,14 +14,17 @@ from cdlcca_models.data.weighting import Weighting
 from cdlcca_models.kernels.arrays import Doubles, Mask, Matrix, Positions, Vector
 from cdlcca_models.kernels.blocks import Blocks
 from cdlcca_models.kernels.columns import transposed
-from cdlcca_models.kernels.regression import normal_equations, solve_each
+from cdlcca_models.kernels.regression import normal_equations
 from cdlcca_models.kernels.rows import Rows
 from cdlcca_models.ratings.factors import fit_factors
+from cdlcca_models.ratings.pooling import item_directions, item_traits, pooled_loadings
 from cdlcca_models.ratings.predictor import TasteMap
 from cdlcca_models.settings import FitSettings
 
 _PADDING = 10.0  # keeps a few residuals from looking as sure as many
 _BIAS_RIDGE = 150.0
+# An item's bias has counted its fans' liking, and their features count it again. The constant undoes that.
+_CONSTANT_SHARE = 0.05  # of the ridge on the other loadings
 
 
 @dataclass(frozen=True)
@@ -33,10 +36,17 @@ class TasteFit:
 
 
 class TasteFitter:
-    """Holds the target's residuals, which every source's map and its own factors are fitted to."""
+    """Holds the target's residuals, which every source's map and its own factors are fitted to.
 
-    def __init__(self, target: DomainData) -> None:
+    Args:
+        target: The target.
+        own_decoder: The decoder of its own map, which says who picks each item.
+        components: How many of that map's components describe an item.
+    """
+
+    def __init__(self, target: DomainData, own_decoder: Matrix, components: int) -> None:
         self._target = target
+        self._directions = item_directions(target, own_decoder, components)
         self._biases, self._residuals = _split(target.biases, target.ratings)
         self._by_item = self._residuals.map(transposed, target.width)
 
@@ -64,8 +74,9 @@ class TasteFitter:
         return TasteFit(taste, self._loadings(features, users, settings))
 
     def fit_factors(self, settings: FitSettings) -> Matrix:
-        """Returns the target's items × the factors of its own residuals, under these `settings`."""
-        return fit_factors(self._residuals, self._by_item, self._target.width, settings)
+        """Returns the target's items × their residuals' factors under `settings`, and their directions."""
+        factors = fit_factors(self._residuals, self._by_item, self._target.width, settings)
+        return np.hstack([factors, self._directions])
 
     def _loadings(self, features: Blocks[Matrix], users: Blocks[Positions], settings: FitSettings) -> Matrix:
         """Ridges grow with their features' variances, which is the same as standardising those."""
@@ -75,7 +86,9 @@ class TasteFitter:
 
         # A missing rating is not a zero, so each item's loadings come from its raters alone.
         equations = self._by_item.sum(normal_equations, features.map(_placed, users, self._biases))
-        loadings = solve_each(equations, (settings.loading_ridge * variances).astype(np.float32))
+        own_ridges = (settings.loading_ridge * np.r_[_CONSTANT_SHARE, variances[1:]]).astype(np.float32)
+        traits = item_traits(self._target, self._directions)
+        loadings = pooled_loadings(equations, own_ridges, variances, traits)
 
         ridge = self._target.biases.user_ridge
         system, products = features.sum(_bias_equations, users, self._biases, self._residuals, ridge)

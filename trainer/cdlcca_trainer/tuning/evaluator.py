@@ -64,7 +64,7 @@ class FoldEvaluator:
 
     @cached_property
     def _taste_fitter(self) -> TasteFitter:
-        return TasteFitter(self._fold.target)
+        return self._first.taste_fitter()
 
     def _ranking_merit(self, fitted: FittedTerms, warm: bool) -> Doubles:
         """How well the scores explain the candidates' picks, and NDCG, which is thrice as noisy."""

@@ -32,7 +32,7 @@ _HYPERPARAMETERS = (
     _Hyperparameter("components", (8, 16, 32, 64, 128, 256), ("cross",)),
     _Hyperparameter("target_user_power", (0.0, 0.15, 0.35, 0.55, 0.75), ("cross",)),
     _Hyperparameter("loading_ridge", (20.0, 60.0, 200.0, 600.0, 2000.0), ("tastes",)),
-    _Hyperparameter("factor_ridge", (2.5, 5.0, 10.0, 20.0, 40.0), ("factors",)),
+    _Hyperparameter("factor_ridge", (2.0, 4.0, 8.0, 15.0, 30.0, 60.0), ("factors",)),
     _Hyperparameter("own_ridge", (0.15, 0.5, 1.5, 4.5, 15.0), ("own",)),
     _Hyperparameter("own_components", (16, 32, 64, 128, 256), ("own",)),
     _Hyperparameter("source_item_power", (0.0, 0.1, 0.25, 0.4, 0.55), ("cross", "own")),
