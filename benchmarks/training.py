@@ -22,7 +22,7 @@ def beside_implicit(bench, shape):
         theirs.append(apart(peer.fit, cdlcca.folder, tuned))
         show(f"implicit fit, {settings} confidence and ridge", f"{theirs[-1]:7.2f} s")
     ratio = min(theirs) / min(ours).seconds
-    show("the quicker of each", f"implicit takes {ratio:.1f} times as long")
+    show("the quicker of each", f"implicit takes {ratio:.2f} times as long")
     return {"train": ratio}
 
 
@@ -35,7 +35,7 @@ def batch_beside_implicit(bench, shape):
         show(f"cdlcca {label}", ours := run(cdlcca, *label.split(), "--out", lists[0]))
         theirs = apart(peer.recommend_to_all, folder, target, lists[1])
         ratios[label] = theirs / ours.seconds
-        show("implicit recommend", f"{theirs:7.2f} s", f"  {ratios[label]:.1f} times as long")
+        show("implicit recommend", f"{theirs:7.2f} s", f"  {ratios[label]:.2f} times as long")
         for start, found in apart(_rankings, folder, target, lists).items():
             show(f"NDCG@10, {start}", "cdlcca {:.4f}, implicit {:.4f}".format(*found))
     return ratios

@@ -61,7 +61,7 @@ def on_both_generators(race):
             ratios.append(race(bench, shape))
         print(" the lower ratio of the two")
         for label in ratios[0]:
-            show(label, f"{min(each[label] for each in ratios):7.1f} times as fast as implicit")
+            show(label, f"{min(each[label] for each in ratios):7.2f} times as fast as implicit")
 
     return part
 
