@@ -68,11 +68,13 @@ def test_a_pickle_is_never_opened_even_with_the_right_checksums(folder):
         Model.load(folder)
 
 
-def test_a_model_in_the_first_format_still_gives_its_answers(tmp_path):
-    """The archive was written once, from synthetic ratings. Leave it, and add one for a new format."""
-    with zipfile.ZipFile(Path(__file__).with_name("format-1.zip")) as archive:
+@pytest.mark.parametrize(("version", "part"), [(1, ""), (2, ""), (2, "live")])
+def test_a_model_in_an_earlier_format_still_gives_its_answers(tmp_path, version, part):
+    """Each archive was written once, from synthetic ratings. Leave them, and add one for a new format."""
+    with zipfile.ZipFile(Path(__file__).with_name(f"format-{version}.zip")) as archive:
         archive.extractall(tmp_path)
-    model, expected = Model.load(tmp_path), files.read_manifest(tmp_path)["answers"]
+    model, expected = Model.load(tmp_path), files.read_manifest(tmp_path / part)["answers"]
+    model = read_live(model, tmp_path / part) if part else model
     rated = Rows.single(np.array([1, 9], np.int32), np.array([5, 3], np.float32))
     user = model.encode({"book": rated, "music": rated})
     items, scores = model.top(user, 5)

@@ -20,6 +20,7 @@ from cdlcca_models.domain_weights import DomainWeights
 from cdlcca_models.format.files import MANIFEST, DamagedModelError, read_tree, write_tree
 from cdlcca_models.format.upgrade import upgrade
 from cdlcca_models.kernels.rows import Rows
+from cdlcca_models.kernels.screen import Screen
 from cdlcca_models.model import Model
 from cdlcca_models.ranking.index import ItemIndex
 from cdlcca_models.ranking.ranker import Ranker
@@ -43,7 +44,8 @@ _RECORDS: dict[type, tuple[str, str]] = {
     Feedback: ("feedback", "dislike_limit event_weights"),
     DomainWeights: ("domain_weights", "gains crowding half_trust"),
     Ranker: ("ranker", "dense sparse index live_index rated_index unrated_index"),
-    ItemIndex: ("index", "order places decoder edges norms ceilings basis"),
+    ItemIndex: ("index", "order places decoder edges ceilings screen basis"),
+    Screen: ("screen", "levels row_scales column_scales"),
     Rows: ("rows", "indptr items values"),
     RatingPredictor: ("predictor", "low high biases maps blend loadings own_loadings own_ridges typical"),
     TasteMap: ("taste_map", "biases encoder interests"),
@@ -90,7 +92,7 @@ def read_live(model: Model, folder: Path) -> Model:
     Raises `DamagedModelError`.
     """
     with _damage_named():
-        live = _restore(read_tree(folder)[1])
+        live = _restore(upgrade(*read_tree(folder)))
         sparse = model.ranker.sparse | live["sparse"]
         ranker = replace(model.ranker, dense=live["dense"], sparse=sparse, live_index=live["index"])
         return replace(model, terms=model.terms | live["terms"], ranker=ranker)
@@ -106,7 +108,7 @@ def write_text(model: Model, folder: Path, notes: Mapping[str, Any]) -> None:
 def read_text(model: Model, folder: Path) -> Model:
     """Returns the `model` with what `write_text` put in a `folder`. Live terms must be read after it."""
     with _damage_named():
-        found, name = _restore(read_tree(folder)[1]), TextLikeness.kind
+        found, name = _restore(upgrade(*read_tree(folder))), TextLikeness.kind
         sparse = model.ranker.sparse | {name: found["links"]}
         ranker = replace(
             model.ranker, sparse=sparse, rated_index=found["rated"], unrated_index=found["unrated"]

@@ -5,13 +5,23 @@ from typing import Any
 import numpy as np
 
 from cdlcca_models.kernels.arrays import NO_ITEM
+from cdlcca_models.kernels.screen import Screen
 
 Tree = dict[str, Any]
 
 
-def upgrade(version: int, model: Tree) -> Tree:
-    """Returns the tree of a `model` in that `version` of the format, as the present format has it."""
-    return _from_first(model) if version == 1 else model
+def upgrade(version: int, tree: Tree) -> Tree:
+    """Returns the `tree` of a model or of a refresh in that `version` of the format, in the present one."""
+    if version < 2:
+        tree = _from_first(tree)
+    return _from_second(tree) if version < 3 else tree
+
+
+def _from_second(tree: Tree) -> Tree:
+    """The second format's indexes had no screen. It is made anew, so each process has a copy of its own."""
+    if tree.get("@") == "index":
+        return tree | {"screen": Screen.of(tree["decoder"])}
+    return {key: _from_second(part) if isinstance(part, dict) else part for key, part in tree.items()}
 
 
 def _from_first(model: Tree) -> Tree:
@@ -20,7 +30,7 @@ def _from_first(model: Tree) -> Tree:
     count, links = ranker["count"], ranker["neighbours"]
     terms = {"popularity": None} | {f"map:{name}": name for name in model["domains"]}
     index = {
-        **{name: ranker[name][:count] for name in ("order", "decoder", "norms")},
+        **{name: ranker[name][:count] for name in ("order", "decoder")},
         "places": np.where(ranker["places"] < count, ranker["places"], NO_ITEM),
     }
     return {

@@ -1,7 +1,8 @@
 """The dense terms' decoders side by side, laid out so that most scores need never be computed.
 
 The columns fall into segments, one a term, and Σ ‖vector's segment‖ · ‖row's segment‖ bounds a score. The
-scan skips an item whose bound is below the k-th best score so far, and likewise a whole block of such items.
+scan skips a block of items whose bound is below the k-th best score so far. Each of the other items gets a
+close bound from its row in 8 bits, and only the few that pass are scored.
 """
 
 from collections.abc import Sequence
@@ -15,6 +16,7 @@ from cdlcca_models.kernels.arrays import Codes, Matrix, Positions
 from cdlcca_models.kernels.pairs import dense_at
 from cdlcca_models.kernels.rows import places_of
 from cdlcca_models.kernels.scan import BLOCK, ROUNDING
+from cdlcca_models.kernels.screen import Screen
 from cdlcca_models.kernels.threads import over_rows
 
 
@@ -39,8 +41,8 @@ class ItemIndex:
         places: Each item's place, or NO_ITEM.
         decoder: Places × every segment's columns.
         edges: Where each segment starts, and where the last one ends.
-        norms: Places × segments.
-        ceilings: Segments × blocks of places: the largest of those norms.
+        ceilings: Segments × blocks of places: the largest norm of a row's segment.
+        screen: `decoder` in 8 bits.
         basis: If `decoder` holds only coordinates, what they multiply to give the rows.
     """
 
@@ -48,8 +50,8 @@ class ItemIndex:
     places: Codes
     decoder: Matrix
     edges: Positions
-    norms: Matrix
     ceilings: Matrix
+    screen: Screen
     basis: Matrix | None = None
 
     @classmethod
@@ -71,7 +73,7 @@ class ItemIndex:
         for segment, (first, stop) in zip(segments, pairwise(edges), strict=True):
             _scatter(segment.rows, decoder[:, first:stop], places[segment.items])
         ceilings = np.maximum.reduceat(norms[order], np.arange(0, len(order), BLOCK)).T.copy()
-        return cls(order.astype(np.int32), places, decoder, edges, norms[order], ceilings)
+        return cls(order.astype(np.int32), places, decoder, edges, ceilings, Screen.of(decoder))
 
     def rows(self, places: Codes) -> Matrix:
         """Returns the rows at these `places`."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, reduce
+from functools import cached_property
 from itertools import pairwise
 from typing import Self, TypeAlias
 
@@ -10,17 +10,13 @@ import numpy as np
 
 from cdlcca_models.kernels.arrays import NO_ITEM, Codes, CodeTable, Mask, Matrix, Vector
 from cdlcca_models.kernels.pairs import dense_at
-from cdlcca_models.kernels.products import add, expand, sparse_at
+from cdlcca_models.kernels.products import sparse_at
 from cdlcca_models.kernels.rows import Rows, places_of, recode
-from cdlcca_models.kernels.scan import scan
-from cdlcca_models.kernels.threads import over_rows
 from cdlcca_models.ranking.index import DenseDecoder, ItemIndex
+from cdlcca_models.ranking.search import Part, search
 
 Decoder: TypeAlias = DenseDecoder | Rows
 """A term's side of the items: a row for each item, or a sparse matrix of the term's features × items."""
-
-_FIRST_RUN, _RUN = 8, 128  # users
-_FEW = 32  # For so few users, as in a batch of requests, a matrix product saves less than it costs.
 
 
 @dataclass(frozen=True)
@@ -180,52 +176,13 @@ class Ranker:
         """
         if len(allowed) != len(self.known):
             raise ValueError("The mask must have one entry for each of the model's items.")
-        items, scores = np.empty((len(vectors), k), np.int32), np.empty((len(vectors), k), np.float32)
-        items.fill(NO_ITEM)
-        scores.fill(-np.inf)
         rest = allowed if self.live_index is None else allowed & self._not_live
-        masks = [allowed] + [rest] * (len(self._indexes) - 1)
+        parts = [
+            Part(index, index.project(vectors), rest if number else allowed)
+            for number, index in enumerate(self._indexes)
+        ]
         terms = [pair for pair in zip(sparse, self.sparse.values(), strict=True) if len(pair[0].items)]
-        # This uses the pool of threads, so inside a block it would wait for ever for a free one.
-        projected = [index.project(vectors) for index in self._indexes]
-
-        def block(users: slice) -> None:
-            # The first places are scored for nearly everyone, and one matrix product does that ten times
-            # as fast. Each run of users shows how many places that is worth for the next.
-            first, depths = users.start, [0] * len(masks)
-            length = _FIRST_RUN if len(vectors) > _FEW else _FEW
-            while first < users.stop:
-                run = slice(first, min(first + length, users.stop))
-                parts = [expand(features, decoder, run) for features, decoder in terms]
-                extra = reduce(add, parts) if parts else Rows.empty(run.stop - first)
-                for number, index in enumerate(self._indexes):
-                    some = projected[number][run]
-                    head = some[:, : index.decoder.shape[1]] @ index.decoder[: depths[number]].T
-                    scored = scan(
-                        some,
-                        head,
-                        extra.indptr,
-                        extra.items,
-                        extra.values,
-                        seen.indptr[first:],
-                        seen.items,
-                        masks[number],
-                        index.order,
-                        index.places,
-                        index.decoder,
-                        index.edges,
-                        index.norms,
-                        index.ceilings,
-                        items[run],
-                        scores[run],
-                        int(index is self._indexes[-1]),
-                    )
-                    depths[number] = 5 * scored // (4 * len(some))
-                first, length = run.stop, _RUN
-
-        if k:
-            over_rows(block, len(vectors), len(self.index.order))
-        return items, scores
+        return search(parts, terms, seen, k)
 
     def _new_items(self) -> DenseDecoder:
         index = self.live_index or self.index
