@@ -4,6 +4,7 @@ import os
 import shutil
 import tempfile
 from collections.abc import Callable, Collection, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -19,6 +20,7 @@ WHERE_MODELS_ARE = (
 )
 
 _ONLY_FILE = "data"
+_SYNCS_AT_ONCE = 16  # They then share the waits for the disk.
 
 Writer = Callable[[Path], None]
 """Puts a model's files in the empty folder that it is given."""
@@ -46,8 +48,8 @@ class ModelFolder:
             draft = Path(aside, "new")
             draft.mkdir()
             write(draft)
-            for path in [*draft.rglob("*"), draft]:
-                _sync(path)
+            with ThreadPoolExecutor(_SYNCS_AT_ONCE) as pool:
+                list(pool.map(_sync, [*draft.rglob("*"), draft]))
             with suppress(FileNotFoundError):  # a restore may find the model there already
                 (self.root / name).rename(Path(aside, "old"))
             draft.rename(self.root / name)

@@ -1,12 +1,14 @@
 """How many folds a training fits, and fits that run at once."""
 
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from threading import Barrier, get_ident
 
 import numpy as np
 import pytest
 
+from cdlcca_models.kernels import threads
 from cdlcca_models.settings import FitSettings
 from cdlcca_models.terms.term import FitInputs
 from cdlcca_trainer.fitting import validation
@@ -92,3 +94,16 @@ def test_a_failure_ends_the_fits_beside_it(two_cores):
     with pytest.raises(MemoryError), closing(side_by_side(work, [True, False], [TARGET], silently)) as fits:
         list(fits)
     assert not finished
+
+
+def test_a_thread_works_through_its_own_blocks_only_while_every_core_is_busy(monkeypatch):
+    def blocks():
+        return threads.over_rows(lambda rows: (rows, get_ident() == caller), 1000, 10**6)
+
+    caller = get_ident()
+    with ThreadPoolExecutor(2) as pool:
+        monkeypatch.setattr(threads, "_pool", lambda most: (pool, 2))
+        with threads.busy():
+            assert blocks() == [(slice(0, 500), False), (slice(500, 1000), False)]
+            with threads.busy():
+                assert blocks() == [(slice(0, 500), True), (slice(500, 1000), True)]

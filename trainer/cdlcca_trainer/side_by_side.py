@@ -9,7 +9,7 @@ from typing import TypeVar
 from cdlcca_models.data.domain import DomainData
 from cdlcca_models.kernels.blocks import LocalBlocks
 from cdlcca_models.kernels.cores import usable_cores
-from cdlcca_models.kernels.threads import own_threads
+from cdlcca_models.kernels.threads import busy, own_threads
 from cdlcca_trainer.progress import Progress
 
 Item = TypeVar("Item")
@@ -55,7 +55,7 @@ def side_by_side(
         return
     with own_threads(), ThreadPoolExecutor(count) as pool:
         try:
-            yield from pool.map(call, range(len(items)))
+            yield from pool.map(busy()(call), range(len(items)))
         finally:
             closed.set()
 

@@ -1,11 +1,11 @@
 """Runs a function over blocks of rows, one block a core."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 from threadpoolctl import ThreadpoolController
@@ -21,6 +21,7 @@ _MOST_BLOCKS = 16
 _LEAST_WORK_FOR_THREADS = 1_000_000  # multiplications; less is done before another thread has woken
 _RUN = 1024  # rows
 _most_threads = ContextVar("most_threads", default=_MOST_BLOCKS)
+_busy: list[None] = []  # Appending and popping need no lock.
 
 
 @contextmanager
@@ -38,6 +39,20 @@ def own_threads(most: int = _MOST_BLOCKS) -> Iterator[None]:
         _most_threads.reset(before)
 
 
+@contextmanager
+def busy() -> Iterator[None]:
+    """Marks this thread as one of several that each keep a core busy.
+
+    While no core is free, a thread works through its own blocks, which saves handing them over. The blocks
+    are the same, and so are the results.
+    """
+    _busy.append(None)
+    try:
+        yield
+    finally:
+        _busy.pop()
+
+
 def over_rows(function: Callable[[slice], Result], count: int, cost: int) -> list[Result]:
     """Returns `function(rows)` for equal runs of `count` dense rows, each of about `cost` work.
 
@@ -47,7 +62,7 @@ def over_rows(function: Callable[[slice], Result], count: int, cost: int) -> lis
         return [function(slice(0, count))]
     pool, blocks = _pool(_most_threads.get())
     cuts = [count * block // blocks for block in range(blocks + 1)]
-    return list(pool.map(function, map(slice, cuts, cuts[1:])))
+    return _run(pool, function, map(slice, cuts, cuts[1:]))
 
 
 def over_runs(function: Callable[[slice], Result], count: int, cost: int) -> list[Result]:
@@ -69,14 +84,26 @@ def over_blocks(function: Callable[[int, int], Result], indptr: Positions, cost:
         return [function(0, count)]
     pool, blocks = _pool(_most_threads.get())
     cuts = np.searchsorted(indptr, np.arange(1, blocks) * indptr[-1] // blocks).tolist()
-    return list(pool.map(function, [0, *cuts], [*cuts, count]))
+    return _run(pool, function, [0, *cuts], [*cuts, count])
 
 
 def over_items(function: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
     """`function(item)` for large `items`, side by side. It suits work that is not all in kernels."""
+    if _all_busy():
+        return list(map(function, items))
     # The function may wait for the shared pool, so it cannot run in it.
     with ThreadPoolExecutor(_pool(_most_threads.get())[1]) as pool:
-        return list(pool.map(function, items))
+        return list(pool.map(busy()(function), items))
+
+
+def _run(
+    pool: ThreadPoolExecutor, function: Callable[..., Result], *arguments: Iterable[Any]
+) -> list[Result]:
+    return list(map(function, *arguments) if _all_busy() else pool.map(function, *arguments))
+
+
+def _all_busy() -> bool:
+    return len(_busy) >= _pool(_most_threads.get())[1]
 
 
 @cache
