@@ -48,6 +48,8 @@ class _Dialect:
                 pa.array([data.replace(b"\n", b" \n")]), _FIELD_AND_SPACES, rf"\1{_STAND_IN}"
             )
             return bytes(pc.replace_substring_regex(lines, f"(?m)^ +|{_STAND_IN}$", "")[0].as_py())
+        if self.separator == self.character:
+            return data
         return data.replace(self.separator.encode(), self.character.encode())
 
 

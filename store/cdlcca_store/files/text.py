@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 MAX_LINE_BYTES = 2**20
 LARGEST_BLOCK = 2**25
 
+_BLOCKS_A_FILE = 16  # Large blocks repeat fewer ids, and small ones share the cores and reuse memory.
 _GZIP_MAGIC = b"\x1f\x8b"
 
 
@@ -50,13 +51,15 @@ def read_blocks(file: io.BufferedReader, encoding: str | None) -> Iterator[Block
     """Yields the text of a `file` in this `encoding`, or else in the one that its
     byte-order mark names, or UTF-8.
 
-    Blocks start small, so that a fault near the top is found at once, and then grow.
+    Blocks start small, so that a fault near the top is found at once, and then grow with the file's size.
     """
-    meter, size, wanted = _Metered(file), os.fstat(file.fileno()).st_size, 1
+    meter, size, wanted, read = _Metered(file), os.fstat(file.fileno()).st_size, 1, 0
     pieces = _pieces(meter, file.peek(2).startswith(_GZIP_MAGIC), encoding)
     while some := list(islice(pieces, wanted)):
         yield Block(b"".join(data for _, data in some), some[0][0], meter.count / max(size, meter.count))
-        wanted = min(4 * wanted, LARGEST_BLOCK // MAX_LINE_BYTES)
+        read += len(some)
+        fair_share = max(size // MAX_LINE_BYTES, read) // _BLOCKS_A_FILE + 1
+        wanted = min(4 * wanted, fair_share, LARGEST_BLOCK // MAX_LINE_BYTES)
 
 
 def count_lines(data: bytes) -> int:

@@ -51,8 +51,9 @@ class Admission:
         deleted = gone.keep_out(batch.arrivals, self.origin, now)
         if self.origin.is_request:
             deleted &= batch.arrivals.times != now  # "now" is after every deletion, whichever clock dated it
-        deleted[deleted] = ~_among(batch.arrivals[deleted], stored)
-        late = None if is_late else _passed_on(batch.arrivals[deleted], gone.accounts)
+        if deleted.any():
+            deleted[deleted] = ~_among(batch.arrivals[deleted], stored)
+        late = _passed_on(batch.arrivals[deleted], gone.accounts) if gone.accounts and not is_late else None
         allowed, reasons = self._sift(connection, batch.arrivals, deleted, now)
         arrivals = batch.arrivals if allowed.all() else batch.arrivals[allowed]
         best = batch.best if allowed.all() else merge.merged(arrivals[:0], arrivals)
@@ -60,12 +61,12 @@ class Admission:
         tally, touched = merge.difference(stored, after, len(batch.users))
         passed_on = len(late.arrivals) if late else 0
         tally.ignored = len(batch.arrivals) - passed_on - tally.added - tally.changed
-        if self.origin.is_request:
-            reasons[IgnoreReason.DELETED] -= passed_on
+        reasons[IgnoreReason.DELETED] -= passed_on
+        if self.origin.is_request and tally.ignored:
             reasons += _why_they_lost(arrivals.ratings(), after.ratings())
             reasons[IgnoreReason.DUPLICATE] = tally.ignored - reasons.total()
         if arrivals.arrivals is not None and arrivals.arrivals.max(initial=0) >= self.origin.began:
-            touched = np.unique(arrivals.users).astype(np.intp)  # even a duplicate's arrival goes on record
+            touched = np.flatnonzero(np.bincount(arrivals.users))  # even a duplicate's arrival is kept
         if not self.dry_run:
             rows.write_rows(self.database, connection, self.domain.id, batch.users, after, touched)
         return BatchOutcome(tally, +reasons, late)
@@ -93,8 +94,9 @@ class Admission:
     ) -> tuple[NDArray[np.bool_], Counter[IgnoreReason]]:
         """Which arrivals may be merged at all, and why the others may not."""
         domain = self.domain
-        removed = codes.find_removed(self.database, connection, domain.id, arrivals.items)
-        faults = {IgnoreReason.DELETED: deleted, IgnoreReason.ITEM_REMOVED: np.isin(arrivals.items, removed)}
+        faults = {IgnoreReason.DELETED: deleted}
+        if removed := codes.find_removed(self.database, connection, domain.id, arrivals.items):
+            faults[IgnoreReason.ITEM_REMOVED] = np.isin(arrivals.items, removed)
         if arrivals.events is not None:
             faults[IgnoreReason.ZERO_WEIGHT] = (domain.event_weights == 0)[arrivals.events]
             faults[IgnoreReason.EXPIRED] = expired(arrivals, domain, now)
@@ -157,7 +159,7 @@ def _among(wanted: Entries, stored: Entries) -> NDArray[np.bool_]:
             zip(entries.keys().tolist(), entries.times.tolist(), entries.event_codes().tolist(), strict=True)
         )
 
-    known = set(identities(stored[locate(stored, merge.winners(wanted))[0]])) if len(wanted) else ()
+    known = set(identities(stored[locate(stored, merge.winners(wanted))[0]]))
     return np.array([each in known for each in identities(wanted)] if known else [False] * len(wanted), bool)
 
 

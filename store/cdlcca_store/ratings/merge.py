@@ -38,6 +38,8 @@ def winners(arrivals: Entries) -> Entries:
 
     An entry with a value beats one without. After that the later time wins, and then the later row.
     """
+    if len(arrivals) < 2:
+        return arrivals
     keys = arrivals.keys()
     disorder = np.count_nonzero(keys[1:] <= keys[:-1])
     if not disorder:
@@ -121,8 +123,9 @@ def difference(before: Entries, after: Entries, user_count: int) -> tuple[Tally,
     touched = np.diff(before.bounds(user_count)) != np.diff(after.bounds(user_count))
     if not len(before):
         return Tally(added=len(after)), np.flatnonzero(touched)
-    old, new = before[~touched[before.users]], after[~touched[after.users]]
-    touched[old.users[~old.equals(new)]] = True
+    if not touched.all():
+        old, new = before[~touched[before.users]], after[~touched[after.users]]
+        touched[old.users[~old.equals(new)]] = True
     old, new = before.ratings(), after.ratings()
     kept, places = locate(old, new)
     changed = int(np.count_nonzero(~old[kept].equals(new[places])))
