@@ -2,15 +2,46 @@
 
 import atexit
 import gc
+import os
 import sys
 
-_OBJECTS_BETWEEN_COLLECTIONS = 200_000
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000
 
-# Wherever they are installed, Numba imports SciPy and Arrow imports pandas. Both work as well without.
-_NEEDED_ONLY_BY = {"scipy": {"evaluate"}, "pandas": {"evaluate", "import-items"}}
+# Other libraries import these wherever they are installed, and work as well without them. Beside each are the
+# commands, flags and settings that do need it.
+_OPTIONAL_LIBRARIES = {
+    "cffi": set(),  # Numba imports this and the next two.
+    "scipy": {"evaluate"},
+    "yaml": {"--scheduler", "cdlcca_scheduler"},
+    "pandas": {"evaluate", "import-items"},  # Arrow imports it.
+    "pygments": {"demo", "serve", "worker"},  # Alembic imports it.
+}
 
 
-class _Hiding:
+def trim_overhead() -> None:
+    """Sets the process up. It changes what all code in the process sees, so only the program may call it."""
+    _keep_collections_off_imports()
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")  # The search for them opens every package.
+    given = {word.partition("=")[0].lower() for word in (*sys.argv, *os.environ)}
+    sys.meta_path.insert(0, _Hider({name for name, uses in _OPTIONAL_LIBRARIES.items() if not uses & given}))
+
+
+def _keep_collections_off_imports() -> None:
+    """Imports make a great many objects that all last, so there is no garbage to find among them."""
+    modules = 0
+
+    def freeze_after_imports(phase: str, _: object) -> None:
+        nonlocal modules
+        if phase == "start" and len(sys.modules) > modules:
+            modules = len(sys.modules)
+            gc.freeze()
+
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+    gc.callbacks.append(freeze_after_imports)
+    atexit.register(gc.freeze)
+
+
+class _Hider:
     """Makes some `libraries` look as if they were not installed."""
 
     def __init__(self, libraries: set[str]) -> None:
@@ -19,12 +50,3 @@ class _Hiding:
     def find_spec(self, name: str, *_: object) -> None:
         if name in self._libraries:
             raise ModuleNotFoundError(f"This command runs without {name}.", name=name)
-
-
-def trim_overhead() -> None:
-    """Sets the process up. It changes what all code in the process sees, so only the program may call it."""
-    # Imports make a great many objects, and all of them last. Collections would walk them again and again.
-    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
-    atexit.register(gc.freeze)
-    unneeded = {library for library, commands in _NEEDED_ONLY_BY.items() if commands.isdisjoint(sys.argv)}
-    sys.meta_path.insert(0, _Hiding(unneeded))

@@ -8,6 +8,9 @@ import pytest
 
 from cdlcca_models.kernels import compiled
 from cdlcca_models.kernels.cores import usable_cores
+from cdlcca_store import Settings
+from tests.support.service import ADMIN_KEY
+from tests.support.threaded import serving_here
 
 
 @pytest.fixture
@@ -24,9 +27,9 @@ def test_a_kernel_is_compiled_once_at_its_first_call(add_one, tmp_path):
     assert len(list(tmp_path.rglob("*.nbc"))) == 1
 
 
-def test_kernels_can_be_loaded_before_any_call(add_one, tmp_path):
-    compiled.load_kernels()
-    assert list(tmp_path.rglob("*.nbc"))
+def test_a_worker_loads_every_kernel_before_it_answers(add_one, tmp_path):
+    with serving_here(Settings(home=tmp_path / "home", admin_key=ADMIN_KEY)):
+        assert list(tmp_path.rglob("*.nbc"))
 
 
 @pytest.mark.parametrize(

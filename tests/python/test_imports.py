@@ -26,3 +26,11 @@ def test_an_empty_store_is_reported_before_anything_compiles(cdlcca, tmp_path):
     cdlcca.env["NUMBA_CACHE_DIR"] = str(tmp_path / "kernels")
     assert "no ratings to train on" in cdlcca.refusal("train")
     assert not list(tmp_path.rglob("*.nbc"))
+
+
+def test_the_command_keeps_its_libraries_from_importing_others(cdlcca, tmp_path):
+    (tmp_path / "ratings.csv").write_text("user,item\nann,a\n")
+    cdlcca.env["PYTHONPROFILEIMPORTTIME"] = "1"
+    imported = cdlcca("import", "book", "ratings.csv").stderr
+    assert "pyarrow.lib" in imported
+    assert "pandas.core" not in imported

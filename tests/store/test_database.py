@@ -35,7 +35,7 @@ def test_a_newer_schema_is_refused(store):
 def test_an_ordinary_open_imports_nothing_heavy(embedded, cdlcca):
     script = "import sys, cdlcca_store; cdlcca_store.Store(); print(*sys.modules)"
     modules = subprocess.check_output([sys.executable, "-c", script], env=cdlcca.env, text=True).split()
-    assert not {"alembic", "psycopg", "pyarrow"} & set(modules)
+    assert not {"alembic", "psycopg", "pyarrow", "sqlalchemy.dialects.postgresql"} & set(modules)
 
 
 def test_the_home_is_private(embedded):

@@ -27,8 +27,11 @@ _Id = Text().with_variant(Text(collation="C"), "postgresql")
 
 
 def _partial_index(name: str, *columns: str, where: str) -> Index:
-    """SQLite uses one only for a query that repeats its condition word for word."""
-    return Index(name, *columns, sqlite_where=text(where), postgresql_where=text(where))
+    """SQLite uses one only for a query that repeats its condition word for word.
+
+    The migrations give PostgreSQL the same condition. To name it here would import that dialect for everyone.
+    """
+    return Index(name, *columns, sqlite_where=text(where))
 
 
 domains = Table(
