@@ -28,6 +28,7 @@ def normal(*shape, seed=1):
 
 @given(shapes)
 @example(LARGE)
+@example((40, 90, 0.5, 2 * 64 + 2 * 16 + 2 * 4 + 3))
 def test_products(shape):
     users, items, density, k = shape
     rows, right, left = random_rows(users, items, density), normal(items, k), normal(users, k)

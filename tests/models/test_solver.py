@@ -49,11 +49,18 @@ def test_the_constraints_hold_after_any_number_of_sweeps():
     assert_allclose(a.T @ x.T @ y @ b, np.diag(found.correlations), atol=1e-4)
 
 
+def test_over_relaxed_sweeps_get_further_than_plain_ones(monkeypatch):
+    books, music = synthetic("book", users=2000), synthetic("music", users=2000)
+    relaxed = solve(books, music, 16, 3.0, sweeps=2)
+    monkeypatch.setattr(lcca, "_OVER_RELAXATION", 1)
+    assert relaxed.correlations.sum() > solve(books, music, 16, 3.0, sweeps=2).correlations.sum()
+
+
 def test_a_warm_start_goes_on_from_where_a_fit_stopped():
-    first = solve(BOOKS, MUSIC, 6, 3.0, sweeps=20)
+    first = solve(BOOKS, MUSIC, 6, 3.0, sweeps=3)
     x, y = Centred(*plain(BOOKS)), Centred(*plain(MUSIC))
     again = lcca.refine(x, y, first.source_weights, first.target_weights, 3.0, sweeps=1)
-    assert again.correlations.sum() >= first.correlations.sum()
+    assert again.correlations.sum() > first.correlations.sum()
 
 
 def test_a_start_on_a_sample_ends_close_to_sweeps_on_everyone(monkeypatch):

@@ -266,7 +266,7 @@ def test_a_source_with_no_signal_is_left_out_with_a_warning():
 def test_it_keeps_scikit_learns_conventions(model):
     twin = clone(model)
     assert twin.get_params() == vars(FitSettings(**SMALL))
-    assert repr(twin.set_params(sweeps=4)) == "CDLCCA(components=6, own_components=6)"
+    assert repr(twin.set_params(sweeps=3)) == "CDLCCA(components=6, own_components=6)"
     assert not hasattr(twin, "encoder_")
     defaults = {name: each.default for name, each in inspect.signature(CDLCCA).parameters.items()}
     assert defaults == vars(FitSettings())

@@ -20,6 +20,9 @@ from cdlcca_models.kernels.threads import over_runs
 _RANK_CUTOFF = 1e-6
 # A view's rows have a mean square norm of 1, so a covariance below this is no covariance.
 _NOTHING = 1e-5
+# The other side will move the same way next, so a step goes past its own best point. Any factor below 2 is
+# still a step downhill, and this one about halves the sweeps.
+_OVER_RELAXATION = 1.5
 
 
 @dataclass(frozen=True)
@@ -105,7 +108,7 @@ class _Side:
         slope, size = self._precondition(direction)
         moved = self._operand.matmul(direction)
         curvature = moved.sum(dots, moved) + self._ridge * size
-        length = (slope / np.maximum(curvature, _NOTHING**4)).astype(np.float32)
+        length = (_OVER_RELAXATION * slope / np.maximum(curvature, _NOTHING**4)).astype(np.float32)
         add_scaled(self.weights, direction, length)
         self.variates.change(add_scaled, moved, length)
         squares, overlap = self.variates.sum(_grams, other.variates)

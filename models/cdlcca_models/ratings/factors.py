@@ -44,7 +44,7 @@ def _from_scratch(
 ) -> Matrix:
     tastes = by_user.spans().map(_random_tastes, len(ridges), settings.seed)
     factors = solve_each(by_item.sum(normal_equations, tastes), ridges)
-    for _ in range(settings.sweeps - 1):
+    for _ in range(settings.sweeps):
         factors = _sweep(by_user, by_item, factors, ridges)
     return factors
 
