@@ -142,25 +142,25 @@ def _strongest(
     best_items: CodeTableOut,
     best_links: MatrixOut,
 ) -> None:
-    sums, met = np.zeros(width, np.float32), np.empty(width + 1, np.int32)
+    sums, met = np.zeros(width, np.float32), np.empty(width + 1, np.uint32)
     # Positive numbers are in the order of their bits, so one key holds a link and its item.
     bits, link_bits, keys = sums.view(np.uint32), best_links.view(np.uint32), np.empty(width + 1, np.int64)
     tiny = np.float32(1e-30)  # A sum is never 0 once its item has been met.
     for row in range(len(best_items)):
-        count = 0
+        count, kept, itself = np.uint64(0), np.uint64(0), selves[row]
         for at in range(indptr[row], indptr[row + 1]):
-            entry, weight = entries[at], entry_weights[at]
+            entry, weight = np.uint32(entries[at]), entry_weights[at]
             middle = len(closeness) // 2 - places[entry]
             for pick in range(np.uint64(firsts[entry]), np.uint64(stops[entry])):
                 item = met[count] = np.uint32(items[pick])
-                count += sums[item] == 0
+                count += np.uint64(sums[item] == 0)
                 sums[item] += weight * weights[pick] * closeness[np.uint32(middle + pick_places[pick])] + tiny
-        kept = 0
-        for other in met[:count]:
+        for found in range(count):
+            other = met[found]
             keys[kept] = np.int64(bits[other]) << 32 | _LAST_CODE - other  # A tie goes to the lower code.
-            kept += (sums[other] >= np.float32(1e-20)) & (other != selves[row])
+            kept += np.uint64((sums[other] >= np.float32(1e-20)) & (other != itself))
             sums[other] = 0
-        _largest_first(keys, kept, best_items.shape[1])
-        for place in range(min(kept, best_items.shape[1])):
+        _largest_first(keys, np.int64(kept), best_items.shape[1])
+        for place in range(min(np.int64(kept), best_items.shape[1])):
             best_items[row, place] = _LAST_CODE - (keys[place] & _LAST_CODE)
             link_bits[row, place] = keys[place] >> 32

@@ -24,6 +24,8 @@ from cdlcca_trainer.measuring.timeline import Step
 
 # A user's candidates are the best by forecast and co-picks, next picks, trending maps and fitted terms.
 _BY_TRENDS, _BY_NEXT, _BY_MAPS, _BY_FIT = 32, 10, 10, 10
+# A step tests so many users of each kind, and more in a large window, whose links cost more than they do.
+_LEAST_USERS, _PICKS_A_USER = 250, 300
 
 
 class Replayed(NamedTuple):
@@ -69,7 +71,8 @@ def replay(model: Model, step: Step, half_life: float, least_raters: int) -> Rep
     picks = step.picks.damped(half_life)
     forecasts = picks.forecasts(half_life)
     anywhere, nearby = (Linker(step.history, picks, reach, least_raters) for reach in (ANYWHERE, NEARBY))
-    tests = [test.of(np.flatnonzero(test.liked.sizes)) for test in (step.cold, step.warm, step.midway)]
+    users = max(_LEAST_USERS, len(picks.items) // _PICKS_A_USER)
+    tests = [_some_who_liked(test, users) for test in (step.cold, step.warm, step.midway)]
     histories = [step.reader.read(test.ratings, len(test)) for test in tests]
     # Only the links from these users' own items are ever read.
     recent, last = (_columns_read(term, histories, len(anywhere)) for term in (_recent, _last))
@@ -81,6 +84,11 @@ def replay(model: Model, step: Step, half_life: float, least_raters: int) -> Rep
     maps = Ranker.build({"maps": DenseDecoder(items, rows)}, 0)
     variants = _Variants(model.with_terms([], new_items), step, forecasts, copicks, maps, next_picks)
     return Replayed.join(list(map(variants.score, tests, histories, (False, False, True))))
+
+
+def _some_who_liked(test: TestSet, users: int) -> TestSet:
+    rows = np.random.default_rng(0).permutation(np.flatnonzero(test.liked.sizes))
+    return test.of(np.sort(rows[:users]))
 
 
 def _recent(history: History) -> Rows:

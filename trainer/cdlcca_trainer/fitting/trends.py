@@ -24,7 +24,7 @@ from cdlcca_trainer.measuring.time_report import report_on_steps
 from cdlcca_trainer.measuring.timeline import Timeline
 from cdlcca_trainer.measuring.trending import TrendingLists, best_half_life, best_list
 
-_MOST_STEPS = 3  # Each costs two refreshes, and more of them choose no better weights.
+_MOST_STEPS = 4  # Each costs two refreshes. More choose no better weights, and fewer a worse half-life.
 _FOLD_IN_USERS = 3000
 _FEW_HIDDEN = 0.05  # of the target's users
 _SHORTENING = 0.8  # The forecasts reach further above the model's half-life than below it.
