@@ -14,7 +14,6 @@ _OPTIONAL_LIBRARIES = {
     "scipy": {"evaluate"},
     "yaml": {"--scheduler", "cdlcca_scheduler"},
     "pandas": {"evaluate", "import-items"},  # Arrow imports it.
-    "pygments": {"demo", "serve", "worker"},  # Alembic imports it.
 }
 
 

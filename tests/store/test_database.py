@@ -5,9 +5,11 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
+from sqlalchemy import create_engine
 
 from cdlcca_store import ConflictError, Rating, Settings, Store, UnavailableError
 from cdlcca_store.database import schema
+from cdlcca_store.database.migrate import upgrade
 from tests.support.command import Command
 from tests.support.servers import free_port
 
@@ -17,6 +19,28 @@ def test_the_migrations_build_the_schema_that_the_code_uses(store):
         context = MigrationContext.configure(connection, opts={"version_table": schema.VERSION_TABLE})
         assert compare_metadata(context, schema.metadata) == []
         assert context.get_current_revision() == str(schema.VERSION)
+
+
+def test_a_new_sqlite_store_is_what_the_migrations_would_make(embedded):
+    def described(connection):
+        ask, found = connection.exec_driver_sql, {}
+        for kind, name, sql in ask("SELECT type, name, sql FROM sqlite_master WHERE sql IS NOT NULL").all():
+            if kind == "index":
+                found[name] = sql
+                continue
+            found[name] = [
+                [word in sql for word in ("AUTOINCREMENT", "WITHOUT ROWID", "UNIQUE")],
+                {row[1:] for row in ask(f"PRAGMA table_info({name})")},
+                {row[1:] for row in ask(f"PRAGMA foreign_key_list({name})")},
+                ask(f"SELECT * FROM {name}").all(),
+            ]
+        return found
+
+    engine = create_engine("sqlite://")
+    with engine.begin() as migrated, embedded.database.read() as created:
+        upgrade(migrated)
+        assert described(created) == described(migrated)
+    engine.dispose()
 
 
 def test_processes_that_start_together_agree_on_one_schema_and_one_key(settings, tmp_path):
@@ -32,7 +56,7 @@ def test_a_newer_schema_is_refused(store):
         Store(store.settings)
 
 
-def test_an_ordinary_open_imports_nothing_heavy(embedded, cdlcca):
+def test_a_new_store_imports_nothing_heavy(cdlcca):
     script = "import sys, cdlcca_store; cdlcca_store.Store(); print(*sys.modules)"
     modules = subprocess.check_output([sys.executable, "-c", script], env=cdlcca.env, text=True).split()
     assert not {"alembic", "psycopg", "pyarrow", "sqlalchemy.dialects.postgresql"} & set(modules)

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from sqlalchemy import Connection, exc, inspect
+from sqlalchemy import Column, Connection, MetaData, String, Table, exc, insert, inspect
 
 from cdlcca_store.database import schema
 from cdlcca_store.database.base import NOT_PERMITTED, Database, first_line
@@ -35,8 +35,21 @@ def bring_up_to_date(database: Database) -> None:
                 f"The database already has another program's table named {min(taken)}: "
                 "give cdlcca a database of its own."
             )
-        if version < schema.VERSION:
+        if not version and connection.dialect.name == "sqlite":
+            _create(connection)
+        elif version < schema.VERSION:
             upgrade(connection)
+
+
+def _create(connection: Connection) -> None:
+    """Makes what the migrations would make, in a tenth of the time. A first import is often a small one."""
+    versions = Table(schema.VERSION_TABLE, MetaData(), Column("version_num", String(32), primary_key=True))
+    versions.create(connection)
+    schema.metadata.create_all(connection, checkfirst=False)
+    connection.execute(insert(versions).values(version_num=str(schema.VERSION)))
+    connection.execute(insert(schema.revision).values(domains=0, items=0, models=0))
+    counters = [{"user_group": group, "writes": 0} for group in range(schema.USER_GROUPS)]
+    connection.execute(insert(schema.change_counters), counters)
 
 
 def _version(connection: Connection) -> int:

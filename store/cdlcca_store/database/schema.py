@@ -19,6 +19,7 @@ from sqlalchemy import (
 
 VERSION = 2
 VERSION_TABLE = "schema_version"
+USER_GROUPS = 64  # users share locks, because PostgreSQL has room for only so many
 
 metadata = MetaData()
 

@@ -11,14 +11,15 @@ from dataclasses import dataclass
 
 from sqlalchemy import Connection
 
+from cdlcca_store.database.schema import USER_GROUPS
+
 Cursor = tuple[int, ...]
 """A moment in the change feed. It names nobody, and stays valid through a backup and a restore."""
 
-_GROUPS = 64  # users share locks, because PostgreSQL has room for only so many
 _USERS_IN_EVERY_GROUP = 1000  # So many users all but surely reach every group.
 _COUNT_BITS = 48
 
-EVERY_USER = tuple(f"users {group}" for group in range(_GROUPS))
+EVERY_USER = tuple(f"users {group}" for group in range(USER_GROUPS))
 """The locks that keep out every write of ratings."""
 
 
@@ -40,7 +41,7 @@ class Changes:
 
 def user_locks(users: Collection[str]) -> set[str]:
     """Returns what a transaction must lock to change these users' rows, even rows that do not exist yet."""
-    groups = range(_GROUPS) if len(users) > _USERS_IN_EVERY_GROUP else _groups(users)
+    groups = range(USER_GROUPS) if len(users) > _USERS_IN_EVERY_GROUP else _groups(users)
     return {EVERY_USER[group] for group in groups}
 
 
@@ -99,7 +100,7 @@ def _select_changed(column: str, table: str, since: Sequence[int], until: Cursor
 
 
 def _groups(users: Iterable[str]) -> set[int]:
-    return {zlib.crc32(user.encode()) % _GROUPS for user in users}
+    return {zlib.crc32(user.encode()) % USER_GROUPS for user in users}
 
 
 def _stamp(group: int, writes: int) -> int:

@@ -27,7 +27,7 @@ from cdlcca_store.ratings.table import RatingTable
 from cdlcca_store.threads import map_ahead
 
 RATINGS_PER_STEP = 500_000
-_ITEMS_PER_STEP = 10_000
+_ITEMS_PER_STEP = 25_000
 
 
 @dataclass(frozen=True)
