@@ -146,7 +146,7 @@ class _Features:
             ("import-events", self._file(imported)),
             partial(model.refresh, {"shop": given.drop(columns="domain")}),
         )
-        yield "refresh after those", partial(refreshing.refresh, api), None, None
+        yield "the first refresh, which starts a process", partial(refreshing.refresh, api), None, None
         yield from self._refreshes()
 
     def _refreshes(self):

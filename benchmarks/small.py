@@ -5,6 +5,8 @@ import sys
 import tempfile
 from pathlib import Path
 
+import pandas as pd
+
 from benchmarks import data
 from benchmarks.workbench import apart, copied, run, show, timed
 from tests.support.service import keyed
@@ -30,7 +32,7 @@ def _race(label, folder, scratch):
     with tempfile.TemporaryDirectory(dir=scratch) as home:
         cdlcca = keyed(Path(home))
         for name, path in domains.items():
-            run(cdlcca, "import", name, path)
+            run(cdlcca, "import", name, path, *_scale(path))
             if items := files.get(f"{name}.items"):
                 run(cdlcca, "import-items", name, items)
         for _ in range(_RUNS):
@@ -41,3 +43,9 @@ def _race(label, folder, scratch):
     show(
         label, f"cdlcca train {train:5.2f} s, the script {script:5.2f} s: {script / train:.2f} times as long"
     )
+
+
+def _scale(path):
+    """`import` cannot tell whether a 0 is a rating, and the peer takes it for one."""
+    ratings = pd.read_csv(path).get("rating")
+    return [f"--scale=0:{ratings.max():g}"] if ratings is not None and ratings.min() == 0 else []
