@@ -53,6 +53,7 @@ def test_views(shape, power, padding):
 
 @given(shapes)
 @example(LARGE)
+@example((20, 400, 0.9, 34))
 def test_regressions(shape):
     users, items, density, k = shape
     rows, features, ridges = random_rows(users, items, density), normal(items, k + 1), 1 + normal(k + 1) ** 2

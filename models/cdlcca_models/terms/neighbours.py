@@ -8,7 +8,7 @@ import numpy as np
 from cdlcca_models.data.domain import MOST_COUNTED, DomainData
 from cdlcca_models.data.interactions import Interactions
 from cdlcca_models.data.weighting import Weighting
-from cdlcca_models.kernels import heap
+from cdlcca_models.kernels import heap, simd
 from cdlcca_models.kernels.arrays import NO_ITEM, Codes, CodeTableOut, Doubles, MatrixOut, Positions, Vector
 from cdlcca_models.kernels.columns import transposed
 from cdlcca_models.kernels.compiled import kernel
@@ -118,24 +118,31 @@ def _closest(
     best_links: MatrixOut,
 ) -> None:
     tally = np.zeros((len(damping), 2), np.float32)  # common raters, and their weights
-    met = np.empty(len(damping) + 1, np.uint32)
+    met, everything = np.empty(len(damping) + 1, np.uint32), np.arange(len(damping), dtype=np.uint32)
+    units = np.eye(2, dtype=np.float32)
+    one_rater, one_weight = simd.load(units, 0, 0, 2), simd.load(units, 1, 0, 2)
     for row in range(len(best_items)):
         item, count = first + row, np.uint64(0)
-        if rater_indptr[item + 1] - rater_indptr[item] < least_raters:
+        its_raters = raters[rater_indptr[item] : rater_indptr[item + 1]]
+        if len(its_raters) < least_raters:
             continue
-        for rater in range(rater_indptr[item], rater_indptr[item + 1]):
-            soon = indptr[raters[min(rater + 2, len(raters) - 1)]]
+        # Where the pairs outnumber the items, reading every tally costs less than noting those that were met.
+        noting = len(its_raters) * len(items) < len(damping) * len(indptr)
+        for place, rater in enumerate(its_raters):
+            soon = indptr[its_raters[min(place + 2, len(its_raters) - 1)]]
             for offset in range(0, 48, 16):
                 prefetch(items, soon + offset)
                 prefetch(entries, soon + offset)
-            for entry in range(np.uint64(indptr[raters[rater]]), np.uint64(indptr[raters[rater] + 1])):
-                other = met[count] = np.uint32(items[entry])
-                common, weight = tally[other, 0], tally[other, 1] + entries[entry]
-                tally[other, 0], tally[other, 1] = common + np.float32(1), weight
-                count += np.uint64(common == 0)
+            for entry in range(np.uint64(indptr[rater]), np.uint64(indptr[rater + 1])):
+                other = np.uint32(items[entry])
+                if noting:
+                    met[count] = other
+                    count += np.uint64(tally[other, 0] == 0)
+                pair = simd.multiply_add(one_rater, entries[entry], one_weight)
+                simd.store(tally, other, 0, simd.multiply_add(simd.load(tally, other, 0, 2), 1, pair))
         best, links = best_items[row], best_links[row]
         heap.clear(best, links)
-        for other in met[:count]:
+        for other in met[:count] if noting else everything:
             link = tally[other, 1] * damping[other]
             if (tally[other, 0] >= least_raters) & (link >= links[0]) & (link > 0) & (other != item):
                 heap.offer(best, links, other, link)
