@@ -6,8 +6,6 @@ from cdlcca_models.data.sampling import Sample, sample_users
 from cdlcca_models.data.weighting import Weighting
 from cdlcca_models.settings import FitSettings
 
-_WARM_SWEEPS = 2
-
 
 def solve(
     x: Centred, y: Centred, k: int, ridge: float, settings: FitSettings, start: lcca.Canonical | None = None
@@ -28,7 +26,7 @@ def solve(
         The solution.
     """
     if start is not None and len(start.correlations) == k:  # a narrower start could not widen
-        return lcca.refine(x, y, start.source_weights, start.target_weights, ridge, _WARM_SWEEPS)
+        return lcca.refine(x, y, start.source_weights, start.target_weights, ridge, settings.final_sweeps)
     users = sample_users(x.shape[0], max(x.size, y.size), settings)
     if users is None:
         return lcca.solve(x, y, k, ridge, settings.sweeps, settings.seed)
