@@ -15,7 +15,7 @@ from cdlcca_models.recommending.reranking import pool_size
 from cdlcca_service.recommending.cache import VectorCache
 from cdlcca_service.recommending.handler import RequestHandler
 from cdlcca_service.recommending.micro_batching import MicroBatcher
-from cdlcca_service.recommending.requests import RecommendBody, RecommendQuery
+from cdlcca_service.recommending.requests import Asking
 from cdlcca_service.recommending.responses import AnyRecommendations
 from cdlcca_service.searching.finder import Finder, ItemsQuery
 from cdlcca_service.watcher import Watcher
@@ -55,11 +55,11 @@ class Service:
         self._aside = _Threads(4, seconds=20)
         self._finder = Finder(store)
         self._reads_can_wait = store.database.reads_can_wait or cache is not None
-        self.batcher = MicroBatcher[RecommendQuery, AnyRecommendations](self.recommend)
+        self.batcher = MicroBatcher[Asking, AnyRecommendations](self.recommend)
 
-    async def recommend(self, batch: Sequence[RecommendQuery | RecommendBody]) -> list[AnyRecommendations]:
+    async def recommend(self, batch: Sequence[Asking]) -> list[AnyRecommendations]:
         """Answers a `batch` of requests that differ in nothing but the user."""
-        first = batch[0]
+        first, _ = batch[0]
         slow = bool(first.model or pool_size(first) or len(first.target) > 1)  # it may load, re-rank or mix
         return await self.handle(RequestHandler.recommend, batch, slow=slow)
 

@@ -16,7 +16,7 @@ from cdlcca_service.recommending.users import UserReader
 from cdlcca_store import NotFoundError, Store
 from cdlcca_store.errors import quoted
 
-_Batch = Sequence[requests.RecommendQuery | requests.RecommendBody]
+_Request = requests.RecommendQuery | requests.RecommendBody
 
 
 class RequestHandler:
@@ -31,14 +31,17 @@ class RequestHandler:
     def __init__(self, snapshot: ServingSnapshot, store: Store, cache: VectorCache | None) -> None:
         self._snapshot, self._store, self._users = snapshot, store, UserReader(snapshot, store, cache)
 
-    def recommend(self, batch: _Batch) -> list[responses.AnyRecommendations]:
+    def recommend(self, batch: Sequence[requests.Asking]) -> list[responses.AnyRecommendations]:
         """Answers a `batch` of requests that differ in nothing but the user."""
-        request, found = batch[0], dict[int, responses.AnyRecommendations]()
+        request, users = batch[0][0], [user for _, user in batch]
+        found: dict[int, responses.AnyRecommendations] = {}
         assigner = Assigner(self._snapshot, request.target, request.model, request.source, request.personal)
-        for places, assignments in assigner.groups([each.user for each in batch]):
-            some = [batch[place] for place in places]
+        for places, assignments in assigner.groups(users):
+            some = [users[place] for place in places]
             lists = (
-                self._lists(some, *assignments) if len(assignments) == 1 else self._mixed(some, assignments)
+                self._lists(request, some, *assignments)
+                if len(assignments) == 1
+                else self._mixed(request, some, assignments)
             )
             found.update(zip(places, lists, strict=True))
         return [found[place] for place in range(len(batch))]
@@ -46,7 +49,9 @@ class RequestHandler:
     def predict(self, request: requests.PredictBody) -> responses.Predictions:
         """Scores the items that the `request` names."""
         recommender = self._snapshot.recommender(request.target, request.model)
-        user = self._users.vectors([request], recommender, self._snapshot.sources(request.source))
+        user = self._users.vectors(
+            request, [request.user], recommender, self._snapshot.sources(request.source)
+        )
         page = recommender.predict(user, recommender.catalogue.codes(request.items)[np.newaxis])
         found = request.items, rendering.entries(recommender, page), np.isnan(page.scores[0]).tolist()
         (sources,) = recommender.model.sources_used(user)
@@ -77,7 +82,7 @@ class RequestHandler:
         recommender = self._snapshot.recommender(request.target, request.model)
         code, only = self._code(request.target, request.item), self._snapshot.sources(request.source)
         found = recommender.explain_stored(
-            self._users.ratings([request], times=recommender.needs_times), code, only
+            self._users.ratings(request, [request.user], times=recommender.needs_times), code, only
         )
         if found is None:
             raise NotFoundError(
@@ -93,31 +98,31 @@ class RequestHandler:
             "because": [rendering.reason(self._snapshot, each) for each in found.because],
         }
 
-    def _lists(self, batch: _Batch, assignment: Assignment) -> list[responses.Recommendations]:
+    def _lists(
+        self, request: _Request, ids: Sequence[str | None], assignment: Assignment
+    ) -> list[responses.Recommendations]:
         recommender, only, arm = assignment
-        options = batch[0].options(recommender.model.target, self._snapshot.domain)
-        users = self._users.vectors(batch, recommender, only, options.include_seen)
+        options = request.options(recommender.model.target, self._snapshot.domain)
+        users = self._users.vectors(request, ids, recommender, only, options.include_seen)
         lists = rendering.lists(recommender, recommender.recommend(users, options))
         found: list[responses.Recommendations] = [
-            {**rendering.envelope(recommender, request.user, sources), "items": items}  # type: ignore[typeddict-item]
-            for request, sources, items in zip(
-                batch, recommender.model.sources_used(users), lists, strict=True
-            )
+            {**rendering.envelope(recommender, user, sources), "items": items}  # type: ignore[typeddict-item]
+            for user, sources, items in zip(ids, recommender.model.sources_used(users), lists, strict=True)
         ]
         if arm:
             for each in found:
                 each["arm"] = arm
         return found
 
-    def _mixed(self, batch: _Batch, assignments: list[Assignment]) -> list[responses.MixedRecommendations]:
-        ratings = self._users.ratings(batch, times=True)
+    def _mixed(
+        self, request: _Request, ids: Sequence[str | None], assignments: list[Assignment]
+    ) -> list[responses.MixedRecommendations]:
+        ratings = self._users.ratings(request, ids, times=True)
         targets = [
-            each.target(ratings, len(batch), batch[0].options(name, self._snapshot.domain))
-            for name, each in zip(batch[0].target, assignments, strict=True)
+            each.target(ratings, len(ids), request.options(name, self._snapshot.domain))
+            for name, each in zip(request.target, assignments, strict=True)
         ]
-        return rendering.mixed_lists(
-            [each.user for each in batch], assignments, targets, recommend_across(targets)
-        )
+        return rendering.mixed_lists(ids, assignments, targets, recommend_across(targets))
 
     def _going_with(
         self, basket: dict[str, Codes], request: requests.SimilarQuery | requests.SimilarBody

@@ -136,6 +136,10 @@ class RecommendBody(_Recommending[Many[_AnyItem]], AboutAnyUser):
         return Options.model_construct(**fields)
 
 
+Asking = tuple[RecommendQuery | RecommendBody, str | None]
+"""A request, and the user to answer it for in place of its own. So many users can share one request."""
+
+
 class _FromOneModel(Form):
     model: str | None = None
     """Answers from this kept model of the target, in place of the active one."""

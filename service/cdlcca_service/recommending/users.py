@@ -14,17 +14,15 @@ from cdlcca_store import Store
 
 @dataclass(slots=True)
 class UserReader:
-    """Reads the users of a batch of requests that differ only in the user. A body is a batch of one."""
+    """Reads the users who share a request. One that gives ratings is for one user, or for nobody stored."""
 
     snapshot: ServingSnapshot
     store: Store
     cache: VectorCache | None
 
-    def ratings(self, batch: Sequence[AboutUser], *, times: bool) -> dict[int, Rows]:
-        """Returns, by domain id, a row for each request of the `batch`, with its `times` if
-        those are wanted.
-        """
-        given, users = batch[0].ratings, [each.user for each in batch if each.user]
+    def ratings(self, request: AboutUser, ids: Sequence[str | None], *, times: bool) -> dict[int, Rows]:
+        """Returns, by domain id, a row for each of a `request`'s user `ids`, with `times` if asked."""
+        given, users = request.ratings, [user for user in ids if user]
         profiles = self.store.ratings.profiles_of(users, times=times or bool(given))
         ratings = as_rows(*(profiles[user] for user in users))
         for name in dict.fromkeys(each.domain for each in given):
@@ -36,25 +34,27 @@ class UserReader:
 
     def vectors(
         self,
-        batch: Sequence[AboutUser],
+        request: AboutUser,
+        ids: Sequence[str | None],
         recommender: ServedRecommender,
         only: set[str] | None,
         include_seen: bool = False,
     ) -> UserVectors:
-        """Returns the vectors of a batch's users, from the cache where it has them.
+        """Returns the vectors of some users, from the cache where it has them.
 
         Args:
-            batch: The requests.
+            request: What they all ask.
+            ids: The users' ids.
             recommender: Encodes the users.
             only: The domains whose ratings count, or None for all.
             include_seen: Whether the list may hold items that the user has had.
         """
         stored, times = self.store.ratings, recommender.needs_times
         # The cache holds what all of a user's stored ratings give, and nothing for a user who has none.
-        if self.cache is None or only is not None or include_seen or batch[0].ratings or not batch[0].user:
-            return recommender.encode(self.ratings(batch, times=times), len(batch), only, include_seen)
+        if self.cache is None or only is not None or include_seen or request.ratings or not ids[0]:
+            return recommender.encode(self.ratings(request, ids, times=times), len(ids), only, include_seen)
 
-        users = [each.user or "" for each in batch]
+        users = [user or "" for user in ids]
         tokens = {user: found for user, found in stored.tokens_of(users).items() if found}
         packed = self.cache.get(recommender, tokens)
         if missed := [user for user in users if user not in packed]:

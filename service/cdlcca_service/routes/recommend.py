@@ -1,8 +1,10 @@
 """Recommending: lists, predictions, similar items and explanations."""
 
-from contextlib import suppress
+import re
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Annotated
+from urllib.parse import unquote_plus
 
 from fastapi import APIRouter, Body, Query
 from pydantic import ValidationError
@@ -14,9 +16,12 @@ from cdlcca_service.recommending.handler import RequestHandler
 from cdlcca_service.service import Service, TheService
 from cdlcca_service.web.query import read_query
 from cdlcca_service.web.replies import JsonResponse
+from cdlcca_store import InvalidError
+from cdlcca_store.ids import clean_id
 
 router = APIRouter(tags=["Recommending"])
 
+_USER = re.compile(rb"(?:^|&)user=([^&]*)")
 _VISITOR = {"target": "music", "ratings": [{"domain": "book", "item": "book-1", "rating": 5}], "k": 5}
 _WHY = {"target": "music", "item": "music-1", "ratings": _VISITOR["ratings"]}
 _BASKET = {
@@ -35,12 +40,29 @@ class RecommendFastPath:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         """Answers the request in `scope` if it is a valid `GET /recommend`, and else passes it on."""
-        form, request = requests.RecommendQuery, None
-        if scope.get("path") == "/recommend" and scope["method"] == "GET":
-            with suppress(ValidationError):  # the long way explains what is wrong
-                request = form.model_validate(read_query(scope["query_string"], form))
-        app = await recommend(request, self.service) if request else self.app
-        await app(scope, receive, send)
+        is_list = scope.get("path") == "/recommend" and scope["method"] == "GET"
+        if is_list and (found := _read(scope["query_string"])):
+            kind, asking = found
+            await JsonResponse(await self.service.batcher.submit(kind, asking))(scope, receive, send)
+        else:
+            await self.app(scope, receive, send)
+
+
+def _read(query: bytes) -> tuple[bytes, requests.Asking] | None:
+    """Splits a query into what it asks and for whom. For None, the long way explains what is wrong."""
+    if not (found := _USER.search(query)):
+        return None
+    kind = query[: found.start(1)] + b"anyone" + query[found.end(1) :]
+    try:
+        return kind, (_validated(kind), clean_id(unquote_plus(found[1].decode("ascii"), errors="strict")))
+    except (InvalidError, UnicodeDecodeError, ValidationError):
+        return None
+
+
+@lru_cache(64)
+def _validated(kind: bytes) -> requests.RecommendQuery:
+    """A site sends the same few queries for all its users, so each is validated once."""
+    return requests.RecommendQuery.model_validate(read_query(kind, requests.RecommendQuery))
 
 
 @router.get("/recommend", response_model=responses.AnyRecommendations)
@@ -52,7 +74,7 @@ async def recommend(
     A user with no useful ratings gets the popular list. Listed items that the model lacks come last. With
     several targets, one list mixes them, and each item has its `domain`.
     """
-    return JsonResponse(await service.batcher.submit(request.model_dump_json(exclude={"user"}), request))
+    return JsonResponse((await service.recommend([(request, request.user)]))[0])
 
 
 @router.post("/recommend", response_model=responses.AnyRecommendations)
@@ -60,7 +82,7 @@ async def recommend_from_ratings(
     request: Annotated[requests.RecommendBody, Body(examples=[_VISITOR])], service: TheService
 ) -> JsonResponse:
     """As `GET /recommend`, with room for long filters and for ratings that are not to be stored."""
-    return JsonResponse((await service.recommend([request]))[0])
+    return JsonResponse((await service.recommend([(request, request.user)]))[0])
 
 
 @router.post("/predict", response_model=responses.Predictions)

@@ -4,10 +4,12 @@ Uvicorn alone would keep a head of any size for any time, answer in text, and lo
 """
 
 import asyncio
+from typing import cast
 
 import httptools
 from uvicorn.protocols.http.httptools_impl import STATUS_LINE, HttpToolsProtocol
 
+from cdlcca_service.web.corking import CorkedTransport
 from cdlcca_service.web.problems import problem
 
 PATIENCE_SECONDS = 20.0
@@ -31,6 +33,7 @@ class BoundedProtocol(HttpToolsProtocol):
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         """Starts the timer that drops a sender who is too slow."""
         super().connection_made(transport)
+        self.transport = cast(asyncio.Transport, CorkedTransport(transport, self.loop))
         self._give_time()
         self._watch()
 
