@@ -20,8 +20,8 @@ from cdlcca_models.kernels.arrays import NO_ITEM, CodeTable, Doubles, Matrix
 from cdlcca_models.kernels.rows import Rows
 from cdlcca_models.recommending.options import Options
 from cdlcca_models.recommending.recommender import Recommender, check_options
-from cdlcca_models.recommending.reranking import pool_size, rerank
-from cdlcca_models.recommending.retrieval import Candidate
+from cdlcca_models.recommending.reranking import pool_size
+from cdlcca_models.recommending.retrieval import Candidate, Candidates
 from cdlcca_models.recommending.rules import Quota
 from cdlcca_models.users import UserVectors
 
@@ -103,7 +103,7 @@ def domain_shares(histories: Sequence[Rows | None], row: int) -> Doubles:
 
 
 def _merged(
-    targets: Sequence[Target], streams: Sequence[Iterator[Candidate]], shares: Doubles, quota: Quota
+    targets: Sequence[Target], streams: Sequence[Candidates], shares: Doubles, quota: Quota
 ) -> Iterator[tuple[int, int, float]]:
     """Yields one user's domains, items and chances, in order."""
     ranked, listed = list(map(_normalised, targets, streams)), [0] * len(targets)
@@ -125,11 +125,11 @@ def _merged(
         advance(domain)
 
 
-def _normalised(target: Target, candidates: Iterator[Candidate]) -> Iterator[Candidate]:
+def _normalised(target: Target, candidates: Candidates) -> Iterator[Candidate]:
     """A re-ranked item takes the score of the place that it moves to, so that it holds up no other."""
-    head = list(islice(candidates, max(_HEAD, pool_size(target.options))))
-    total = sum(score for _, score in head[:_HEAD] if score > 0) or 1
-    ranked = rerank(chain(head, candidates), target.recommender.model, target.options)
-    for (item, own), placed in zip(ranked, chain((score for _, score in head), repeat(None)), strict=False):
+    _, head = candidates.head(max(_HEAD, pool_size(target.options)))
+    total = float(np.fmax(head[:_HEAD], 0).sum(dtype=float)) or 1
+    ranked = target.recommender.rerank(candidates, target.options)
+    for (item, own), placed in zip(ranked, chain(map(float, head), repeat(None)), strict=False):
         score = own if placed is None else placed
         yield item, (0 if score < 0 else score / total)

@@ -2,19 +2,21 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
+from dataclasses import replace
 from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 
 from cdlcca_models.kernels.arrays import NO_ITEM, Codes, CodeTable, Mask, Matrix
+from cdlcca_models.kernels.products import add
 from cdlcca_models.kernels.rows import Rows
 from cdlcca_models.model import Explanation, Model
 from cdlcca_models.recommending.catalogue import Catalogue
 from cdlcca_models.recommending.filters import ItemFilter
 from cdlcca_models.recommending.options import Options
-from cdlcca_models.recommending.reranking import pool_size, rerank
-from cdlcca_models.recommending.retrieval import Candidate, Retriever, ScanDepth
+from cdlcca_models.recommending.reranking import Reranker, pool_size
+from cdlcca_models.recommending.retrieval import Candidates, Retriever, ScanDepth
 from cdlcca_models.recommending.rules import OptionError, Quota, check_rules
 from cdlcca_models.users import UserVectors
 
@@ -37,6 +39,7 @@ class Recommender:
 
     def __init__(self, model: Model, catalogue: Catalogue | None = None) -> None:
         self.model, self.catalogue = model, catalogue or Catalogue()
+        self.rerank = Reranker(model).rerank
         self._filter = ItemFilter(self.catalogue, max(self.catalogue.size, model.size))
         unscored = self.catalogue.listed.copy()
         unscored[: model.size] &= ~model.known[: len(unscored)]
@@ -71,8 +74,10 @@ class Recommender:
         """
         check_options(options, self)
         first, stop = options.offset, options.offset + options.k
-        if not (options.max_per or pool_size(options) or excluded or options.min_rating is not None):
-            items, scores = self._retriever.top(users, stop, self._filter.passing(options, allowed))
+        if not (options.max_per or pool_size(options) or options.min_rating is not None):
+            items, scores = self._retriever.top(
+                _without(users, excluded), stop, self._filter.passing(options, allowed)
+            )
             return np.ascontiguousarray(items[:, first:]), scores[:, first:]
 
         items = np.full((len(users), options.k), NO_ITEM, np.int32)
@@ -80,7 +85,7 @@ class Recommender:
         admit = quota.admitter(self.catalogue)
         for row, candidates in enumerate(self.candidates(users, options, quota, allowed, excluded)):
             quota.clear()
-            admitted = (each for each in rerank(candidates, self.model, options) if admit(each[0]))
+            admitted = (each for each in self.rerank(candidates, options) if admit(each[0]))
             if page := list(islice(admitted, first, stop)):
                 items[row, : len(page)], scores[row, : len(page)] = zip(*page, strict=True)
         return items, scores
@@ -93,7 +98,7 @@ class Recommender:
         allowed: Mask | None = None,
         excluded: Rows | None = None,
         least: int = 0,
-    ) -> Iterator[Iterator[Candidate]]:
+    ) -> Iterator[Candidates]:
         """Returns each user's items that pass the filters, best first.
 
         The other arguments are those of `top`.
@@ -107,14 +112,13 @@ class Recommender:
 
         by_rating = options.min_rating is not None and self.predicts_ratings
         head = max(pool_size(options), least)
-        scan = self._scan_depths[bool(options.max_per), by_rating, bool(excluded), head]
+        scan = self._scan_depths[bool(options.max_per), by_rating, head]
         depth = scan.for_page(max(options.offset + options.k, head), len(users))
         return self._retriever.streams(
-            users,
+            _without(users, excluded),
             depth,
             self._filter.passing(options, allowed),
             rated_highly if by_rating else None,
-            excluded,
             lambda: quota.barred(self.catalogue),
             scan.fell_short,
         )
@@ -170,6 +174,10 @@ class Recommender:
             The parts of the score, or None for an item that the model lacks.
         """
         return self.model.explain(ratings, item, only) if self.has_score(item) else None
+
+
+def _without(users: UserVectors, excluded: Rows | None) -> UserVectors:
+    return replace(users, seen=add(users.seen, excluded)) if excluded else users
 
 
 def check_options(options: Options, *recommenders: Recommender) -> None:

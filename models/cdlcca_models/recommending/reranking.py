@@ -5,7 +5,8 @@ pages are cuts of one list.
 """
 
 from collections.abc import Iterator
-from itertools import chain, islice
+from functools import cached_property
+from itertools import chain
 from typing import Any
 from zlib import crc32
 
@@ -14,7 +15,7 @@ import numpy as np
 from cdlcca_models.kernels.arrays import Codes, Doubles, Matrix, Vector
 from cdlcca_models.model import Model
 from cdlcca_models.recommending.options import ListOptions, Options
-from cdlcca_models.recommending.retrieval import Candidate
+from cdlcca_models.recommending.retrieval import Candidate, Candidates
 
 _DIVERSITY_POOL = 200
 _NOVELTY_POOL = 1000
@@ -26,28 +27,41 @@ def pool_size(options: ListOptions[Any]) -> int:
     return _NOVELTY_POOL if options.novelty else _DIVERSITY_POOL if options.diversity else 0
 
 
-def rerank(candidates: Iterator[Candidate], model: Model, options: Options) -> Iterator[Candidate]:
-    """Returns one user's `candidates`, which come best first, in the order that `options` asks for."""
-    return _reranked(candidates, model, options) if pool_size(options) else candidates
+class Reranker:
+    """Re-ranks the lists of one `model`. It is safe to share between threads."""
 
+    def __init__(self, model: Model) -> None:
+        self._model = model
 
-def _reranked(candidates: Iterator[Candidate], model: Model, options: Options) -> Iterator[Candidate]:
-    pool = list(islice(candidates, pool_size(options)))
-    scored = [each for each in pool if each[1] == each[1]]  # those with no score are last, and stay there
-    if scored:
-        items, scores = np.array([item for item, _ in scored], np.int32), np.array([s for _, s in scored])
-        order: Iterator[int] = iter(range(len(scored)))
-        if options.diversity:
-            head = slice(_DIVERSITY_POOL)
-            diverse = maximal_marginal_relevance(
-                scores[head], model.item_vectors(items[head]), options.diversity
-            )
-            order = chain(diverse, range(_DIVERSITY_POOL, len(scored)))
-        if options.novelty:
-            (popularity,) = model.scores(model.encode({}), items[np.newaxis])
-            order = with_long_tail(order, items, scores, popularity, options.novelty)
-        yield from (scored[place] for place in order)
-    yield from chain(pool[len(scored) :], candidates)
+    def rerank(self, candidates: Candidates, options: Options) -> Iterator[Candidate]:
+        """Returns one user's `candidates` in the order that `options` asks for."""
+        return self._reranked(candidates, options) if pool_size(options) else candidates.after(0)
+
+    def _reranked(self, candidates: Candidates, options: Options) -> Iterator[Candidate]:
+        items, scores = candidates.head(pool_size(options))
+        scored = np.count_nonzero(scores == scores)  # Those with no score are last, and stay there.
+        if scored:
+            items, doubles = items[:scored], scores[:scored].astype(float)
+            order: Iterator[int] = iter(range(scored))
+            if options.diversity:
+                vectors = self._model.item_vectors(items[:_DIVERSITY_POOL])
+                diverse = maximal_marginal_relevance(doubles[:_DIVERSITY_POOL], vectors, options.diversity)
+                order = chain(diverse, range(_DIVERSITY_POOL, scored))
+            if options.novelty:
+                order = with_long_tail(order, items, doubles, self._popularity(items), options.novelty)
+            yield from ((items.item(place), doubles.item(place)) for place in order)
+        yield from candidates.after(scored)
+
+    def _popularity(self, items: Codes) -> Vector:
+        """The scores of a user with no ratings. Each is worked out once, when it is first needed."""
+        known = self._known_popularity
+        if len(new := items[np.isnan(known[items])]):
+            known[new] = self._model.scores(self._model.encode({}), new[np.newaxis])[0]
+        return known[items]
+
+    @cached_property
+    def _known_popularity(self) -> Vector:
+        return np.full(self._model.size, np.nan, np.float32)
 
 
 def maximal_marginal_relevance(scores: Doubles, vectors: Matrix, diversity: float) -> Iterator[int]:
@@ -96,7 +110,7 @@ def with_long_tail(
     seed = crc32(items[:_BLOCK].tobytes())
     ranks = 1 + np.argsort(np.argsort(-popularity, kind="stable"))
     weights = np.maximum(scores, np.finfo(np.float32).tiny) * ranks**2
-    tail = iter(np.argsort(-np.log(_uniforms(items, seed)) / weights, kind="stable").tolist())
+    tail = map(int, np.argsort(-np.log(_uniforms(items, seed)) / weights))
     owed, taken = seed / 2**32, set()  # a fraction of a place goes to that fraction of the lists
     while True:
         drawn, owed = divmod(owed + novelty * _BLOCK, 1)

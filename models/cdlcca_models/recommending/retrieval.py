@@ -2,11 +2,10 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from itertools import chain, compress
 
 import numpy as np
 
-from cdlcca_models.kernels.arrays import Codes, CodeTable, Mask, Matrix
+from cdlcca_models.kernels.arrays import Codes, CodeTable, Mask, Matrix, Vector
 from cdlcca_models.kernels.rows import Rows
 from cdlcca_models.model import Model
 from cdlcca_models.users import UserVectors
@@ -18,8 +17,43 @@ UserFilter = Callable[[UserVectors, CodeTable], Mask]
 """Says which items pass in a table that has a row for each of the users."""
 
 _LARGEST_SCAN = 4096
+_FILTER_ALL_AFTER = 256  # Scanning this deep costs far less than putting every item to a user's filter.
+_READ_AHEAD = 16
 _MOST_SLACK = 5.0
 _SLACK_UP, _SLACK_DOWN = 0.1, 0.005  # These balance where one stream in twenty scans again.
+
+
+@dataclass(slots=True)
+class Candidates:
+    """One user's items, best first. More are retrieved when they are read.
+
+    Attributes:
+        items: Those retrieved so far.
+        scores: Their scores.
+        further: Gives the next items and their scores, some at a time.
+    """
+
+    items: Codes
+    scores: Vector
+    further: Iterator[tuple[Codes, Vector]]
+
+    def head(self, count: int) -> tuple[Codes, Vector]:
+        """Returns the first `count` items and their scores, or all if there are fewer."""
+        while len(self.items) < count and self._retrieve():
+            pass
+        return self.items[:count], self.scores[:count]
+
+    def after(self, count: int) -> Iterator[Candidate]:
+        """Yields all but the first `count`, one at a time."""
+        while count < len(self.items) or self._retrieve():
+            some = slice(count, max(count, min(count + _READ_AHEAD, len(self.items))))
+            yield from zip(self.items[some].tolist(), self.scores[some].tolist(), strict=True)
+            count = some.stop
+
+    def _retrieve(self) -> bool:
+        if more := next(self.further, None):
+            self.items, self.scores = np.append(self.items, more[0]), np.append(self.scores, more[1])
+        return more is not None
 
 
 @dataclass
@@ -74,10 +108,9 @@ class Retriever:
         depth: int,
         allowed: Mask,
         user_filter: UserFilter | None,
-        excluded: Rows | None,
         barred: Callable[[], Iterator[Codes]],
         on_rescan: Callable[[], None],
-    ) -> Iterator[Iterator[Candidate]]:
+    ) -> Iterator[Candidates]:
         """Gives each user's candidates, best first, with no end but the catalogue's.
 
         One scan finds the first `depth` for all the users. A stream that is read further scans again for its
@@ -88,7 +121,6 @@ class Retriever:
             depth: How many candidates most streams will be read for.
             allowed: The items that pass the filters that all the users share.
             user_filter: A filter that differs between users.
-            excluded: More items to leave out, with a row for each user.
             barred: Gives the items that the reader of the current stream would turn away by now.
             on_rescan: Is called for each stream that is read further.
 
@@ -98,25 +130,25 @@ class Retriever:
         items, scores = self.top(users, depth, allowed)
         kept = (items >= 0) & user_filter(users, items) if user_filter else items >= 0
 
-        def further(row: int) -> Iterator[Candidate]:
+        def further(row: int) -> Iterator[tuple[Codes, Vector]]:
+            if items[row, -1] < 0:
+                return
             on_rescan()
-            user, left, found = users.take([row]), allowed.copy(), items[row]
-            if user_filter:
-                codes = np.flatnonzero(left).astype(np.int32)
-                left[codes] = user_filter(user, codes[np.newaxis])[0]
-            if excluded:
-                left &= ~np.isin(np.arange(len(left)), _row(excluded, row), kind="table")
+            user, left, found, unapplied = users.take([row]), allowed.copy(), items[row], user_filter
             while found[-1] >= 0:
                 for codes in (found, *barred()):
                     left[codes] = False
-                (found,), (values,) = self.top(user, min(2 * len(found), _LARGEST_SCAN), left)
-                yield from compress(zip(found.tolist(), values.tolist(), strict=True), found >= 0)
+                if unapplied and len(found) >= _FILTER_ALL_AFTER:
+                    codes = np.flatnonzero(left).astype(np.int32)
+                    left[codes], unapplied, length = unapplied(user, codes[np.newaxis])[0], None, depth
+                else:
+                    length = _FILTER_ALL_AFTER if unapplied else min(2 * len(found), _LARGEST_SCAN)
+                (found,), (values,) = self.top(user, length, left)
+                passes = (found >= 0) & unapplied(user, found[np.newaxis])[0] if unapplied else found >= 0
+                yield found[passes], values[passes]
 
-        for row, last in enumerate(items[:, -1].tolist()):
-            if excluded:
-                kept[row] &= ~np.isin(items[row], _row(excluded, row))
-            first = compress(zip(items[row].tolist(), scores[row].tolist(), strict=True), kept[row].tolist())
-            yield chain(first, further(row)) if last >= 0 else first
+        for row, passes in enumerate(kept):
+            yield Candidates(items[row][passes], scores[row][passes], further(row))
 
 
 def _row(rows: Rows, row: int) -> Codes:

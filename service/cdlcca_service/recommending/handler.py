@@ -95,7 +95,7 @@ class RequestHandler:
             **rendering.origin(recommender),
             "score": found.score,
             "baseline": found.baseline,
-            "because": [rendering.reason(self._snapshot, each) for each in found.because],
+            "because": rendering.reasons(self._snapshot, found.because),
         }
 
     def _lists(

@@ -1,6 +1,7 @@
 """Turns what the recommender gives, which is codes and arrays, into the parts of a response."""
 
 from collections.abc import Sequence
+from functools import cache
 from typing import Any, cast
 
 import numpy as np
@@ -103,17 +104,22 @@ def _in_domain(entry: responses.Entry, domain: str) -> responses.MixedEntry:
     return cast(responses.MixedEntry, {"domain": domain, **entry})
 
 
-def reason(snapshot: ServingSnapshot, found: Reason) -> responses.Reason:
-    """Returns a reason that a model `found`, with the names that a `snapshot` has for its
-    item and its event.
-    """
-    catalogue = snapshot.catalogues[found.domain]
-    return {
-        "domain": found.domain,
-        "item": catalogue.names.take([found.item])[0],
-        "title": catalogue.titles.take([found.item])[0] or None,
-        "rating": as_written(found.rating),
-        "event": snapshot.domains[found.domain].event_names[found.event - 1] if found.event else None,
-        "disliked": found.disliked,
-        "contribution": found.contribution,
-    }
+def reasons(snapshot: ServingSnapshot, found: Sequence[Reason]) -> list[responses.Reason]:
+    """Returns the reasons that a model `found`, with a `snapshot`'s names for their items and events."""
+    texts, written = {}, cache(as_written)
+    for domain in {each.domain for each in found}:
+        catalogue, codes = snapshot.catalogues[domain], [each.item for each in found if each.domain == domain]
+        texts[domain] = zip(catalogue.names.take(codes), catalogue.titles.take(codes), strict=True)
+    return [
+        {
+            "domain": domain,
+            "item": name,
+            "title": title or None,
+            "rating": written(rating),
+            "event": snapshot.domains[domain].event_names[event - 1] if event else None,
+            "disliked": disliked,
+            "contribution": contribution,
+        }
+        for domain, _, rating, contribution, disliked, event in found
+        for name, title in [next(texts[domain])]
+    ]
