@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import replace
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -12,7 +13,7 @@ from pydantic import ValidationError
 from cdlcca_inference.catalogues import item_changes
 from cdlcca_models import Rows
 from cdlcca_models.data.interactions import UNDATED, Interactions
-from cdlcca_models.recommending import Catalogue, OptionError, Options, Recommender
+from cdlcca_models.recommending import Catalogue, OptionError, Options, Recommender, retrieval
 from cdlcca_models.recommending.audience import audience_scores, likeliest_users
 from cdlcca_models.recommending.mixing import domain_shares
 from cdlcca_store import Item
@@ -88,14 +89,16 @@ def sifted(ranked, items, limits):
     min_rating=st.sampled_from([None, 0.2, 0.6, 0.95]),
     k=st.integers(1, 12),
     offset=st.integers(0, 12),
+    filter_all_after=st.sampled_from([1, 30, 1000]),
 )
 def test_a_page_is_a_cut_of_the_whole_list_sifted_by_the_rules(
-    recommender, users, items, where, limits, min_rating, k, offset
+    recommender, users, items, where, limits, min_rating, k, offset, filter_all_after
 ):
     whole = recommender.recommend(users, Options(k=len(items)))
     least = min_rating and float(np.quantile(whole.ratings, min_rating))
     max_per = [f"{name.upper()}:{limit}" for name, limit in limits.items()]
-    found = lists(recommender, users, k=k, offset=offset, where=where, max_per=max_per, min_rating=least)
+    with patch.object(retrieval, "_FILTER_ALL_AFTER", filter_all_after):
+        found = lists(recommender, users, k=k, offset=offset, where=where, max_per=max_per, min_rating=least)
     for page, codes, ratings in zip(found, whole.items.tolist(), whole.ratings, strict=True):
         rated = [
             code for code, rating in zip(codes, ratings, strict=True) if code >= 0 and rating >= (least or 0)

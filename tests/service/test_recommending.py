@@ -50,6 +50,11 @@ def test_requests_that_arrive_together_get_the_answers_that_they_get_alone(api):
     assert together == [answer(query) for query in queries] * 3
 
 
+@pytest.mark.parametrize("query", ["user=a+%26%C3%A9=&target=music", "target=music&us%65r=+a%20%26%C3%A9%3D"])
+def test_a_user_id_is_read_however_it_is_encoded(api, query):
+    assert api.get(f"/recommend?{query}").json()["user"] == "a &é="
+
+
 def test_the_control_arm_is_the_popular_list_less_what_the_user_has(api):
     rated = {row["item"] for row in api("GET /ratings", user="user5", domain="music")["ratings"]}
     answer = api("GET /recommend", user="user5", target="music", personal=False, k=1000)
