@@ -59,7 +59,7 @@ def test_over_relaxed_sweeps_get_further_than_plain_ones(monkeypatch):
 def test_a_warm_start_goes_on_from_where_a_fit_stopped():
     first = solve(BOOKS, MUSIC, 6, 3.0, sweeps=3)
     x, y = Centred(*plain(BOOKS)), Centred(*plain(MUSIC))
-    again = lcca.refine(x, y, first.source_weights, first.target_weights, 3.0, sweeps=1)
+    again = schedule.solve(x, y, 6, 3.0, FitSettings(), start=first)
     assert again.correlations.sum() > first.correlations.sum()
 
 

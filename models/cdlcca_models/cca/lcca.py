@@ -13,7 +13,7 @@ from cdlcca_models.cca.operand import Centred
 from cdlcca_models.kernels.arrays import Doubles, Matrix, Vector
 from cdlcca_models.kernels.blocks import Blocks
 from cdlcca_models.kernels.linalg import add_scaled, dots, gram, matmul, rotate
-from cdlcca_models.kernels.memory import aligned_copy, zeros
+from cdlcca_models.kernels.memory import zeros
 from cdlcca_models.kernels.threads import over_runs
 
 # Directions whose variance is below this share of the largest are float32 rounding, not data.
@@ -54,7 +54,7 @@ def solve(x: Centred, y: Centred, components: int, ridge: float, sweeps: int, se
 
 
 def refine(x: Centred, y: Centred, a: Matrix, b: Matrix, ridge: float, sweeps: int) -> Canonical:
-    """Finds the canonical pairs of two views, starting from given weights.
+    """Finds the canonical pairs of two views, starting from given weights, which it overwrites.
 
     Args:
         x: The source's view.
@@ -74,15 +74,16 @@ def refine(x: Centred, y: Centred, a: Matrix, b: Matrix, ridge: float, sweeps: i
 
     # The paper's small CCA. Between white bases, it is one SVD.
     between = source.whitener.T @ overlap @ target.whitener
-    left, correlations, right = np.linalg.svd(between, full_matrices=False)
-    kept = correlations > _NOTHING
-    wx, wy = source.whitener @ left[:, kept], target.whitener @ right[kept].T
-    del target.variates  # The rotations below need the room.
-    variates = source.variates.map(matmul, wx)
-    signs = _signs(variates)
-    variates.change(imul, signs)
-    weights = matmul(source.weights, wx * signs), matmul(target.weights, wy * signs)
-    return Canonical(*weights, correlations[kept].astype(np.float32), variates)
+    left, correlations, right = np.linalg.svd(between)
+    wx, wy = source.whitener @ left, target.whitener @ right.T
+    source.variates.change(rotate, wx)
+    signs = _signs(source.variates)
+    source.variates.change(imul, signs)
+    rotate(a, wx * signs)
+    rotate(b, wy * signs)
+    count = int(np.count_nonzero(correlations > _NOTHING))
+    variates = source.variates.map(_first, count)
+    return Canonical(_first(a, count), _first(b, count), correlations[:count].astype(np.float32), variates)
 
 
 class _Side:
@@ -91,8 +92,7 @@ class _Side:
     def __init__(self, operand: Centred, weights: Matrix, ridge: float) -> None:
         self._operand, self._ridge = operand, ridge
         self._jacobi = 1 / (operand.column_squares[:, None] + np.float32(ridge))
-        self.weights = aligned_copy(weights)
-        self.variates = operand.matmul(self.weights)
+        self.weights, self.variates = weights, operand.matmul(weights)
         self._whiten(self.variates.sum(gram, self.variates))
 
     def als_step(self, other: "_Side", overlap: Doubles) -> Doubles:
@@ -129,6 +129,10 @@ class _Side:
     def _whiten(self, squares: Doubles) -> None:
         """The paper's QR step, under the ridge's inner product. Only its k × k factor is kept."""
         self.whitener = _whitener(squares + self._ridge * gram(self.weights, self.weights))
+
+
+def _first(matrix: Matrix, count: int) -> Matrix:
+    return np.ascontiguousarray(matrix[:, :count])
 
 
 def _miss(variates: Matrix, whitener: Doubles, fitted: Matrix) -> Matrix:

@@ -4,6 +4,7 @@ from cdlcca_models.cca import lcca
 from cdlcca_models.cca.operand import Centred
 from cdlcca_models.data.sampling import Sample, sample_users
 from cdlcca_models.data.weighting import Weighting
+from cdlcca_models.kernels.memory import aligned_copy
 from cdlcca_models.settings import FitSettings
 
 
@@ -26,7 +27,8 @@ def solve(
         The solution.
     """
     if start is not None and len(start.correlations) == k:  # a narrower start could not widen
-        return lcca.refine(x, y, start.source_weights, start.target_weights, ridge, settings.final_sweeps)
+        source, target = aligned_copy(start.source_weights), aligned_copy(start.target_weights)
+        return lcca.refine(x, y, source, target, ridge, settings.final_sweeps)
     users = sample_users(x.shape[0], max(x.size, y.size), settings)
     if users is None:
         return lcca.solve(x, y, k, ridge, settings.sweeps, settings.seed)

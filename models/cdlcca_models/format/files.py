@@ -10,6 +10,8 @@ import numpy as np
 from numpy.lib import format as npy
 from numpy.typing import NDArray
 
+from cdlcca_models.kernels.threads import over_items
+
 FORMAT = 3
 MANIFEST = "manifest.json"
 _WORTH_MAPPING = 16_384  # bytes; each map keeps a file open
@@ -21,14 +23,13 @@ class DamagedModelError(Exception):
 
 def write_tree(tree: Mapping[str, Any], folder: Path, notes: Mapping[str, Any]) -> None:
     """Writes a `tree` of JSON's values and arrays into a `folder`, with `notes` beside it in the manifest."""
-    checksums: dict[str, str] = {}
+    arrays: dict[Path, NDArray[Any]] = {}
 
     def save(value: Any, key: str) -> Any:
         if isinstance(value, np.ndarray):
             # Numbered, because keys need not be distinct.
-            name = f"{len(checksums):03}-{key}.npy"
-            _write_array(np.ascontiguousarray(value), folder / name)
-            checksums[name] = _checksum(folder / name)
+            name = f"{len(arrays):03}-{key}.npy"
+            arrays[folder / name] = value
             return name
         if isinstance(value, Mapping):
             return {
@@ -36,7 +37,12 @@ def write_tree(tree: Mapping[str, Any], folder: Path, notes: Mapping[str, Any]) 
             }
         return [save(part, key) for part in value] if isinstance(value, list) else value
 
-    manifest = {"format": FORMAT, **notes, "model": save(tree, "model"), "files": checksums}
+    def write(path: Path) -> tuple[str, str]:
+        _write_array(np.ascontiguousarray(arrays[path]), path)
+        return path.name, _checksum(path)
+
+    manifest = {"format": FORMAT, **notes, "model": save(tree, "model")}
+    manifest["files"] = dict(over_items(write, list(arrays)))
     text = json.dumps({**manifest, "checksum": _seal(manifest)}, indent=1, allow_nan=False)
     (folder / MANIFEST).write_text(text + "\n", encoding="utf-8")
 

@@ -1,5 +1,7 @@
 """Products of tall, thin matrices, split among our own threads and not BLAS's."""
 
+from math import prod
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -10,10 +12,15 @@ from cdlcca_models.kernels.threads import over_rows, over_runs
 
 def take_rows(table: Matrix, rows: Codes, blank: float = 0) -> Matrix:
     """Returns `table[rows]`, with a row of `blank` wherever `rows` holds NO_ITEM."""
-    result = np.zeros((len(rows), *table.shape[1:]), np.float32)
-    if blank:
-        result.fill(blank)
-    result[rows != NO_ITEM] = table[rows[rows != NO_ITEM]]
+    width = prod(table.shape[1:])
+    result = zeros(len(rows), width).reshape(len(rows), *table.shape[1:])
+
+    def take(run: slice) -> None:
+        result[run] = blank
+        known = rows[run] != NO_ITEM
+        result[run][known] = table[rows[run][known]]
+
+    over_rows(take, len(rows), width)
     return result
 
 

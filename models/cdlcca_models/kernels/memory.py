@@ -38,9 +38,9 @@ def _aligned_bytes(size: int) -> NDArray[np.uint8]:
 
 
 @step
-def coming(items: Codes, entry: int) -> np.int32:
+def coming(items: Codes, entry: int | np.uint64) -> int:
     """Returns the one of the `items` whose row to ask for while the `entry` is worked on."""
-    item: np.int32 = items[min(np.uint64(entry + AHEAD), np.uint64(len(items) - 1))]
+    item: int = items[min(np.uint64(entry + AHEAD), np.uint64(len(items) - 1))]
     return item
 
 
