@@ -21,6 +21,7 @@ def trim_overhead() -> None:
     """Sets the process up. It changes what all code in the process sees, so only the program may call it."""
     _keep_collections_off_imports()
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")  # The search for them opens every package.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Fits use our threads, and these would only spin.
     given = {word.partition("=")[0].lower() for word in (*sys.argv, *os.environ)}
     sys.meta_path.insert(0, _Hider({name for name, uses in _OPTIONAL_LIBRARIES.items() if not uses & given}))
 

@@ -113,11 +113,10 @@ class Ratings(WritableRatings):
 
     def count_known(self, users: Sequence[str], domain: Domain | None = None) -> int:
         """Returns how many of the users have a rating in the domain, or in any."""
+        counted, within = ("*", f"AND domain_id = {domain.id:d}") if domain else ("DISTINCT user_id", "")
+        sql = f"SELECT count({counted}) FROM ratings WHERE size > 0 {within} AND user_id"
         with self._database.read() as connection:
-            if domain:
-                return len(rows.find_sizes(self._database, connection, domain.id, users))
-            sql = "SELECT DISTINCT user_id FROM ratings WHERE size > 0 AND user_id"
-            return len(self._database.fetch_in(connection, sql, users))
+            return int(self._database.fetch_in(connection, sql, users)[0][0])
 
     def purge_items(self, domain: Domain, item_codes: Sequence[int]) -> int:
         """Takes removed items out of every user's row in a domain, and counts the entries that went."""

@@ -36,7 +36,7 @@ class Entries:
         return len(self.users)
 
     def __getitem__(self, which: NDArray[Any] | slice) -> Self:
-        return type(self)(*[None if each is None else each[which] for each in vars(self).values()])
+        return type(self)(**{name: each[which] for name, each in vars(self).items() if each is not None})
 
     def __add__(self, later: Self) -> Self:
         return self.joined([self, later]) if len(self) else later
