@@ -13,7 +13,10 @@ from cdlcca_models.recommending import Options, Recommender
 from cdlcca_models.text import describing
 from cdlcca_models.text.describing import describe, redescribe
 from cdlcca_models.trends import Window, refresh, update
+from cdlcca_trainer.fitting import text_weights
 from cdlcca_trainer.fitting.fit import fit
+from cdlcca_trainer.measuring.metrics import ndcg, ndcg_of_ranks
+from tests.support.matrices import to_rows
 from tests.text.conftest import SETTINGS
 from tests.text.shop import NEW, RARE, RATED, WORDS, fan, rated, reader, scores, titles
 
@@ -173,3 +176,12 @@ def test_held_out_items_choose_how_much_likeness_counts(series_matter):
     model = fit([], DomainData.here("music", 0, rows, 600, None), SETTINGS, texts=reader(music=names)).model
     weight = model.terms["text"].weights["music"][1]
     assert weight > 0 if series_matter else weight < 48
+
+
+def test_the_ranks_of_liked_items_give_the_ndcg_of_the_sorted_lists():
+    random = np.random.default_rng(0)
+    scores, likeness = random.integers(0, 9, (2, 50, 40)).astype(np.float32)  # with many ties
+    liked = to_rows(random.random((50, 40)) < 0.1)
+    top = np.argsort(-(scores + 2 * likeness), kind="stable")[:, :10].astype(np.int32)
+    ranks = text_weights._ranks(scores, likeness, 2, liked.indptr, liked.items)
+    np.testing.assert_allclose(ndcg_of_ranks(liked, ranks), ndcg(liked, top))

@@ -1,10 +1,13 @@
 """From a catalogue in the store to answers, through a training or a refresh."""
 
+from unittest.mock import Mock
+
 import pytest
 
 from cdlcca_store import Settings, Store
 from cdlcca_trainer.refreshing.refresher import Refresher
 from cdlcca_trainer.request import TrainingRequest
+from cdlcca_trainer.texts import StoredTexts
 from cdlcca_trainer.training import train
 from tests.support import tastes
 from tests.support.service import ADMIN_KEY
@@ -93,3 +96,14 @@ def test_text_can_be_switched_off(shop):
             api("POST /predict", {"user": "user1", "target": "music", "items": NEW})["items"][0]["score"]
             is None
         )
+
+
+@pytest.mark.parametrize(("room", "reads"), [(10**6, 1), (10, 3)])
+def test_only_a_small_catalogues_text_is_kept_between_readings(shop, monkeypatch, room, reads):
+    describe(shop)
+    monkeypatch.setattr("cdlcca_trainer.texts._MOST_KEPT", room)
+    monkeypatch.setattr(shop.items, "texts", Mock(wraps=shop.items.texts))
+    texts = StoredTexts(shop, shop.domains.all().values())
+    first, again = ([title for batch in texts.read("music") for title in batch.titles] for _ in range(2))
+    assert WORDS[0] in first
+    assert (again, shop.items.texts.call_count) == (first, reads)

@@ -94,7 +94,7 @@ def test_a_long_row_keeps_its_strongest_entries():
 
 def test_the_regression_is_near_exact_ridge():
     vectors, width = random_vectors(200)
-    x, y = dense(vectors, width), np.random.default_rng(1).standard_normal((200, 3), np.float32)
+    x, y = dense(vectors, width), np.random.default_rng(1).standard_normal((200, 70), np.float32)
     assert np.allclose(
         _ridge(vectors, y), np.linalg.solve(x.T @ x + _RIDGE * np.eye(width), x.T @ y), atol=1e-3
     )

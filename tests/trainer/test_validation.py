@@ -56,7 +56,7 @@ def test_a_verdict_in_doubt_takes_every_fold_unless_a_replay_gives_the_verdicts(
 def test_a_weaker_signal_is_weighed_on_more_users():
     folds = UserHoldout(0).split([domain("book", BOOKS)], TARGET)
     clear, weaker, weak = (
-        sum(len(fold.cold) for fold in validation._enough_to_weigh(folds, [Signal(USERS, errors)]))
+        sum(len(fold.cold) for fold in validation._enough_to_weigh(folds, [Signal(USERS, errors)], 500))
         for errors in (40, 15, 5)
     )
     assert 400 < clear < 600 < weaker < weak == USERS

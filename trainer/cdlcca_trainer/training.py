@@ -66,13 +66,13 @@ def _train(
 ) -> list[TrainingOutcome]:
     domains, active = loaded.domains, store.registry.active()
     plans = request.plans(domains, active)
+    texts = StoredTexts(store, loaded.stored.values())
 
     def fit_plan(plan: Plan, overall: Progress) -> tuple[Plan, Fitted]:
         within, tuned_on = part(overall, 0, 1, prefix=f"{plan.target}: "), None
         sources, target = [domains[name] for name in plan.sources], domains[plan.target]
         if request.tune:
             plan, tuned_on = _tuned(plan, sources, target, part(within, 0, _TUNING_SHARE))
-        texts = StoredTexts(store, loaded.stored.values())
         fitting = part(within, _TUNING_SHARE * request.tune, 1)
         fitted = fit(sources, target, plan.settings, fitting, tuned_on, texts.read)
         within("Publishing", 1)

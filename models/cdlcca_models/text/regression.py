@@ -6,10 +6,12 @@ from typing import Self
 
 import numpy as np
 
-from cdlcca_models.kernels.arrays import Codes, Matrix, Vector
+from cdlcca_models.kernels.arrays import Codes, Matrix, MatrixOut, Vector, VectorOut
 from cdlcca_models.kernels.columns import column_sums
+from cdlcca_models.kernels.compiled import kernel
 from cdlcca_models.kernels.linalg import dots, gram
 from cdlcca_models.kernels.rows import Rows
+from cdlcca_models.kernels.threads import over_items
 from cdlcca_models.ranking.index import ItemIndex
 
 _MOST_ITEMS, _MOST_TOKENS = 40_000, 50_000
@@ -18,6 +20,7 @@ _RIDGE, _STEPS = 2.0, 10
 # A row grows with its item's raters. This power of their number is predicted apart, as a logarithm, so that
 # a few hits do not decide every token's row.
 _POPULARITY_POWER = 0.7
+_COLUMNS = 64  # They are solved so many at a time, which keeps the work in the cache.
 _TINY = 1e-30
 
 
@@ -82,21 +85,51 @@ class RowRegression:
 def _ridge(vectors: Rows, targets: Matrix) -> Matrix:
     """Solves (XᵀX + λI) · W = Xᵀ · targets by conjugate gradients, with a diagonal preconditioner."""
     width = int(vectors.items.max(initial=0)) + 1
-    diagonal = (column_sums(vectors, width)[1] + _RIDGE).astype(np.float32)[:, None]
-    residual = vectors.transpose_matmul(targets, width)
-    solution, direction = np.zeros_like(residual), residual / diagonal
-    size = dots(residual, direction)
-    for _ in range(_STEPS):
-        image = vectors.transpose_matmul(vectors.matmul(direction), width)
-        image += np.float32(_RIDGE) * direction
-        length = (size / np.maximum(dots(direction, image), _TINY)).astype(np.float32)
-        solution += length * direction
-        residual -= length * image
-        scaled = residual / diagonal
-        before, size = size, dots(residual, scaled)
-        direction *= (size / np.maximum(before, _TINY)).astype(np.float32)
-        direction += scaled
-    return solution
+    inverse = (1 / (column_sums(vectors, width)[1] + _RIDGE)).astype(np.float32)
+
+    def solve(first: int) -> Matrix:
+        residual = vectors.transpose_matmul(targets[:, first : first + _COLUMNS], width)
+        solution, direction = np.zeros_like(residual), residual * inverse[:, None]
+        sizes = dots(residual, direction).astype(np.float32)
+        for _ in range(_STEPS):
+            image = vectors.transpose_matmul(vectors.matmul(direction), width)
+            _descend(solution, residual, direction, image, inverse, sizes)
+        return solution
+
+    return np.hstack(over_items(solve, range(0, targets.shape[1], _COLUMNS)))
+
+
+@kernel
+def _descend(
+    solution: MatrixOut,
+    residual: MatrixOut,
+    direction: MatrixOut,
+    image: MatrixOut,  # XᵀX · direction
+    inverse: Vector,  # of the diagonal
+    sizes: VectorOut,  # for each column, residual · preconditioned residual
+) -> None:
+    """One step of conjugate gradients for each column, in place."""
+    tokens, columns = solution.shape
+    curvatures, after = np.full(columns, _TINY), np.zeros(columns)
+    for token in range(tokens):
+        for column in range(columns):
+            image[token, column] += np.float32(_RIDGE) * direction[token, column]
+            curvatures[column] += direction[token, column] * image[token, column]
+    factors = np.empty(columns, np.float32)
+    for column in range(columns):
+        factors[column] = sizes[column] / curvatures[column]
+    for token in range(tokens):
+        for column in range(columns):
+            residual[token, column] -= factors[column] * image[token, column]
+            after[column] += residual[token, column] ** 2 * inverse[token]
+        for column in range(columns):
+            solution[token, column] += factors[column] * direction[token, column]
+    for column in range(columns):
+        factors[column], sizes[column] = after[column] / max(sizes[column], _TINY), after[column]
+    for token in range(tokens):
+        for column in range(columns):
+            direction[token, column] *= factors[column]
+            direction[token, column] += residual[token, column] * inverse[token]
 
 
 def _principal_axes(rows: Matrix, index: ItemIndex) -> tuple[Matrix, Matrix]:

@@ -12,8 +12,9 @@ import numpy as np
 from cdlcca_models import Model, Rows
 from cdlcca_models.data.domain import DomainData
 from cdlcca_models.data.history import strengths_of
-from cdlcca_models.kernels.arrays import NO_ITEM, Codes, Doubles, Matrix, Vector
+from cdlcca_models.kernels.arrays import NO_ITEM, Codes, Matrix, Positions, Vector
 from cdlcca_models.kernels.columns import transposed
+from cdlcca_models.kernels.compiled import kernel
 from cdlcca_models.kernels.products import sparse_at
 from cdlcca_models.kernels.rows import places_of, recode
 from cdlcca_models.terms.text import TextLikeness
@@ -21,7 +22,7 @@ from cdlcca_models.text.corpus import Corpus, rater_counts
 from cdlcca_models.text.regression import RowRegression
 from cdlcca_models.text.text_model import TextModel
 from cdlcca_trainer.measuring.latest import drawn_users
-from cdlcca_trainer.measuring.metrics import DEPTH, FEW_USERS, ndcg
+from cdlcca_trainer.measuring.metrics import DEPTH, FEW_USERS, ndcg_of_ranks
 
 _MOST_ITEMS, _MOST_USERS, _DRAWN_USERS = 2000, 2000, 10_000
 _WEIGHTS = 0, 12, 24, 48, 96, 192, 384, 768
@@ -93,11 +94,23 @@ def _users(
 
 
 def _best(scores: Matrix, likeness: Matrix, liked: Rows) -> int:
-    found = np.array([_ndcg(scores + weight * likeness, liked).mean() for weight in _WEIGHTS])
+    ranks = (_ranks(scores, likeness, weight, liked.indptr, liked.items) for weight in _WEIGHTS)
+    found = np.array([ndcg_of_ranks(liked, each).mean() for each in ranks])
     return _WEIGHTS[np.argmax(found >= (1 - _TOLERANCE) * found.max())]
 
 
-def _ndcg(scores: Matrix, liked: Rows) -> Doubles:
-    top = np.argpartition(-scores, DEPTH, axis=1)[:, :DEPTH]
-    order = np.argsort(-np.take_along_axis(scores, top, 1), axis=1)
-    return ndcg(liked, np.take_along_axis(top, order, 1).astype(np.int32))
+@kernel
+def _ranks(scores: Matrix, likeness: Matrix, weight: float, indptr: Positions, items: Codes) -> Codes:
+    """How many items come before each of the users' `items`, up to `DEPTH`. Most reach that at once."""
+    ranks = np.zeros(len(items), np.int32)
+    for user in range(len(scores)):
+        for entry in range(indptr[user], indptr[user + 1]):
+            item, rank = items[entry], 0
+            own = scores[user, item] + weight * likeness[user, item]
+            for other in range(scores.shape[1]):
+                score = scores[user, other] + weight * likeness[user, other]
+                rank += (score > own) & (other != item) | (score == own) & (other < item)
+                if rank == DEPTH:
+                    break
+            ranks[entry] = rank
+    return ranks

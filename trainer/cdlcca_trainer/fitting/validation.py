@@ -10,7 +10,7 @@ from cdlcca_models.blend import BlendWeights
 from cdlcca_models.fitted_terms import FittedTerms
 from cdlcca_models.kernels.arrays import Positions
 from cdlcca_models.terms.term import FitInputs
-from cdlcca_trainer.fitting.candidates import CandidateGenerator, CandidateScores
+from cdlcca_trainer.fitting.candidates import LENGTH, CandidateGenerator, CandidateScores
 from cdlcca_trainer.fitting.dislike_weights import choose_dislike_weights
 from cdlcca_trainer.fitting.ranking_weights import Stacker
 from cdlcca_trainer.fitting.rating_weights import choose_rating_weights
@@ -24,6 +24,7 @@ _TRIED_ALONE = 2  # folds; what they leave in doubt, one more would seldom settl
 _ENOUGH_TO_STOP = 200  # users, of each source
 # The ranking weights are chosen on so many users of each source, or on as many as show its signal so clearly.
 _ENOUGH_TO_WEIGH, _CLEAR_SIGNAL = 500, 12  # users, and standard errors
+_RATINGS_A_USER = 2000  # Beside a large fit, more users and longer lists cost little.
 
 
 class Validation:
@@ -58,9 +59,12 @@ class Validation:
         if self._weights or not self.folds:
             return self._weights
         signals = list(self.signals.values())
-        cases = list(zip(self.models, _enough_to_weigh(self.folds, signals), strict=True))
-        cold = [CandidateGenerator(model, fold.cold) for model, fold in cases]
-        warm = [CandidateGenerator(model, fold.warm) for model, fold in cases]
+        ratings = sum(domain.size for domain in [*self._inputs.sources, self._inputs.target])
+        users = max(_ENOUGH_TO_WEIGH, ratings // _RATINGS_A_USER)
+        length = LENGTH if users > _ENOUGH_TO_WEIGH else LENGTH // 2
+        cases = list(zip(self.models, _enough_to_weigh(self.folds, signals, users), strict=True))
+        cold = [CandidateGenerator(model, fold.cold, length) for model, fold in cases]
+        warm = [CandidateGenerator(model, fold.warm, length) for model, fold in cases]
         scores = (list(map(CandidateGenerator.scores, each, self.fits)) for each in (cold, warm))
         weights = Stacker(self.fits[0]).choose(signals, *map(CandidateScores.join, scores))
         weights = choose_rating_weights(weights, self.models, self.folds)
@@ -137,12 +141,12 @@ def _all_help(report: Report) -> bool:
     return all(figures["verdict"] == "helps" for figures in [*cold, report["own"], report["warm"]])
 
 
-def _enough_to_weigh(folds: Sequence[Fold], signals: Sequence[Signal]) -> list[Fold]:
-    """The `folds` with a random share of their users. The weaker a signal, the more of them it takes."""
-    shares = [_ENOUGH_TO_WEIGH / max(sum(len(fold.cold) for fold in folds), 1)]
+def _enough_to_weigh(folds: Sequence[Fold], signals: Sequence[Signal], users: int) -> list[Fold]:
+    """The `folds` with about so many `users` of each source, or with more where a signal is weak."""
+    shares = [users / max(sum(len(fold.cold) for fold in folds), 1)]
     for signal in signals:
         shares += [
-            _ENOUGH_TO_WEIGH / max(signal.users, 1),
+            users / max(signal.users, 1),
             (_CLEAR_SIGNAL / max(signal.ranking or 0, 1)) ** 2,
         ]
     random = np.random.default_rng(0)

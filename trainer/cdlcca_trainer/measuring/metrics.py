@@ -5,7 +5,7 @@ from typing import TypedDict
 import numpy as np
 
 from cdlcca_models import Rows
-from cdlcca_models.kernels.arrays import CodeTable, Doubles, Mask
+from cdlcca_models.kernels.arrays import Codes, CodeTable, Doubles, Mask
 
 DEPTH = 10
 FEW_USERS = 30  # fewer can neither choose a weight nor tell a good model from a bad one
@@ -31,9 +31,13 @@ def hits(truth: Rows, items: CodeTable) -> Mask:
 
 def ndcg(liked: Rows, top: CodeTable) -> Doubles:
     """Returns NDCG@10 of each user's `top` list against what they `liked`, or NaN if that is nothing."""
-    ideal = np.r_[np.nan, _DISCOUNTS.cumsum()][np.minimum(liked.sizes, DEPTH)]
-    found: Doubles = hits(liked, top) @ _DISCOUNTS[: top.shape[1]] / ideal
+    found: Doubles = hits(liked, top) @ _DISCOUNTS[: top.shape[1]] / _ideal(liked)
     return found
+
+
+def ndcg_of_ranks(liked: Rows, ranks: Codes) -> Doubles:
+    """Returns what `ndcg` does, from the `ranks` of the `liked` items. A rank is from 0 to `DEPTH`."""
+    return np.bincount(liked.owners, np.append(_DISCOUNTS, 0)[ranks], len(liked)) / _ideal(liked)
 
 
 def relative_lift(values: Doubles, baseline: Doubles) -> Interval | None:
@@ -52,3 +56,8 @@ def standard_errors(terms: Doubles) -> float | None:
     if len(terms) < FEW_USERS:
         return None
     return float(terms.mean() * np.sqrt(len(terms)) / max(terms.std(), 1e-12))
+
+
+def _ideal(liked: Rows) -> Doubles:
+    ideal: Doubles = np.r_[np.nan, _DISCOUNTS.cumsum()][np.minimum(liked.sizes, DEPTH)]
+    return ideal
