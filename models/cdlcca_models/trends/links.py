@@ -120,9 +120,9 @@ def _largest_first(keys: Positions, size: int, count: int) -> None:
             edge += np.uint64(key > pivot)
         keys[stop - 1], keys[edge] = keys[edge], pivot
         if np.int64(edge) < count:
-            first = np.int64(edge) + 1
+            first = int(np.int64(edge)) + 1
         else:
-            stop = np.int64(edge)
+            stop = int(np.int64(edge))
 
 
 @kernel
@@ -160,7 +160,7 @@ def _strongest(
             keys[kept] = np.int64(bits[other]) << 32 | _LAST_CODE - other  # A tie goes to the lower code.
             kept += np.uint64((sums[other] >= np.float32(1e-20)) & (other != itself))
             sums[other] = 0
-        _largest_first(keys, np.int64(kept), best_items.shape[1])
+        _largest_first(keys, int(np.int64(kept)), best_items.shape[1])
         for place in range(min(np.int64(kept), best_items.shape[1])):
             best_items[row, place] = _LAST_CODE - (keys[place] & _LAST_CODE)
             link_bits[row, place] = keys[place] >> 32
