@@ -24,7 +24,6 @@ _PRAGMAS = """
     PRAGMA synchronous = FULL;
     PRAGMA foreign_keys = ON;
     PRAGMA secure_delete = ON;
-    PRAGMA temp_store = MEMORY;
     PRAGMA journal_size_limit = 67108864;
 """
 
