@@ -34,7 +34,7 @@ def test_a_server_goes_without_what_only_evaluation_needs():
     assert names <= pins("requirements-dev.txt").keys() - pins("requirements.txt").keys()
 
 
-@pytest.mark.parametrize("missing", ["cornac", "joblib", "matplotlib", "scipy"])
+@pytest.mark.parametrize("missing", ["cornac", "matplotlib", "scipy"])
 def test_evaluate_says_what_to_install(missing, monkeypatch, tmp_path):
     monkeypatch.setitem(sys.modules, missing, None)
     with pytest.raises(InvalidError, match=rf"needs {missing}: install cdlcca\[evaluate\]"):

@@ -1,13 +1,11 @@
-"""When kernels are loaded, and how many cores they get."""
+"""When kernels are loaded."""
 
-import os
 import runpy
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from cdlcca_models.kernels import compiled
-from cdlcca_models.kernels.cores import usable_cores
 from cdlcca_store import Settings
 from tests.support.service import ADMIN_KEY
 from tests.support.threaded import serving_here
@@ -30,21 +28,3 @@ def test_a_kernel_is_compiled_once_at_its_first_call(add_one, tmp_path):
 def test_a_worker_loads_every_kernel_before_it_answers(add_one, tmp_path):
     with serving_here(Settings(home=tmp_path / "home", admin_key=ADMIN_KEY)):
         assert list(tmp_path.rglob("*.nbc"))
-
-
-@pytest.mark.parametrize(
-    ("files", "most"),
-    [
-        ({}, 10**6),
-        ({"cpu.max": "max 100000\n"}, 10**6),
-        ({"cpu.max": "50000 100000\n"}, 1),
-        ({"cpu.max": "150000 100000\n"}, 2),
-        ({"cpu/cpu.cfs_quota_us": "-1\n", "cpu/cpu.cfs_period_us": "100000\n"}, 10**6),
-        ({"cpu/cpu.cfs_quota_us": "100000\n", "cpu/cpu.cfs_period_us": "100000\n"}, 1),
-    ],
-)
-def test_a_containers_quota_limits_the_cores(files, most, tmp_path):
-    (tmp_path / "cpu").mkdir()
-    for name, text in files.items():
-        (tmp_path / name).write_text(text)
-    assert usable_cores(tmp_path) == min(most, len(os.sched_getaffinity(0)))

@@ -8,8 +8,7 @@ from typing import TypeVar
 
 from cdlcca_models.data.domain import DomainData
 from cdlcca_models.kernels.blocks import LocalBlocks
-from cdlcca_models.kernels.cores import usable_cores
-from cdlcca_models.kernels.threads import busy, own_threads
+from cdlcca_models.kernels.threads import busy, own_threads, usable_cores
 from cdlcca_trainer.progress import Progress
 
 Item = TypeVar("Item")

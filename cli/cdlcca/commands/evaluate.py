@@ -82,9 +82,7 @@ def evaluate(
 def _check_extra() -> None:
     from cdlcca_store import InvalidError
 
-    if missing := [
-        name for name in ("cornac", "jinja2", "joblib", "matplotlib", "scipy") if not find_spec(name)
-    ]:
+    if missing := [name for name in ("cornac", "jinja2", "matplotlib", "scipy") if not find_spec(name)]:
         advice = f"Evaluation needs {', '.join(missing)}: install cdlcca[evaluate]."
         if missing == ["cornac"]:
             advice += " Where Cornac has no wheel, get a C++ compiler and run `pip install cornac`."

@@ -11,7 +11,6 @@ import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from cdlcca_models.kernels.arrays import Positions
-from cdlcca_models.kernels.cores import usable_cores
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -104,6 +103,14 @@ def _run(
 
 def _all_busy() -> bool:
     return len(_busy) >= _pool(_most_threads.get())[1]
+
+
+@cache
+def usable_cores() -> int:
+    """Returns how many cores this process can keep busy, within a container's quota."""
+    from joblib import cpu_count  # Only work that is worth threads pays for this import.
+
+    return int(cpu_count())
 
 
 @cache
