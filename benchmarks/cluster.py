@@ -8,9 +8,8 @@ import numpy as np
 import psutil
 
 from benchmarks.workbench import apart, run, show
-from cdlcca_models import Model, Rows
-from cdlcca_trainer.loading import in_memory, load
-from cdlcca_trainer.progress import silently
+from cdlcca_models import Model
+from cdlcca_trainer.loading import in_memory
 from tests.support.cluster import Cluster
 from tests.support.service import open_store
 
@@ -22,31 +21,21 @@ def beside_one_process(bench):
     cdlcca = bench.imported()
     alone = run(cdlcca, *_TRAIN)
     show("one process", alone)
-    two = _on_cluster("2 workers", cdlcca, 2)
-    show("", f"{two.seconds / alone.seconds:.2f} times as long")
-    show("largest difference", apart(_difference, cdlcca, alone.output, two.output))
-    _on_cluster("2 workers, two more sweeps", cdlcca, 2, "--set", "final_sweeps=3")
+    two = _on_cluster("2 workers", cdlcca, alone)
+    show("  largest difference", apart(_difference, cdlcca, alone.output, two.output))
+    _on_cluster("2 workers, two more sweeps", cdlcca, alone, "--set", "final_sweeps=3")
+    _on_cluster("2 workers, half the users", bench.imported("half"), alone)
 
 
-def growth(bench):
-    """The catalogues stay the same."""
-    for shape, users in (
-        ("half", "half the users"),
-        ("pair", "the paper's users"),
-        ("double", "twice the users"),
-    ):
-        _on_cluster(f"4 workers, {users}", bench.imported(shape), 4)
-
-
-def _on_cluster(label, cdlcca, workers, *words):
+def _on_cluster(label, cdlcca, alone, *words):
     with tempfile.TemporaryDirectory() as folder, Cluster(Path(folder)) as cluster:
-        cluster.add_workers(workers)
+        cluster.add_workers(2)
         before = _loopback_bytes()
         done = run(cdlcca, *_TRAIN, "--scheduler", cluster.address, *words)
         show(label, done, f"in the client; {(_loopback_bytes() - before) / 1e9:.1f} GB moved")
+        show("", f"{done.seconds / alone.seconds:7.2f} times as long as one process on the pair")
         peaks = ", ".join(f"{_peak(each):.2f}" for each in cluster.workers)
         show("  peak GB", f"workers {peaks}; scheduler {_peak(cluster.scheduler):.2f}")
-        show("  shares of the ratings", apart(_shares, cdlcca, cluster.address))
     return done
 
 
@@ -56,12 +45,6 @@ def _loopback_bytes():
 
 def _peak(process):
     return int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{process.pid}/status").read_text())[1]) * 1024 / 1e9
-
-
-def _shares(cdlcca, address):
-    with open_store(cdlcca) as store, load(store, address, silently) as loaded:
-        held = np.sum([each.ratings.collect(Rows.count_entries) for each in loaded.domains.values()], axis=0)
-    return ", ".join(f"{share:.1%}" for share in held / held.sum())
 
 
 def _difference(cdlcca, *outputs):

@@ -27,6 +27,7 @@ FOUR = {
     "movie": Size(426_897, 90_793, 28_281_946),
     "perfume": Size(19_717, 3_640, 253_948),
 }
+HALF = {name: Size(users // 2, items, ratings // 2) for name, (users, items, ratings) in PAIR.items()}
 SHOP = Size(186_877, 20_000, 1_000_000)  # A third domain, of events.
 EVENTS = {"view": 1, "cart": 3, "purchase": 5, "dislike": -5}
 TOPICS = 48  # In the demo's generator, item i is in the niche i % 48.
@@ -35,18 +36,9 @@ SMALL = {"book": Size(6_000, 1_600, 400_000), "movie": Size(6_000, 2_100, 600_00
 TESTED_USERS = 2000  # for each domain, cold, and as many warm
 
 
-def crowd(times: float) -> dict[str, Size]:
-    """The pair's catalogues, with so many times the users."""
-    return {
-        name: Size(int(users * times), items, int(ratings * times))
-        for name, (users, items, ratings) in PAIR.items()
-    }
-
-
 # "latent" is from the second generator. In "flat" all items are equally popular. "dated" has times, and
 # "full" also has text, attributes and events.
-SHAPES = {"pair": PAIR, "latent": PAIR, "flat": PAIR, "dated": PAIR, "full": PAIR, "four": FOUR}
-SHAPES |= {"half": crowd(0.5), "double": crowd(2)}
+SHAPES = {"pair": PAIR, "latent": PAIR, "flat": PAIR, "dated": PAIR, "full": PAIR, "four": FOUR, "half": HALF}
 
 
 def write(folder: Path, shape: str, share: float) -> None:

@@ -1,4 +1,4 @@
-"""Dated ratings: what they add to a training, and a refresh of new ones beside a service under load."""
+"""Refreshes of new ratings: alone, and beside a service under load."""
 
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -8,39 +8,30 @@ import numpy as np
 
 from benchmarks import data
 from benchmarks.serving import half_the_peak, load, user_groups
-from benchmarks.workbench import apart, copied, run, show
+from benchmarks.workbench import apart, copied, show
 from tests.support.service import serving
 
-NEW_RATINGS, ROUNDS = 10_000, 4
+NEW_RATINGS, ROUNDS = 10_000, 3
 _FIRST_NEW_ITEM = 30_000_000
-
-
-def dated_training(bench):
-    undated, dated = (run(bench.imported(shape), "train") for shape in ("pair", "dated"))
-    show("cdlcca train, undated", undated)
-    show("cdlcca train, dated", dated, f"  {dated.seconds / undated.seconds:.2f} times as long")
 
 
 def new_ratings(bench):
     """Each refresh is of both models. It works on a copy, so that every run starts from the same store."""
     trained = bench.trained("dated")
     users = apart(user_groups, trained.folder)["warm"]
-    with copied(trained) as cdlcca:
-        with serving(cdlcca) as api, ThreadPoolExecutor(1) as beside:
-            batches = iter(apart(new_batches, trained.folder, 2 * ROUNDS + 2))
+    with copied(trained) as cdlcca, serving(cdlcca) as api, ThreadPoolExecutor(1) as beside:
+        batches = iter(apart(new_batches, trained.folder, 2 * ROUNDS + 1))
+        api("POST /ratings", {"ratings": next(batches)})
+        show("the first refresh, which starts a process", f"{refresh(api):7.2f} s")
+        for _ in range(ROUNDS):
             api("POST /ratings", {"ratings": next(batches)})
-            show("the first refresh, which starts a process", f"{refresh(api):7.2f} s")
-            for _ in range(ROUNDS):
-                api("POST /ratings", {"ratings": next(batches)})
-                show(f"a refresh of {NEW_RATINGS:,} ratings", f"{refresh(api):7.2f} s")
-            pause = half_the_peak(api.port, users)
-            show("half the peak load", load(api.port, users, pause_ms=pause))
-            for _ in range(ROUNDS):
-                api("POST /ratings", {"ratings": next(batches)})
-                traffic = beside.submit(load, api.port, users, pause_ms=pause, seconds=3)
-                show("a refresh under that load", f"{refresh(api):7.2f} s", traffic.result())
+            show(f"a refresh of {NEW_RATINGS:,} ratings", f"{refresh(api):7.2f} s")
+        pause = half_the_peak(api.port, users)
+        show("half the peak load", load(api.port, users, pause_ms=pause))
+        for _ in range(ROUNDS):
             api("POST /ratings", {"ratings": next(batches)})
-        show("cdlcca refresh, from start-up", run(cdlcca, "refresh"))
+            traffic = beside.submit(load, api.port, users, pause_ms=pause, seconds=3)
+            show("a refresh under that load", f"{refresh(api):7.2f} s", traffic.result())
 
 
 def refresh(api):

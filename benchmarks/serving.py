@@ -16,12 +16,12 @@ import numpy as np
 
 from benchmarks import data, peer
 from benchmarks.training import fitted_peer
-from benchmarks.workbench import apart, median_ms, on_both_generators, show
+from benchmarks.workbench import apart, copied, median_ms, on_both_generators, run, show
 from tests.support.servers import RedisServer, free_port, is_listening, wait_for
 from tests.support.service import API_KEY, serving
 
 CONNECTIONS, SECONDS = 16, 4
-RULES = "where=stock%3E0&where=region%3DEU&max_per=brand:2"
+_RULES = "where=stock%3E0&where=region%3DEU&max_per=brand:2"
 _CACHED_USERS = 2000
 
 
@@ -77,8 +77,8 @@ def beside_implicit(bench, shape):
                 users = group[:_CACHED_USERS] if hits else group
                 found = (_warmed_load(port, users, 2 if hits else 1) for port in ports)
                 compare(f"{name} users" + hits * ", with Redis hits", *found)
-    with bench.with_attributes("movie", shape) as cdlcca, serving(cdlcca, "--no-trainer") as api:
-        found = _warmed_load(api.port, groups["warm"], 1, query=f"target=movie&{RULES}")
+    with _with_attributes(bench.trained(shape)) as cdlcca, serving(cdlcca, "--no-trainer") as api:
+        found = _warmed_load(api.port, groups["warm"], 1, query=f"target=movie&{_RULES}")
         compare("two where rules and a max_per", found)
     return ratios
 
@@ -113,7 +113,7 @@ def while_retraining(bench):
         began = time.perf_counter()
         with serving(cdlcca, "--no-trainer", workers=workers) as api:
             start_up = time.perf_counter() - began
-            load(api.port, users, seconds=3)
+            load(api.port, users, seconds=2)
             show(
                 f"{workers} worker(s)",
                 f"ready in {start_up:.1f} s, {_gigabytes(api.process.popen.pid):.2f} GB in all",
@@ -125,6 +125,16 @@ def user_groups(folder):
     cold, tested = (data.read(folder / f"movie-{start}.parquet")["user"] for start in ("cold", "warm"))
     last = np.max(data.read(folder / "movie.parquet")["user"])
     return {"cold": range(cold.min(), cold.max() + 1), "warm": range(tested.max() + 1, last + 1)}
+
+
+@contextmanager
+def _with_attributes(trained):
+    """A copy of the store, so that the other parts' catalogues stay bare."""
+    with copied(trained) as cdlcca:
+        feed = cdlcca.folder / "feed.parquet"
+        apart(data.write_attributes, feed, trained.folder / "movie.parquet")
+        run(cdlcca, "import-items", "movie", feed)
+        yield cdlcca
 
 
 def _port(stack, cdlcca, with_redis):

@@ -1,7 +1,5 @@
 """Training and batch recommending: time, memory and accuracy."""
 
-from dataclasses import replace
-
 import numpy as np
 from scipy import sparse
 
@@ -48,22 +46,15 @@ def fitted_peer(bench, shape):
     return folder
 
 
-def growth(bench):
-    for share in (0.1, 0.3, 1):
-        show(
-            f"cdlcca train at {share:.0%} of the size",
-            run(replace(bench, size=bench.size * share).imported(), "train"),
-        )
-
-
 def four_domains(bench):
     show("cdlcca train, twelve pairs", run(bench.imported("four"), "train"))
 
 
 def tuning(bench):
-    plain, tuned = (run(bench.imported(), "train", "--no-activate", *words) for words in ([], ["--tune"]))
-    show("cdlcca train", plain)
-    show("cdlcca train --tune", tuned, f"  {tuned.seconds / plain.seconds:.1f} times as long")
+    train = "train", "--target", "movie", "--no-activate"
+    plain, tuned = (run(bench.imported(), *train, *words) for words in ([], ["--tune"]))
+    show("cdlcca train --target movie", plain)
+    show("the same with --tune", tuned, f"  {tuned.seconds / plain.seconds:.1f} times as long")
     print(plain.output, tuned.output, sep="")
 
 

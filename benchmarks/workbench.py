@@ -123,12 +123,3 @@ class Workbench:
         if "movie" not in cdlcca("models", "list").stdout:
             run(cdlcca, "train")
         return cdlcca
-
-    @contextmanager
-    def with_attributes(self, domain, shape="pair"):
-        """A copy of the trained store, in which the domain's items have attributes."""
-        with copied(self.trained(shape)) as cdlcca:
-            feed = cdlcca.folder / "feed.parquet"
-            apart(data.write_attributes, feed, self.files(shape) / f"{domain}.parquet")
-            run(cdlcca, "import-items", domain, feed)
-            yield cdlcca
