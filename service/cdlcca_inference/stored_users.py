@@ -7,7 +7,7 @@ import numpy as np
 
 from cdlcca_models import Rows
 from cdlcca_models.data.interactions import Interactions
-from cdlcca_models.kernels.threads import own_threads
+from cdlcca_models.kernels.threads import busy, own_threads
 from cdlcca_store import Store
 from cdlcca_store.threads import map_ahead
 
@@ -45,6 +45,7 @@ class StoredUsers:
             on_progress: Gets the share that is done.
         """
 
+        @busy()
         def batch_from(first: int) -> Result:
             some = self.ids[first : first + size]
             chosen = np.arange(first, first + len(some))
