@@ -14,8 +14,9 @@ from cdlcca_models.kernels.threads import over_rows
 from cdlcca_models.ranking.index import ItemIndex
 from cdlcca_models.ranking.sketch import Sketch
 
-_PILOT, _RUN = 32, 64  # users
-_LEAST_SHARE = 1 / 6  # A block is worth sketching if this share of the users read it.
+_PILOT = 32  # users, whose scans show how deep the others' will go
+_RUN = 32  # users, whose bounds stay in the cache until they are read
+_LEAST_SHARE = 1 / 8  # A block is worth sketching if this share of the users read it.
 # A sketch pays for shortening the rows after so many users, and for finding its axes after so many pairs
 # of a user and an item for each entry of a square matrix as wide as the rows.
 _LEAST_USERS, _LEAST_PAIRS = 100, 25
@@ -76,8 +77,10 @@ def search(
         ]
 
     def after_pilot(users: slice) -> None:
-        for first in range(_PILOT + users.start, _PILOT + users.stop, _RUN):
-            scan_run(slice(first, min(first + _RUN, _PILOT + users.stop)))
+        # A matrix product reads a whole sketch for each run, so a wide sketch gets longer runs.
+        length = max([_RUN, *(sketch.rows.shape[1] for sketch in sketches if sketch)])
+        for first in range(_PILOT + users.start, _PILOT + users.stop, length):
+            scan_run(slice(first, min(first + length, _PILOT + users.stop)))
 
     if k:
         reads = scan_run(slice(0, min(count, _PILOT)))

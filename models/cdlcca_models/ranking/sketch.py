@@ -12,7 +12,8 @@ import numpy as np
 from cdlcca_models.kernels.arrays import Matrix, Vector
 from cdlcca_models.kernels.scan import ROUNDING
 
-_AXES = 47
+# Where scans go deep, many scores are close to the best, and only more axes can tell them apart.
+_AXES, _MORE_AXES, _DEEP = 23, 63, 30_000
 _CHUNK = 1024  # rows, which stay in the cache
 _SAMPLE = 256  # of the users, and of the items
 
@@ -30,7 +31,8 @@ class Sketch(NamedTuple):
         # Terms have units of their own. The bound is closest where a column is as large on both sides.
         balance = np.sqrt(_sizes(items) / _sizes(users)).astype(np.float32)
         both = np.vstack([users * balance / len(users) ** 0.5, items / balance / len(items) ** 0.5])
-        axes = np.linalg.eigh(both.T @ both)[1][:, -_AXES:].astype(np.float32)
+        count = _AXES if len(rows) < _DEEP else _MORE_AXES
+        axes = np.linalg.eigh(both.T @ both)[1][:, -count:].astype(np.float32)
         return cls(_shortened(vectors, balance, axes), _shortened(rows, 1 / balance, axes))
 
 

@@ -103,8 +103,9 @@ class RatingPredictor:
         averages = self._on_scale((user_features * self.typical).sum(1))
         if len(own.items):
             rated = own.rated()
-            sums, counts = np.bincount(rated.owners, rated.values, len(own)), rated.sizes
-            averages[counts > 0] = sums[counts > 0] / counts[counts > 0]
+            raters = np.flatnonzero(counts := rated.sizes)
+            sums = np.add.reduceat(rated.values[: rated.indptr[-1]], rated.indptr[raters], dtype=float)
+            averages[raters] = sums / counts[raters]
         return averages
 
     def widened(self, rows: Mapping[str, Codes], target: str) -> "RatingPredictor":
