@@ -26,6 +26,7 @@ from cdlcca_service.routes import (
     ratings,
     recommend,
 )
+from cdlcca_service.routes.fast_path import FastPath
 from cdlcca_service.service import Service
 from cdlcca_service.web import problems
 from cdlcca_service.web.access import DOCS_FILES, Access
@@ -77,9 +78,7 @@ def create_app(settings: Settings, shared: Path | None = None) -> ASGIApp:
     document = api.openapi()  # which FastAPI keeps, and serves from then on
     describe_middleware(document)
     add_examples(document)
-    return EdgeMiddleware(
-        recommend.RecommendFastPath(api, service), Access(keys), frozenset(document["paths"])
-    )
+    return EdgeMiddleware(FastPath(api, service), Access(keys), frozenset(document["paths"]))
 
 
 @asynccontextmanager

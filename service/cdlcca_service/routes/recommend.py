@@ -1,27 +1,17 @@
 """Recommending: lists, predictions, similar items and explanations."""
 
-import re
-from dataclasses import dataclass
-from functools import lru_cache
 from typing import Annotated
-from urllib.parse import unquote_plus
 
 from fastapi import APIRouter, Body, Query
-from pydantic import ValidationError
-from starlette.types import ASGIApp, Receive, Scope, Send
 
 from cdlcca_models.recommending.reranking import pool_size
 from cdlcca_service.recommending import requests, responses
 from cdlcca_service.recommending.handler import RequestHandler
-from cdlcca_service.service import Service, TheService
-from cdlcca_service.web.query import read_query
+from cdlcca_service.service import TheService
 from cdlcca_service.web.replies import JsonResponse
-from cdlcca_store import InvalidError
-from cdlcca_store.ids import clean_id
 
 router = APIRouter(tags=["Recommending"])
 
-_USER = re.compile(rb"(?:^|&)user=([^&]*)")
 _VISITOR = {"target": "music", "ratings": [{"domain": "book", "item": "book-1", "rating": 5}], "k": 5}
 _WHY = {"target": "music", "item": "music-1", "ratings": _VISITOR["ratings"]}
 _BASKET = {
@@ -29,40 +19,6 @@ _BASKET = {
     "target": "music",
 }
 _SHORTLIST = {"user": "user-1", "target": "music", "items": ["music-1", "music-9"]}
-
-
-@dataclass
-class RecommendFastPath:
-    """Answers a valid `GET /recommend` directly, since FastAPI's routing takes longer than the answer."""
-
-    app: ASGIApp
-    service: Service
-
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        """Answers the request in `scope` if it is a valid `GET /recommend`, and else passes it on."""
-        is_list = scope.get("path") == "/recommend" and scope["method"] == "GET"
-        if is_list and (found := _read(scope["query_string"])):
-            kind, asking = found
-            await JsonResponse(await self.service.batcher.submit(kind, asking))(scope, receive, send)
-        else:
-            await self.app(scope, receive, send)
-
-
-def _read(query: bytes) -> tuple[bytes, requests.Asking] | None:
-    """Splits a query into what it asks and for whom. For None, the long way explains what is wrong."""
-    if not (found := _USER.search(query)):
-        return None
-    kind = query[: found.start(1)] + b"anyone" + query[found.end(1) :]
-    try:
-        return kind, (_validated(kind), clean_id(unquote_plus(found[1].decode("ascii"), errors="strict")))
-    except (InvalidError, UnicodeDecodeError, ValidationError):
-        return None
-
-
-@lru_cache(64)
-def _validated(kind: bytes) -> requests.RecommendQuery:
-    """A site sends the same few queries for all its users, so each is validated once."""
-    return requests.RecommendQuery.model_validate(read_query(kind, requests.RecommendQuery))
 
 
 @router.get("/recommend", response_model=responses.AnyRecommendations)
