@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from cdlcca_inference.served import ServedRecommender
 from cdlcca_inference.stored_users import OnProgress, StoredUsers
-from cdlcca_models.recommending.audience import audience_scores, batch_size, likeliest_users
+from cdlcca_models.recommending.audience import audience_scores, batch_size, likeliest_users, narrowed
 from cdlcca_store import NotFoundError, Store
 from cdlcca_store.errors import quoted
 
@@ -38,9 +38,11 @@ def audiences(
                 f"The model has no score for the item {quoted(item)} yet. "
                 "Describe it with cdlcca import-items, and then run cdlcca refresh or cdlcca train."
             )
-    users = StoredUsers(store, times=recommender.needs_times)
+    users, model = StoredUsers(store, times=recommender.needs_times), narrowed(model, codes)
     batches = users.map(
-        lambda some, ratings: audience_scores(model, recommender.encode(ratings, len(some)), codes),
+        lambda some, ratings: audience_scores(
+            model, model.encode(recommender.readable(ratings), len(some)), codes
+        ),
         batch_size(codes),
         on_progress,
     )

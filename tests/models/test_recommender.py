@@ -14,7 +14,7 @@ from cdlcca_inference.catalogues import item_changes
 from cdlcca_models import Rows
 from cdlcca_models.data.interactions import UNDATED, Interactions
 from cdlcca_models.recommending import Catalogue, OptionError, Options, Recommender, retrieval
-from cdlcca_models.recommending.audience import audience_scores, likeliest_users
+from cdlcca_models.recommending.audience import audience_scores, likeliest_users, narrowed
 from cdlcca_models.recommending.mixing import domain_shares
 from cdlcca_store import Item
 
@@ -194,13 +194,24 @@ def test_min_rating_needs_a_scale(model, users):
 @pytest.mark.parametrize("k", [1, 2, 50])
 def test_an_audience_is_the_best_scores_of_those_who_lack_the_item(model, users, k):
     codes = np.int32([users.seen.items[0], *np.setdiff1d([9, 3], users.seen.items[0])[::-1]])
-    batches = (audience_scores(model, users.take(some), codes) for some in ([0], [1, 2, 3], [4, 5]))
+    narrow = narrowed(model, codes)
+    batches = (audience_scores(narrow, users.take(some), codes) for some in ([0], [1, 2, 3], [4, 5]))
     numbers, scores = likeliest_users(batches, len(codes), k)
     every = model.scores(users, np.tile(codes, (USERS, 1)))
     for column, code in enumerate(codes):
         lacking = [user for user in range(USERS) if code not in users.take([user]).seen.items]
         expected = sorted(lacking, key=lambda user: -every[user, column])[:k]
         assert numbers[column][np.isfinite(scores[column])].tolist() == expected
+        assert scores[column][: len(expected)].tolist() == every[expected, column].tolist()
+
+
+@given(st.integers(1, 12), st.integers(1, 9), st.integers(0, 99))
+def test_the_likeliest_users_are_those_of_one_stable_sort(k, batches, seed):
+    every = np.random.default_rng(seed).choice(np.float32([-np.inf, -1, 0, 1, 2]), (3, 40))
+    numbers, scores = likeliest_users(np.array_split(every, batches, axis=1), 3, k)
+    for row, found, values in zip(every, numbers, scores, strict=True):
+        best = np.argsort(-row, kind="stable")[:k]
+        assert found[np.isfinite(values)].tolist() == best[np.isfinite(row[best])].tolist()
 
 
 def test_a_domains_share_follows_the_latest_picks_and_never_vanishes():

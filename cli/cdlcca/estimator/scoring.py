@@ -19,7 +19,7 @@ from cdlcca_models import NO_ITEM, Reason, Rows
 from cdlcca_models.kernels.arrays import Matrix
 from cdlcca_models.kernels.threads import own_threads
 from cdlcca_models.recommending import Options, Page
-from cdlcca_models.recommending.audience import audience_scores, batch_size, likeliest_users
+from cdlcca_models.recommending.audience import audience_scores, batch_size, likeliest_users, narrowed
 from cdlcca_store import InvalidError
 from cdlcca_store.errors import quoted
 from cdlcca_store.files.columns import Columns
@@ -99,8 +99,8 @@ def similar(
 
 def audiences(learnt: Learnt, people: UserRatings, items: Items, k: int) -> pd.DataFrame:
     """Returns, for each of the `items`, the `k` likeliest of the `people`."""
-    model = learnt.fitted.model
     codes = np.array(list(dict.fromkeys(_scored(learnt, item) for item in as_list(items))), np.int32)
+    model = narrowed(learnt.fitted.model, codes)
     everyone = np.array_split(np.arange(len(people)), len(people) // batch_size(codes) + 1)
     with own_threads():
         users = (model.encode(people.rows_of(some), len(some)) for some in everyone)

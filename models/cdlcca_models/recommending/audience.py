@@ -1,6 +1,7 @@
 """The other way round from a list: for each of some items, the users with the highest scores."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 import numpy as np
 
@@ -15,6 +16,12 @@ _LARGEST_BATCH = 5000  # users
 def batch_size(items: Codes) -> int:
     """Returns how many users to score at once for these `items`."""
     return int(np.clip(_SCORES_PER_BATCH // max(len(items), 1), 1, _LARGEST_BATCH))
+
+
+def narrowed(model: Model, items: Codes) -> Model:
+    """Returns a `model` that scores these `items` as before, with no work on other links or on ratings."""
+    sparse = {name: each.where(np.isin(each.items, items)) for name, each in model.ranker.sparse.items()}
+    return replace(model, ranker=replace(model.ranker, sparse=sparse), predictor=None)
 
 
 def audience_scores(model: Model, users: UserVectors, items: Codes) -> Matrix:
@@ -52,8 +59,11 @@ def likeliest_users(batches: Iterable[Matrix], count: int, k: int) -> tuple[Code
         )
 
     for batch in batches:
-        users.append(np.broadcast_to(np.arange(first, first + batch.shape[1], dtype=np.int32), batch.shape))
-        scores.append(batch)
+        # Only those who beat an item's k-th user so far need sorting by score.
+        beats = batch > (scores[0][:, -1:] if scores[0].shape[1] == k else -np.inf)
+        columns = np.argsort(~beats, axis=1, kind="stable")[:, : beats.sum(1).max(initial=0)]
+        users.append((first + columns).astype(np.int32))
+        scores.append(np.take_along_axis(batch, columns, 1))
         first += batch.shape[1]
         if sum(each.shape[1] for each in scores) >= 2 * k:
             keep_best()
