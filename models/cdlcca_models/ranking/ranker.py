@@ -107,8 +107,9 @@ class Ranker:
         if name in self.sparse:
             decoder = self.sparse[name]
             entries = np.flatnonzero(decoder.items == item)
-            owners = np.searchsorted(decoder.indptr, entries, "right") - 1
-            return np.bincount(owners, decoder.values[entries], len(decoder)).astype(np.float32)
+            row = np.zeros(len(decoder), np.float32)
+            np.add.at(row, np.searchsorted(decoder.indptr, entries, "right") - 1, decoder.values[entries])
+            return row
         return self.rows(np.array([item], np.int32))[0, self.columns[name]]
 
     def rows(self, items: Codes) -> Matrix:
