@@ -38,7 +38,7 @@ def _measure(vector: Vector, edges: Positions, lengths: Vector) -> int:
 
 
 @step
-def _dot(left: Vector, right: Matrix, row: int, width: int) -> np.float32:
+def _dot(left: Vector, right: Matrix, row: np.uint32, width: int) -> np.float32:
     total = np.float32(0)
     for column in range(width):
         total += left[column] * right[row, column]
@@ -53,7 +53,7 @@ def _place(places: Codes, item: int, count: np.uint32) -> np.uint32:
 
 @step
 def _passing(
-    bounds: Vector, extra: Vector, places: range, floor: float, flags: NDArray[np.uint8], found: CodesOut
+    bounds: Vector, extra: Vector, places: range, floor: np.float32, flags: NDArray[np.uint8], found: CodesOut
 ) -> int:
     """Lists those of the `places` whose bounds reach the floor, and returns their number."""
     first, size, passed = np.uint64(places.start), places.stop - places.start, 0
@@ -73,7 +73,7 @@ def _lifted(
     links: NDArray[np.uint32],
     extra: VectorOut,
     reach: Vector,
-    floor: float,
+    floor: np.float32,
     found: CodesOut,
     lifts: VectorOut,
 ) -> int:
@@ -117,9 +117,7 @@ def scan(  # noqa: C901 (a helper would need nearly all of these arguments)
     count, blocks = np.uint32(len(order)), ceilings.shape[1]
     lengths, whole_query = np.empty(len(ceilings), np.float32), np.empty(decoder.shape[1], np.int16)
     extra = np.zeros(count + 1, np.float32)  # By place, with a spare one for items that have none.
-    reach = np.empty(
-        blocks + 1, np.float32
-    )  # By block: the most that its dense terms give, until it is read.
+    reach = np.empty(blocks + 1, np.float32)  # By block: the most that dense terms give, or −∞ once read.
     reads, linked = np.zeros(blocks, np.int32), np.empty(len(extra_items), np.uint32)
     found, lifts = np.empty(len(linked) + _STRETCH, np.int32), np.empty(len(linked), np.float32)
     flags, end = np.empty(_STRETCH, np.uint8), blocks * BLOCK

@@ -11,7 +11,7 @@ from cdlcca_models.kernels.compiled import kernel, step
 from cdlcca_models.kernels.threads import over_rows
 
 _LARGEST_LEVEL = 127
-_LEAST_SCALE = 1e-30  # Its inverse is still a float32.
+_LEAST_SCALE = np.float32(1e-30)  # Its inverse is still a float32.
 _ERROR = 0.52  # of a level: half from rounding to it, and the rest for float32's own rounding
 
 
@@ -26,9 +26,10 @@ class Screen:
     @classmethod
     def of(cls, rows: Matrix) -> Self:
         """Returns the screen of these `rows`."""
-        columns = np.maximum(_mean_sizes(rows), np.float32(_LEAST_SCALE))
+        columns = np.maximum(_mean_sizes(rows), _LEAST_SCALE)
+        factors = np.reciprocal(columns)
         levels, scales = np.empty(rows.shape, np.int8), np.empty(len(rows), np.float32)
-        over_rows(lambda some: _quantise(rows[some], 1 / columns, levels[some], scales[some]), *rows.shape)
+        over_rows(lambda some: _quantise(rows[some], factors, levels[some], scales[some]), *rows.shape)
         return cls(levels, scales, columns)
 
 
@@ -46,7 +47,7 @@ def quantise_query(
         size = abs(vector[column] * column_scales[column])
         largest, total = max(largest, size), total + size
     most = min(2**15 - 1, 2**31 // (_LARGEST_LEVEL * len(query) + 1) - 1)  # so that a sum fits in 32 bits
-    unit = np.float32(max(largest / most, _LEAST_SCALE))
+    unit = np.maximum(np.float32(largest / most), _LEAST_SCALE)
     for column in range(len(query)):
         query[column] = np.rint(vector[column] * column_scales[column] / unit)
     return unit, np.float32(_ERROR * (total + unit * _LARGEST_LEVEL * len(query)))
@@ -54,7 +55,7 @@ def quantise_query(
 
 @step
 def upper_bound(
-    query: NDArray[np.int16], unit: np.float32, slack: np.float32, levels: ByteTable, row: int
+    query: NDArray[np.int16], unit: np.float32, slack: np.float32, levels: ByteTable, row: np.uint32
 ) -> np.float32:
     """Returns what, times the scale of a `row` of `levels`, is at least its product with the vector.
 
@@ -88,7 +89,7 @@ def _quantise(rows: Matrix, factors: Vector, levels: ByteTableOut, scales: Vecto
         largest = np.int32(0)
         for column in range(len(factors)):
             largest = max(largest, bits[column])
-        scales[row] = max(np.int32(largest).view(np.float32) / _LARGEST_LEVEL, _LEAST_SCALE)
+        scales[row] = np.maximum(np.int32(largest).view(np.float32) / _LARGEST_LEVEL, _LEAST_SCALE)
         inverse = np.float32(1) / scales[row]
         for column in range(len(factors)):
             levels[row, column] = np.rint(rows[row, column] * factors[column] * inverse)

@@ -1,8 +1,8 @@
 """Runs the scan over a ranker's indexes, for one user or for many."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import reduce
-from typing import NamedTuple
 
 import numpy as np
 
@@ -23,7 +23,8 @@ _LEAST_USERS, _LEAST_PAIRS = 100, 25
 _NO_HEAD = np.empty((0, 0), np.float32)
 
 
-class Part(NamedTuple):
+@dataclass(slots=True)
+class Part:
     """One `index` to scan, with the users' `vectors` as it takes them, and its `allowed` items."""
 
     index: ItemIndex
@@ -65,15 +66,16 @@ def search(
         users = extra.indptr, extra.items, extra.values, seen.indptr[run.start :], seen.items
         return [
             scan(
-                vectors[run],
+                part.vectors[run],
                 sketch.vectors[run] @ sketch.rows.T if sketch else _NO_HEAD,
                 *users,
-                allowed,
+                part.allowed,
                 *(index.order, index.places, index.decoder, index.edges, index.ceilings),
                 *(index.screen.levels, index.screen.row_scales, index.screen.column_scales),
-                *(items[run], scores[run], int(index is parts[-1].index)),
+                *(items[run], scores[run], int(part is parts[-1])),
             )
-            for (index, vectors, allowed), sketch in zip(parts, sketches, strict=True)
+            for part, sketch in zip(parts, sketches, strict=True)
+            for index in [part.index]
         ]
 
     def after_pilot(users: slice) -> None:

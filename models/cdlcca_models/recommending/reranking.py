@@ -39,7 +39,7 @@ class Reranker:
 
     def _reranked(self, candidates: Candidates, options: Options) -> Iterator[Candidate]:
         items, scores = candidates.head(pool_size(options))
-        scored = np.count_nonzero(scores == scores)  # Those with no score are last, and stay there.
+        scored = int(np.count_nonzero(scores == scores))  # Those with no score are last, and stay there.
         if scored:
             items, doubles = items[:scored], scores[:scored].astype(float)
             order: Iterator[int] = iter(range(scored))

@@ -40,7 +40,7 @@ class _Recent(Term):
         features = self.encode(user)
         edges = np.cumsum([0, *(len(rows.items) for rows in user.ratings.values())])
         parts = np.zeros(edges[-1], np.float32)
-        parts[user.history.origins] = features.values * np.append(row, 0).take(features.items, mode="clip")
+        parts[user.history.origins] = features.values * np.pad(row, (0, 1)).take(features.items, mode="clip")
         return Share(0.0, dict(zip(user.ratings, np.split(parts, edges[1:-1]), strict=False)))
 
 
