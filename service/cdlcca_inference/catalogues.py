@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
@@ -28,12 +28,14 @@ class CurrentCatalogue:
         revision: The store's revision of items that it includes.
         unshared: How many items have come or changed since it was mapped from shared files.
         mapped: The revision of those files, or None if it was not mapped.
+        with_attributes: Whether it reads the items' attributes. One that does not must not be shared.
     """
 
     catalogue: Catalogue = field(default_factory=Catalogue)
     revision: int = 0
     unshared: int = 0
     mapped: int | None = None
+    with_attributes: bool = True
 
     def updated(self, store: Store, domain: Domain, revision: int, files: CatalogueFiles | None) -> Self:
         """Reads only what has changed, so that a change of one item in a million costs a worker little.
@@ -59,14 +61,15 @@ class CurrentCatalogue:
         return current if current.catalogue.size else current._caught_up(store, domain, revision)
 
     def _caught_up(self, store: Store, domain: Domain, revision: int) -> Self:
-        changes = item_changes(store.items.changed(domain, self.revision) if revision > self.revision else ())
+        changed = store.items.changed(domain, self.revision, attributes=self.with_attributes)
+        changes = item_changes(changed if revision > self.revision else ())
         # The names are read second, so that every item among the changes has one.
         added = store.items.names(domain, first=self.catalogue.size)
         catalogue = self.catalogue.extended(added)
         if len(changes.codes):
             catalogue = catalogue.described(changes)
         unshared = self.unshared + max(len(added), len(changes.codes))
-        return type(self)(catalogue, max(revision, self.revision), unshared, self.mapped)
+        return replace(self, catalogue=catalogue, revision=max(revision, self.revision), unshared=unshared)
 
     def _is_worth_sharing(self) -> bool:
         return self.unshared >= max(_LEAST_WORTH_SHARING, self.catalogue.size // 10)

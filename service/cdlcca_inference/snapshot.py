@@ -105,12 +105,19 @@ class SnapshotReader:
         store: What to follow.
         targets: The only domains whose models and items to read, or None for all.
         shared: A folder in which the workers of one server share their large catalogues.
+        attributes: Whether to read items' attributes, which is slow, and which only rules need.
     """
 
     def __init__(
-        self, store: Store, targets: Collection[str] | None = None, shared: Path | None = None
+        self,
+        store: Store,
+        targets: Collection[str] | None = None,
+        shared: Path | None = None,
+        *,
+        attributes: bool = True,
     ) -> None:
         self._store, self._targets, self._files = store, targets, CatalogueFiles(shared) if shared else None
+        self._unread = CurrentCatalogue(with_attributes=attributes or bool(shared))
         self._loaded: dict[str, LoadedModel] = {}
         self._catalogues: dict[int, CurrentCatalogue] = {}  # by domain id
         self._retries, self._is_harmed = 0, False
@@ -136,7 +143,7 @@ class SnapshotReader:
         for name, domain in domains.items():
             if self._targets is not None and name not in self._targets:
                 continue
-            held = self._catalogues.get(domain.id, CurrentCatalogue())
+            held = self._catalogues.get(domain.id, self._unread)
             catalogues[domain.id] = held.updated(self._store, domain, revision.items, self._files)
             snapshot.catalogues[name] = catalogues[domain.id].catalogue
             good = self._last_good([record for record in records if record.target == name], snapshot.troubles)

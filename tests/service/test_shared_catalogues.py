@@ -39,7 +39,9 @@ def test_a_change_of_stock_leaves_every_other_column_shared(shop, tmp_path, monk
     SnapshotReader(shop, shared=tmp_path)
     read, changed = [], shop.items.changed
     monkeypatch.setattr(
-        shop.items, "changed", lambda *given: [read.extend(part) or part for part in changed(*given)]
+        shop.items,
+        "changed",
+        lambda *given, **named: [read.extend(part) or part for part in changed(*given, **named)],
     )
     second = SnapshotReader(shop, shared=tmp_path)
     describe(shop, [0], attributes={"stock": 0})
@@ -76,3 +78,13 @@ def test_workers_that_look_at_different_times_agree_with_a_fresh_read(shop, tmp_
 
 def test_a_worker_that_cannot_write_keeps_its_own_copy(shop, tmp_path):
     assert contents(SnapshotReader(shop, shared=tmp_path / "missing")) == contents(SnapshotReader(shop))
+
+
+def test_a_reader_that_needs_no_attributes_reads_all_else(shop):
+    whole, bare = (SnapshotReader(shop, attributes=each).snapshot.catalogues for each in (True, False))
+    for name, catalogue in whole.items():
+        codes = range(catalogue.size)
+        assert (bool(catalogue.attributes), bare[name].attributes) == (True, {})
+        assert bare[name].titles.take(codes) == catalogue.titles.take(codes)
+        assert bare[name].hidden.tolist() == catalogue.hidden.tolist()
+        assert bare[name].categories.items.tolist() == catalogue.categories.items.tolist()

@@ -25,7 +25,7 @@ def audience(
 
     named = list(dict.fromkeys(clean_id(item, "item id") for item in items))
     with Store() as store, progress() as advance:
-        snapshot = SnapshotReader(store, [domain]).snapshot
+        snapshot = SnapshotReader(store, [domain], attributes=False).snapshot
         for trouble in snapshot.troubles.values():
             say(trouble)
         rows = audiences(store, snapshot.recommender(domain, model), named, k, partial(advance, "Scoring"))

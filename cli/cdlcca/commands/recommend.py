@@ -55,7 +55,7 @@ def recommend(
     options = checked_options({name: value for name, value in flags.items() if value not in ((), [])})
     named = list(dict.fromkeys(clean_id(user, "user id") for user in users or ()))
     with Store() as store:
-        snapshot = SnapshotReader(store, targets).snapshot
+        snapshot = SnapshotReader(store, targets, attributes=bool(where or max_per)).snapshot
         assigner = Assigner(snapshot, targets, models or (), source or (), personal)
         batches = BatchRecommender(
             store, assigner, options, Exclusions(exclude_file) if exclude_file else None

@@ -38,18 +38,21 @@ class Items:
         with self._database.read() as connection:
             return codes.find_codes(self._database, connection, domain.id, names)
 
-    def changed(self, domain: Domain, since: int = 0) -> Iterator[list[Item]]:
+    def changed(self, domain: Domain, since: int = 0, *, attributes: bool = True) -> Iterator[list[Item]]:
         """Reads the items that were described, changed or removed, without their descriptions.
 
         Args:
             domain: The items' domain.
             since: The revision after which they changed.
+            attributes: Whether to read their attributes too.
 
         Yields:
             Some items at a time, in order of code.
         """
+        columns = rows.ITEM_WITHOUT_DESCRIPTION
+        columns = columns if attributes else columns.replace("attributes", "NULL")
         with self._database.read() as connection:
-            for part in rows.read_changed(connection, rows.ITEM_WITHOUT_DESCRIPTION, domain.id, since):
+            for part in rows.read_changed(connection, columns, domain.id, since):
                 yield list(map(rows.item_of, part))
 
     def texts(self, domain: Domain, since: int = 0) -> Iterator["pa.RecordBatch"]:
