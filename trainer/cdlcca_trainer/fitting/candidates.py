@@ -13,7 +13,7 @@ from cdlcca_models.users import EncodedUsers
 from cdlcca_trainer.measuring.metrics import hits
 from cdlcca_trainer.measuring.splits import TestSet
 
-LENGTH = 200
+_LENGTH = 200
 _CATALOGUE = 8000  # Bounds skip few items for so long a list, so the rarest are left out.
 # Picks are rarer further down a list and so vary less, which is why those places weigh more.
 _DEPTH_POWER = 0.5
@@ -53,15 +53,14 @@ class CandidateGenerator:
     Args:
         model: Chooses the candidates, under default weights.
         test: The users. Those who liked nothing are left out.
-        length: How many items to list for each.
     """
 
-    def __init__(self, model: Model, test: TestSet, length: int = LENGTH) -> None:
+    def __init__(self, model: Model, test: TestSet) -> None:
         self._test = test = test.of(np.flatnonzero(test.liked.sizes))
         self._blend, commonest = model.blend, np.zeros(model.size, bool)
         commonest[model.ranker.index.order[:_CATALOGUE]] = True
         users = replace(model, predictor=None).encode(test.ratings, len(test))
-        self._items = items = model.top(users, min(length, model.size), commonest)[0]
+        self._items = items = model.top(users, min(_LENGTH, model.size), commonest)[0]
         weights = (items != NO_ITEM) * (np.arange(items.shape[1], dtype=np.float32) + 10) ** _DEPTH_POWER
         self._shares, self._roots = weights / np.maximum(weights.sum(1, keepdims=True), 1), np.sqrt(weights)
         disliked = test.truth.where(model.feedback[model.target].disliked(test.truth))

@@ -10,7 +10,7 @@ from cdlcca_models.blend import BlendWeights
 from cdlcca_models.fitted_terms import FittedTerms
 from cdlcca_models.kernels.arrays import Positions
 from cdlcca_models.terms.term import FitInputs
-from cdlcca_trainer.fitting.candidates import LENGTH, CandidateGenerator, CandidateScores
+from cdlcca_trainer.fitting.candidates import CandidateGenerator, CandidateScores
 from cdlcca_trainer.fitting.dislike_weights import choose_dislike_weights
 from cdlcca_trainer.fitting.ranking_weights import Stacker
 from cdlcca_trainer.fitting.rating_weights import choose_rating_weights
@@ -24,7 +24,7 @@ _TRIED_ALONE = 2  # folds; what they leave in doubt, one more would seldom settl
 _ENOUGH_TO_STOP = 200  # users, of each source
 # The ranking weights are chosen on so many users of each source, or on as many as show its signal so clearly.
 _ENOUGH_TO_WEIGH, _CLEAR_SIGNAL = 500, 12  # users, and standard errors
-_RATINGS_A_USER = 2000  # Beside a large fit, more users and longer lists cost little.
+_RATINGS_A_USER = 2000  # Beside a large fit, more users cost little.
 
 
 class Validation:
@@ -61,10 +61,9 @@ class Validation:
         signals = list(self.signals.values())
         ratings = sum(domain.size for domain in [*self._inputs.sources, self._inputs.target])
         users = max(_ENOUGH_TO_WEIGH, ratings // _RATINGS_A_USER)
-        length = LENGTH if users > _ENOUGH_TO_WEIGH else LENGTH // 2
         cases = list(zip(self.models, _enough_to_weigh(self.folds, signals, users), strict=True))
-        cold = [CandidateGenerator(model, fold.cold, length) for model, fold in cases]
-        warm = [CandidateGenerator(model, fold.warm, length) for model, fold in cases]
+        cold = [CandidateGenerator(model, fold.cold) for model, fold in cases]
+        warm = [CandidateGenerator(model, fold.warm) for model, fold in cases]
         scores = (list(map(CandidateGenerator.scores, each, self.fits)) for each in (cold, warm))
         weights = Stacker(self.fits[0]).choose(signals, *map(CandidateScores.join, scores))
         weights = choose_rating_weights(weights, self.models, self.folds)
