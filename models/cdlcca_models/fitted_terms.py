@@ -90,8 +90,12 @@ class FittedTerms:
         """Returns the model under these `weights`."""
         target, domains = self.inputs.target, [*self.inputs.sources, self.inputs.target]
         decoders = {name: fit.decoder(weights.terms[name]) for name, fit in self.terms.items()}
+        adding = {name for name, each in decoders.items() if _numbers(each).any()}
+        terms = {
+            name: fit.term for name, fit in self.terms.items() if name in adding or not fit.term.optional
+        }
         # A domain whose terms add nothing has no weight, so that answers do not name it as a source.
-        useful = {self.terms[name].term.domain for name, each in decoders.items() if _numbers(each).any()}
+        useful = {terms[name].domain for name in adding}
         return Model(
             "",
             target.name,
@@ -99,8 +103,8 @@ class FittedTerms:
             {domain.name: domain.scale for domain in domains},
             self.encoders,
             weights.domains.only(np.array([domain.name in useful for domain in domains])),
-            {name: fit.term for name, fit in self.terms.items()},
-            Ranker.build(self._of_rated_items(decoders), target.width),
+            terms,
+            Ranker.build(self._of_rated_items({name: decoders[name] for name in terms}), target.width),
             self.predictor(weights),
             {domain.name: domain.feedback for domain in domains},
             raters={domain.name: domain.raters for domain in domains} if self.inputs.settings.text else None,

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from cdlcca_models import Model
+from cdlcca_models import Model, Rows
 from cdlcca_models.data.history import HOUR
 from cdlcca_models.format.layout import read_live, write_live, write_model
 from cdlcca_models.settings import FitSettings
@@ -119,7 +119,8 @@ def test_an_item_first_rated_since_training_reaches_people_like_its_raters(kind,
     trained = request.getfixturevalue(kind).model
     model = after(trained, [(user, MUSIC, NEW, END + user) for user in range(0, 360, 3)])
     alike, unlike = (one_user(*((BOOK, taste + 3 * n, END - SPAN) for n in range(6))) for taste in (0, 1))
-    assert NEW in top(model, alike, 3)
+    sequels = [sequel(3 * n) for n in range(6)]
+    assert NEW in [item for item in top(model, alike) if item not in sequels][:3]
     theirs, others = (all_scores(model, model.encode(each))[0, NEW] for each in (alike, unlike))
     assert theirs > 1.5 * others
     assert model.encode(alike).pack() == trained.encode(alike).pack()
@@ -137,7 +138,9 @@ def test_a_folded_in_item_scores_about_as_it_would_have_in_the_fit(undated):
     items = np.argsort(-np.bincount(RATINGS["music"].items))[:20]
     twins = LOG[(LOG[:, 1] == MUSIC) & np.isin(LOG[:, 2], items)] + [0, 0, ITEMS, 0]
     model = after(undated.model, twins)
-    scores = all_scores(model, model.encode({"book": RATINGS["book"]}, USERS))
+    users = model.encode({"book": RATINGS["book"]}, USERS)
+    # Only a fit finds whose sequel an item is, so the sparse terms are left out.
+    scores = all_scores(model, replace(users, sparse=[Rows.empty(USERS) for _ in users.sparse]))
     fitted, folded = scores[:, items].ravel(), scores[:, items + ITEMS].ravel()
     assert np.corrcoef(fitted, folded)[0, 1] > 0.8
     assert 0.6 < folded.mean() / fitted.mean() < 1.6

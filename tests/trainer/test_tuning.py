@@ -10,7 +10,8 @@ from tests.support.matrices import domain, synthetic
 from tests.support.tastes import plant
 
 BOOKS, MUSIC = domain("book", synthetic("book", 1500)), domain("music", synthetic("music", 1500))
-POOR = {"components": 2, "own_components": 16, "loading_ridge": 1e5}
+# Without neighbours, because residual links would make up for too few components.
+POOR = {"neighbours": 0, "components": 2, "own_components": 16, "loading_ridge": 1e5}
 
 
 def tuned(fixed=()):

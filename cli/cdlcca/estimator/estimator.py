@@ -38,7 +38,7 @@ class CDLCCA(FactorsMixin):
         score(i) = prior(i) + Σ_d weight_d · (x_d · encoder_d − centre_d) · decoder_d(i) + neighbours(i)
 
     where encoder_d = M·Wx and decoder_d = (P·Wy⁻¹·N⁻¹)ᵀ are the two halves of the paper's equation 4, and
-    neighbours(i) is what the user's own items add to those nearest them. docs/method.md has every term.
+    neighbours(i) is what the user's items add to those linked to them. docs/method.md has every term.
 
     A model looks no user up, so each method takes `ratings`: a profile in the one source, or a mapping from
     domains to profiles. `own` is the profile in the target, whose items count and are not recommended.

@@ -26,7 +26,7 @@ def item_traits(target: DomainData, directions: Matrix) -> Matrix:
     raters = target.raters
     traits = _centred(np.column_stack([target.item_biases, np.log1p(raters), directions]), raters)
     spreads = np.sqrt(raters @ traits**2 / max(raters.sum(), 1))
-    standard: Matrix = traits / np.where(spreads > 1e-3, spreads, np.inf)
+    standard: Matrix = np.divide(traits, np.where(spreads > 1e-3, spreads, np.inf))
     return standard
 
 
@@ -52,13 +52,13 @@ def _coefficients(equations: Matrix, variances: Doubles, traits: Matrix) -> Doub
     Its normal equations are the sum of each item's, times the products of the item's traits.
     """
     count, size = traits.shape[1], len(variances)
-    weighted = traits * (_HALF_WEIGHT / (_HALF_WEIGHT + equations[:, :1]))
+    weighted: Matrix = np.multiply(traits, _HALF_WEIGHT / (_HALF_WEIGHT + equations[:, :1]))
     one, other = np.tril_indices(count)
     packed = gram(weighted[:, one] * traits[:, other], equations[:, :-size])
     system = packed[_unpacking(count)[:, None, :, None], _unpacking(size)[None, :, None, :]]
     ridges = np.tile(_RIDGE * variances, (count, 1))
     ridges[_BIAS, 0] = 1e30  # A bias was fitted to these very ratings, and would only explain itself.
-    found = np.linalg.solve(
+    found: Doubles = np.linalg.solve(
         system.reshape(ridges.size, -1) + np.diag(ridges.ravel()),
         gram(weighted, equations[:, -size:]).ravel(),
     )

@@ -5,6 +5,7 @@ from cdlcca_models.terms.neighbours import Neighbours
 from cdlcca_models.terms.popularity import Popularity
 from cdlcca_models.terms.recent import Copicks, NextPicks
 from cdlcca_models.terms.repeats import Repeats
+from cdlcca_models.terms.residual_links import ResidualLinks
 from cdlcca_models.terms.term import Term
 from cdlcca_models.terms.text import TextLikeness
 from cdlcca_models.terms.trending import Trending
@@ -14,6 +15,7 @@ TERMS: list[type[Term]] = [
     Popularity,
     CcaMap,
     Neighbours,
+    ResidualLinks,
     Trending,
     TrendingMap,
     Copicks,

@@ -57,6 +57,7 @@ class Term(ABC):
         kind: Names the class in a model's files, and so never changes.
         live: Whether a refresh replaces its decoder. Its features must not change with a refresh.
         timed: Whether it says what is picked now. Such a term has no part in which items are alike.
+        optional: Whether a model goes without it if its decoder is all zeros, to save requests the time.
         domain: The one domain whose ratings it reads, whose weight then multiplies it. None for a term that
             reads no ratings, or several domains'.
     """
@@ -64,6 +65,7 @@ class Term(ABC):
     kind: ClassVar[str]
     live: ClassVar[bool] = False
     timed: ClassVar[bool] = False
+    optional: ClassVar[bool] = False
     domain: str | None = None
 
     @property

@@ -18,6 +18,7 @@ _CATALOGUE = 8000  # Bounds skip few items for so long a list, so the rarest are
 # Picks are rarer further down a list and so vary less, which is why those places weigh more.
 _DEPTH_POWER = 0.5
 _PICKS_POWER = 0.35  # How far a user with many liked items is kept from outweighing the rest.
+_LUKEWARM_WORTH = 0.5  # Of a hit: an item that the user picked, and neither liked nor disliked.
 _DISLIKE_COST = 1.0  # Listing an item that the user dislikes undoes so many hits.
 
 
@@ -26,7 +27,7 @@ class CandidateScores(NamedTuple):
 
     Attributes:
         counts: Users × domains: their numbers of usable ratings.
-        picks: What is to be explained: which candidates they liked, less those that they disliked.
+        picks: What is to be explained: which candidates they picked, by how well they liked them.
         terms: By a term's name, its variants × users × candidates, before any domain's weight.
     """
 
@@ -64,7 +65,8 @@ class CandidateGenerator:
         weights = (items != NO_ITEM) * (np.arange(items.shape[1], dtype=np.float32) + 10) ** _DEPTH_POWER
         self._shares, self._roots = weights / np.maximum(weights.sum(1, keepdims=True), 1), np.sqrt(weights)
         disliked = test.truth.where(model.feedback[model.target].disliked(test.truth))
-        picks = hits(test.liked, items) - _DISLIKE_COST * hits(disliked, items)
+        worths = np.where(hits(test.liked, items), 1, _LUKEWARM_WORTH * hits(test.truth, items))
+        picks = np.where(hits(disliked, items), -_DISLIKE_COST, worths)
         (self.picks,) = self._centred([picks / test.liked.sizes[:, None] ** _PICKS_POWER])
 
     def scores(self, fitted: FittedTerms) -> CandidateScores:

@@ -18,11 +18,12 @@ from cdlcca_models.kernels.arrays import Doubles, Matrix, Vector
 from cdlcca_trainer.fitting.candidates import CandidateScores
 from cdlcca_trainer.fitting.optimisation import non_negative_minimum
 from cdlcca_trainer.fitting.signals import Signal
-from cdlcca_trainer.measuring.metrics import FEW_USERS
+from cdlcca_trainer.measuring.metrics import FEW_USERS, standard_errors
 
 _DEFAULTS_WORTH = 15  # users
 _MOST_WEIGHT = 20  # times the prior's, which may be flat
 _FAR_STRONGER = 2
+_CLEAR_GAIN = 2.0  # standard errors
 _CROWDINGS = (0, 0.1, 0.25, 0.5, 1, 2, 4, 8)
 
 
@@ -41,6 +42,7 @@ class Stacker:
             [name for name, fit in fitted.terms.items() if fit.term.domain == domain]
             for domain in (None, *fitted.encoders)
         )
+        self._optional = [name for name, fit in fitted.terms.items() if fit.term.optional]
 
     def choose(self, signals: Sequence[Signal], cold: CandidateScores, warm: CandidateScores) -> BlendWeights:
         """Weighs each source alone, then the sources together, and then the target's terms on top of them.
@@ -50,11 +52,29 @@ class Stacker:
             cold: The candidates of users with no rating in the target.
             warm: Those of users with some.
         """
-        return self._target_on_top(self._together(self._each_alone(signals, cold), cold), warm)
+        weights = self._target_on_top(self._together(self._each_alone(signals, cold), cold), warm)
+        for name in self._optional:
+            weights = self._if_it_gains(name, weights, warm if name in self._by_domain[-1] else cold)
+        return weights
 
     def scores(self, weights: BlendWeights, lists: CandidateScores) -> Matrix:
         """Returns the score of each candidate of the `lists` under these `weights`."""
         return _blended(self._domain_scores(weights, lists), weights.domains.weights(lists.counts))
+
+    def merits(self, weights: BlendWeights, lists: CandidateScores) -> Doubles:
+        """Returns minus each user's squared error on the `lists`, with the `weights` at their best scale."""
+        scores = self.scores(weights, lists).astype(np.float64)
+        scores *= np.vdot(scores, lists.picks) / (np.vdot(scores, scores) or 1)
+        merits: Doubles = -((lists.picks - scores) ** 2).sum(1)
+        return merits
+
+    def _if_it_gains(self, name: str, weights: BlendWeights, lists: CandidateScores) -> BlendWeights:
+        """Every request pays for an optional term, so it has no weight unless its gain is clear."""
+        if not weights.terms[name].any():
+            return weights
+        without = _with(weights, [name], np.zeros_like(weights.terms[name]))
+        gain = standard_errors(self.merits(weights, lists) - self.merits(without, lists))
+        return weights if (gain or 0) > _CLEAR_GAIN else without
 
     def _each_alone(self, signals: Sequence[Signal], cold: CandidateScores) -> BlendWeights:
         """The prior is that of the strongest source's fit."""

@@ -70,11 +70,9 @@ class FoldEvaluator:
         """How well the scores explain the candidates' picks, and NDCG, which is thrice as noisy."""
         stacker, lists = Stacker(fitted), [each.scores(fitted) for each in self._candidates]
         weights = stacker.choose([Signal()] * len(self._fold.sources), *lists)
-        scores, picks = stacker.scores(weights, lists[warm]).astype(np.float64), lists[warm].picks
-        scores *= np.vdot(scores, picks) / (np.vdot(scores, scores) or 1)
         test = self._fold.warm if warm else self._fold.cold
         ndcg = score(ModelPredictions(fitted.model(weights), test.ratings), test).ndcg
-        return np.stack([-((picks - scores) ** 2).sum(1), ndcg[test.liked.sizes > 0]])
+        return np.stack([stacker.merits(weights, lists[warm]), ndcg[test.liked.sizes > 0]])
 
     def _rating_merit(self, fitted: FittedTerms, warm: bool) -> Doubles:
         """The squared error with heavy users damped, and as it is."""
