@@ -50,7 +50,7 @@ class Items:
             Some items at a time, in order of code.
         """
         columns = rows.ITEM_WITHOUT_DESCRIPTION
-        columns = columns if attributes else columns.replace("attributes", "NULL")
+        columns = columns if attributes else columns.replace(rows.ATTRIBUTES, "NULL")
         with self._database.read() as connection:
             for part in rows.read_changed(connection, columns, domain.id, since):
                 yield list(map(rows.item_of, part))
