@@ -44,7 +44,8 @@ def test_the_own_map_finds_the_genre_with_no_neighbours():
     assert (top(model, 3, music=fans) % 8 == np.arange(8)[:, None]).mean() > 0.75
 
 
-def test_neighbours_find_a_sequel_and_held_out_users_give_them_the_weight():
+def test_neighbours_find_a_sequel_and_held_out_users_give_them_the_weight(monkeypatch):
+    monkeypatch.setattr("cdlcca_models.terms.residual_links._MOST_LINKS", 0)  # They would share the work.
     firsts = np.random.default_rng(0).random((USERS, 150)) < 0.05
     sequels, settings = 4 * np.hstack([firsts, firsts]), replace(SMALL, own_components=2)
     chosen, default = (
