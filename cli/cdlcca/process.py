@@ -10,9 +10,9 @@ _OBJECTS_BETWEEN_COLLECTIONS = 50_000
 # Other libraries import these wherever they are installed, and work as well without them. Beside each are the
 # commands, flags and settings that do need it.
 _OPTIONAL_LIBRARIES = {
-    "cffi": set(),  # Numba imports this and the next two.
+    "cffi": {"cdlcca_models_url"},  # Numba imports this and the next two.
     "scipy": {"evaluate"},
-    "yaml": {"--scheduler", "cdlcca_scheduler"},
+    "yaml": {"--scheduler", "cdlcca_scheduler", "cdlcca_models_url"},
     "pandas": {"evaluate", "import-items"},  # Arrow imports it.
 }
 
