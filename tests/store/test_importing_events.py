@@ -90,6 +90,15 @@ def test_an_export_comes_back_whole_and_only_as_events(embedded, tmp_path, name)
         assert other.ratings.of_user("ann") == embedded.ratings.of_user("ann", "tea")
 
 
+@pytest.mark.parametrize("order", ["user item rating event timestamp", "event rating item user"])
+def test_ratings_among_events_are_kept_in_any_order_of_the_columns(embedded, order):
+    log = {"user": ["ann"] * 2, "item": ["a", "b"], "rating": [4, None], "event": [None, "view"]}
+    log["timestamp"] = [1.5e9] * 2
+    import_events(embedded, [{name: log[name] for name in order.split()}], WEIGHTS, "tea")
+    kept = [(each.event, each.rating) for each in embedded.ratings.of_user("ann")]
+    assert kept == [(None, 4), ("view", None)]
+
+
 def test_a_log_that_only_has_an_exports_columns_keeps_no_ratings(embedded):
     log = {"user": ["ann"], "item": ["a"], "rating": [40], "timestamp": [1.5e9], "event": ["view"]}
     import_events(embedded, [log], WEIGHTS, "tea")

@@ -20,4 +20,4 @@ def export(
             return
         with progress() as advance:
             count = export_ratings(store, domain, out, partial(advance, f"Exporting {domain}"))
-    say(f"Wrote {count:,} ratings to {out}.")
+    say(f"Wrote {count:,} rows to {out}.")

@@ -20,7 +20,7 @@ from cdlcca_store.files.mistakes import KnownIds
 from cdlcca_store.files.opening import ReadOptions, Understanding, name_of, open_table
 from cdlcca_store.files.pieces import Piece, drop_values, join_pieces
 from cdlcca_store.files.ratings import checked_pieces, settle_scale
-from cdlcca_store.files.roles import DOMAIN, EVENT, EVENT_ROLES, RATING, TIMESTAMP
+from cdlcca_store.files.roles import DOMAIN, EVENT, EVENT_ROLES, RATING
 from cdlcca_store.files.table import Chunk
 from cdlcca_store.ids import DOMAIN_NAME
 from cdlcca_store.progress import Progress
@@ -70,7 +70,7 @@ def read_events(
         known: The ids that the store holds, by which some mistakes are noticed.
         on_progress: Called with the current stage and the share of it that is done.
         export_scale: With no `scale`, the scale of an export's ratings. An export has the columns that
-            `export` writes, and some rows with no event.
+            `export` writes, in any order, and some rows with no event.
 
     Returns:
         The good rows by domain, and how each source was read.
@@ -84,7 +84,7 @@ def read_events(
         name = name_of(source)
         with open_table(source, roles, options) as table:
             labeller.check_columns(table.layout)
-            is_export = tuple(table.layout.header[2:]) == (RATING.name, TIMESTAMP.name, EVENT.name)
+            is_export = _has_an_exports_columns(table.layout)
             label = partial(labeller.label, may_lack=is_export)
             checker = Checker(table, (scale or export_scale) if is_export else scale, options, label)
             pieces = checked_pieces(checker, known, partial(on_progress, f"Reading {name}"))
@@ -106,6 +106,12 @@ def read_events(
     return EventsRead(
         {name: each for name, each in tables.items() if len(each.entries)}, scale, files, dropped
     )
+
+
+def _has_an_exports_columns(layout: Layout) -> bool:
+    """Whether there are ratings and events, in any order, and no column of domains or of anything unknown."""
+    roles = layout.positions.keys()
+    return {RATING, EVENT} <= roles and DOMAIN not in roles and not layout.unused()
 
 
 class _Labeller:
