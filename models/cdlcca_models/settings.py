@@ -23,8 +23,7 @@ class FitSettings:
     own_components: int = _within(128, 0, 1024)
     own_ridge: float = _within(1.5, 1e-3, 1e4)
     sweeps: int = _within(3, 1, 1000)
-    # With over twice `sample_ratings`, the `sweeps` run on a sample. The `final_sweeps` run on all users,
-    # from the solution of that sample or of a fold.
+    # With over twice `sample_ratings`, the `sweeps` run on a sample and the `final_sweeps` on all users.
     sample_ratings: int = _within(2_000_000, 1000, 10**12)
     final_sweeps: int = _within(1, 1, 1000)
     neighbours: int = _within(30, 0, 1000)

@@ -7,6 +7,8 @@ from cdlcca_models.data.weighting import Weighting
 from cdlcca_models.kernels.memory import aligned_copy
 from cdlcca_models.settings import FitSettings
 
+_WARM_SWEEPS = 2  # On sparse data one is too few to take in the users that a fold lacked.
+
 
 def solve(
     x: Centred, y: Centred, k: int, ridge: float, settings: FitSettings, start: lcca.Canonical | None = None
@@ -28,7 +30,7 @@ def solve(
     """
     if start is not None and len(start.correlations) == k:  # a narrower start could not widen
         source, target = aligned_copy(start.source_weights), aligned_copy(start.target_weights)
-        return lcca.refine(x, y, source, target, ridge, settings.final_sweeps)
+        return lcca.refine(x, y, source, target, ridge, _WARM_SWEEPS)
     users = sample_users(x.shape[0], max(x.size, y.size), settings)
     if users is None:
         return lcca.solve(x, y, k, ridge, settings.sweeps, settings.seed)
