@@ -10,6 +10,7 @@ from cdlcca_store.files.options import ReadOptions
 from cdlcca_store.importing import import_columns, import_ratings
 from cdlcca_trainer.request import TrainingRequest
 from cdlcca_trainer.training import train
+from tests.support.servers import wait_for
 from tests.support.service import open_store
 from tests.support.tastes import TASTES, USERS, items
 
@@ -91,4 +92,4 @@ def test_open_pages_follow_imports_trainings_and_damage(service, store, new_tab)
         tab.says(f"{first.model} answers in its place")
     expect(row.locator(".badge.bad")).to_have_text("Active, not answering")
     expect(models.model_row(first.model).locator(".badge.good")).to_have_text("Answering")
-    assert service.model("film") == first.model
+    wait_for(lambda: service.model("film") == first.model)  # Each worker notices at its own next look.

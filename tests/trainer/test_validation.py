@@ -48,6 +48,11 @@ def test_a_source_in_doubt_is_tested_on_every_fold():
     assert folds_fitted(np.roll(BOOKS, 1, axis=0), reported=False) == 5
 
 
+def test_a_signal_that_is_sure_but_too_weak_to_weigh_takes_every_fold(monkeypatch):
+    monkeypatch.setattr(validation, "find_signal", lambda *_: Signal(300, 6.0))
+    assert (folds_fitted(BOOKS), folds_fitted(BOOKS, reported=False)) == (5, 1)
+
+
 def test_a_verdict_in_doubt_takes_every_fold_unless_a_replay_gives_the_verdicts(monkeypatch):
     monkeypatch.setattr("cdlcca_trainer.measuring.report.verdict", lambda *_: "too few to tell")
     assert (folds_fitted(BOOKS), folds_fitted(BOOKS, reported=False)) == (5, 1)

@@ -101,7 +101,7 @@ def cross_validate(
         folds: The folds.
         progress: Is told the stage, and the fraction that is done.
         tuned_on: The users who chose the settings, and so are left out of the report.
-        reported: Whether these users' verdicts are the model's, and so must be clear too.
+        reported: Whether these users' weights and verdicts are the model's last, with no replay to follow.
 
     Returns:
         The validation on the folds that were fitted.
@@ -122,7 +122,7 @@ def cross_validate(
 
     for count in range(1, min(_TRIED_ALONE + 1, len(folds))):
         validation = on_first(count)
-        if _shows_every_signal(validation) and (not reported or _all_help(validation.report())):
+        if _shows_every_signal(validation) and (not reported or _is_clear(validation)):
             return validation
         del validation
     return on_first(len(folds))
@@ -134,8 +134,11 @@ def _shows_every_signal(validation: Validation) -> bool:
     )
 
 
-def _all_help(report: Report) -> bool:
-    """Whether every row of the `report` has the one verdict that more users could not make clearer."""
+def _is_clear(validation: Validation) -> bool:
+    """Whether the users are enough to weigh every source, and more could not make any verdict clearer."""
+    if any((signal.ranking or 0) < _CLEAR_SIGNAL for signal in validation.signals.values()):
+        return False
+    report = validation.report()
     cold = [*report["pairs"].values(), report["cold"]] if report["pairs"] else []
     return all(figures["verdict"] == "helps" for figures in [*cold, report["own"], report["warm"]])
 
