@@ -25,7 +25,7 @@ from cdlcca_trainer.measuring.timeline import Step
 # A user's candidates are the best by forecast and co-picks, next picks, trending maps and fitted terms.
 _BY_TRENDS, _BY_NEXT, _BY_MAPS, _BY_FIT = 32, 10, 10, 10
 # A step tests so many users of each kind, and more in a large window, whose links cost more than they do.
-_LEAST_USERS, _PICKS_A_USER = 250, 300
+_LEAST_USERS, _PICKS_A_USER = 1000, 300
 
 
 class Replayed(NamedTuple):

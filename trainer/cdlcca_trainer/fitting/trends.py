@@ -24,7 +24,6 @@ from cdlcca_trainer.measuring.time_report import report_on_steps
 from cdlcca_trainer.measuring.timeline import Timeline
 from cdlcca_trainer.measuring.trending import TrendingLists, best_half_life, best_list
 
-_MOST_STEPS = 4  # Each costs two refreshes. More choose no better weights, and fewer a worse half-life.
 _FOLD_IN_USERS = 3000
 _FEW_HIDDEN = 0.05  # of the target's users
 _SHORTENING = 0.8  # The forecasts reach further above the model's half-life than below it.
@@ -98,7 +97,7 @@ def with_trends(
         The model with the live terms of the latest ratings, and its report. Where the fitted terms do as
         well alone, the model has no such terms and there is no report.
     """
-    timeline = timeline.only([*model.domains]).in_steps(_MOST_STEPS)
+    timeline = timeline.only([*model.domains])
     model = with_plan(model, timeline.domains, settings, timeline.reader)
     planned = with_plan(past.model, timeline.domains, settings, timeline.reader)
     steps = list(timeline.steps(_enough_hidden(past.hidden, timeline), settings.seed))

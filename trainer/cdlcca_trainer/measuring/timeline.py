@@ -100,11 +100,6 @@ class Timeline:
             window=replace(self.window, ratings={name: self.window.ratings[name] for name in names}),
         )
 
-    def in_steps(self, most: int) -> Self:
-        """Returns the same stretch of time in at `most` so many steps."""
-        count = min(most, len(self.starts))
-        return replace(self, starts=[self.starts[step * len(self.starts) // count] for step in range(count)])
-
     def past(self, domain: DomainData, *, times: bool = True) -> DomainData:
         """Returns the `domain` as it stood before the first step.
 
