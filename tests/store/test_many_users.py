@@ -25,3 +25,22 @@ def test_many_users_go_in_and_come_out_whole(store, tmp_path, monkeypatch):
     _, *found = csv.reader((tmp_path / "out.csv").read_text().splitlines())
     wanted["u700", "posted"] = 2
     assert [((user, item), int(rating)) for user, item, rating, _ in found] == sorted(wanted.items())
+
+
+def test_a_snapshot_in_parts_has_everyone_once_and_as_of_one_moment(store):
+    wanted = {"book": range(0, 40, 2), "music": range(10, 60, 3)}
+    for domain, users in wanted.items():
+        store.domains.put(domain, Scale(1, 5))
+        store.ratings.write([Rating(f"u{user}", domain, "a", 1 + user % 5) for user in users])
+    whole, parts, shares = store.ratings.snapshot(), [], []
+    for part, share in store.ratings.snapshot_in_parts(4):
+        store.ratings.write([Rating("zed", "book", "a", 3)])
+        parts.append(part)
+        shares.append(share)
+
+    assert [user for part in parts for user in part.users] == whole.users
+    assert 0 == shares[0] < shares[1] < shares[-1] < 1
+    for name, ratings in whole.domains.items():
+        values = [part.domains[name].values for part in parts]
+        assert max(map(len, values)) == 4
+        assert np.array_equal(np.concatenate(values), ratings.values)

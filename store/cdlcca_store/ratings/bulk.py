@@ -1,6 +1,6 @@
 """Ratings many users at a time: for training, refreshes and exports."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 
@@ -16,7 +16,7 @@ from cdlcca_store.ratings.admission import expired
 from cdlcca_store.ratings.changes import Changes, Cursor, count_changes, read_changes, read_cursor
 from cdlcca_store.ratings.entries import Entries
 from cdlcca_store.ratings.removal import remove_entries
-from cdlcca_store.ratings.snapshot import Frozen, Snapshot, UserRange, read_snapshot
+from cdlcca_store.ratings.snapshot import Frozen, Snapshot, UserRange, read_snapshot, user_ranges
 from cdlcca_store.ratings.writing import WritableRatings
 from cdlcca_store.recovery import whole_domains, whole_read
 
@@ -53,6 +53,26 @@ class Ratings(WritableRatings):
         """
         with whole_domains(self._database, on_wait), self._database.read() as connection:
             return read_snapshot(connection, UserRange(), times=times)
+
+    def snapshot_in_parts(self, users: int, *, times: bool = True) -> Generator[tuple[Snapshot, float]]:
+        """Yields what `snapshot` returns, a range of users at a time, all as of one moment.
+
+        Args:
+            users: The most users of any one domain that a part has.
+            times: Whether to read the ratings' times too.
+
+        Yields:
+            Each part in order of user, with the share of the ratings that came before it.
+        """
+        with ExitStack() as stack:
+            with whole_domains(self._database):
+                connection = stack.enter_context(self._database.read())
+                domains = [domain.id for domain in read_domains(connection).values()]
+            done, total = 0, sum(rows.count_entries(connection, domain) for domain in domains)
+            for within in user_ranges(connection, domains, users):
+                part = read_snapshot(connection, within, times=times)
+                yield part, done / max(total, 1)
+                done += sum(len(each.items) for each in part.domains.values())
 
     @contextmanager
     def freeze(self, *, on_wait: Callable[[], None] | None = None) -> Iterator[Frozen]:

@@ -1,6 +1,6 @@
 """Ratings as of one moment, as matrices: all at once, or a block of users at a time in other processes."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain, pairwise, repeat
 from typing import NamedTuple
@@ -97,6 +97,21 @@ class Frozen:
         """Returns the ratings of a range of `users`, with their times unless `times` is false."""
         with self.moment.read() as connection:
             return read_snapshot(connection, users, times=times)
+
+
+def user_ranges(connection: Connection, domain_ids: Sequence[int], most: int) -> Iterator[UserRange]:
+    """Yields ranges that cover every user in order, each with at `most` so many users of any one domain."""
+    first = None
+    while True:
+        later = select(_ratings.c.user_id).where(UserRange(first).condition()).order_by(_ratings.c.user_id)
+        ends = (
+            connection.scalar(later.filter_by(domain_id=each).offset(most).limit(1)) for each in domain_ids
+        )
+        stop = min((end for end in ends if end is not None), default=None)
+        yield UserRange(first, stop)
+        if stop is None:
+            return
+        first = stop
 
 
 def read_snapshot(connection: Connection, within: UserRange | Sequence[str], *, times: bool) -> Snapshot:
