@@ -20,6 +20,7 @@ _BUSY_SECONDS = 30
 _LEAST_ROOM = 2**18  # bytes; even a small write adds several pages to the log
 _REFUSALS = {sqlite3.SQLITE_FULL, sqlite3.SQLITE_READONLY, sqlite3.SQLITE_IOERR}
 _STEP_CACHE_KIB = 65_536
+_MAPPED_BYTES = 2**40  # SQLite lowers this to the most that it can map.
 _PRAGMAS = """
     PRAGMA synchronous = FULL;
     PRAGMA foreign_keys = ON;
@@ -96,6 +97,8 @@ class Sqlite(Database):
                 reader = self._idle_readers.pop()
             except IndexError:
                 reader = self._connect()
+                # A request reads a few rows at random, and would otherwise copy a whole page for each.
+                reader.execute(f"PRAGMA mmap_size = {_MAPPED_BYTES}")
             try:
                 return reader.execute(sql, parameters).fetchall()
             finally:
