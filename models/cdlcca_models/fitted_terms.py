@@ -1,6 +1,6 @@
 """Fits every term of one target's model, and puts them together under given weights."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -9,7 +9,7 @@ import numpy as np
 from cdlcca_models.blend import BlendWeights
 from cdlcca_models.cca.composite import Encoder
 from cdlcca_models.domain_weights import DomainWeights
-from cdlcca_models.kernels.arrays import Matrix, Positions
+from cdlcca_models.kernels.arrays import Codes, Matrix, Positions
 from cdlcca_models.kernels.rows import Rows
 from cdlcca_models.model import Model
 from cdlcca_models.ranking.index import DenseDecoder
@@ -89,7 +89,8 @@ class FittedTerms:
     def model(self, weights: BlendWeights) -> Model:
         """Returns the model under these `weights`."""
         target, domains = self.inputs.target, [*self.inputs.sources, self.inputs.target]
-        decoders = {name: fit.decoder(weights.terms[name]) for name, fit in self.terms.items()}
+        rated = np.flatnonzero(target.raters).astype(np.int32)
+        decoders = {name: _of(rated, fit.decoder(weights.terms[name])) for name, fit in self.terms.items()}
         adding = {name for name, each in decoders.items() if _numbers(each).any()}
         terms = {
             name: fit.term for name, fit in self.terms.items() if name in adding or not fit.term.optional
@@ -104,7 +105,7 @@ class FittedTerms:
             self.encoders,
             weights.domains.only(np.array([domain.name in useful for domain in domains])),
             terms,
-            Ranker.build(self._of_rated_items({name: decoders[name] for name in terms}), target.width),
+            Ranker.build({name: decoders[name] for name in terms}, target.width),
             self.predictor(weights),
             {domain.name: domain.feedback for domain in domains},
             raters={domain.name: domain.raters for domain in domains} if self.inputs.settings.text else None,
@@ -129,13 +130,10 @@ class FittedTerms:
             np.concatenate([shares @ loadings, shares @ own_loadings]),
         )
 
-    def _of_rated_items(self, decoders: Mapping[str, Matrix | Rows]) -> dict[str, Decoder]:
-        rated = np.flatnonzero(self.inputs.target.raters).astype(np.int32)
-        return {
-            name: each if isinstance(each, Rows) else DenseDecoder(rated, each[rated])
-            for name, each in decoders.items()
-        }
+
+def _of(items: Codes, decoder: Matrix | Rows) -> Decoder:
+    return decoder if isinstance(decoder, Rows) else DenseDecoder(items, decoder[items])
 
 
-def _numbers(decoder: Matrix | Rows) -> Matrix:
-    return decoder.values if isinstance(decoder, Rows) else decoder
+def _numbers(decoder: Decoder) -> Matrix:
+    return decoder.values if isinstance(decoder, Rows) else decoder.rows

@@ -16,7 +16,7 @@ from cdlcca_store.threads import map_ahead
 Result = TypeVar("Result")
 OnProgress = Callable[[float], None]
 
-_USERS_PER_READ = 20_000  # The next so many are read while these are worked on.
+_USERS_PER_READ = 9000  # The next so many are read while these are worked on.
 
 
 class _Batch(NamedTuple):

@@ -7,6 +7,7 @@ import pytest
 
 from cdlcca_models.fitted_terms import FittedTerms
 from cdlcca_models.settings import FitSettings
+from cdlcca_models.terms import neighbours
 from cdlcca_models.terms.cca_map import fit_own
 from cdlcca_models.terms.term import FitInputs
 from cdlcca_trainer.fitting.fit import fit
@@ -55,6 +56,20 @@ def test_neighbours_find_a_sequel_and_held_out_users_give_them_the_weight(monkey
     assert top(chosen, 1, music=5 * np.eye(20, 300))[:, 0].tolist() == list(range(150, 170))
     links, usual = (each.ranker.decoder("neighbours:music").values.max() for each in (chosen, default))
     assert links > 2 * usual
+
+
+def test_neighbours_that_add_next_to_nothing_are_not_served(monkeypatch):
+    def links():
+        return fitted(MUSIC).model.ranker.decoder("neighbours:music")
+
+    # Links that point the wrong way get no weight from users, and only a trace from the defaults.
+    right = neighbours.fit_neighbours
+    monkeypatch.setattr(
+        neighbours, "fit_neighbours", lambda *given: (found := right(*given)).with_values(found.values / -20)
+    )
+    assert not len(links().items)
+    monkeypatch.setattr("cdlcca_trainer.fitting.ranking_weights._NEGLIGIBLE", 0)
+    assert len(links().items)
 
 
 @pytest.mark.parametrize("form", [1, 2])

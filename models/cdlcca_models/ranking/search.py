@@ -16,7 +16,7 @@ from cdlcca_models.ranking.sketch import Sketch
 
 _PILOT = 32  # users, whose scans show how deep the others' will go
 _RUN = 32  # users, whose bounds stay in the cache until they are read
-_LEAST_SHARE = 1 / 8  # A block is worth sketching if this share of the users read it.
+_LEAST_SHARE = 1 / 16  # A block is worth sketching if this share of the users read it.
 # A sketch pays for shortening the rows after so many users, and for finding its axes after so many pairs
 # of a user and an item for each entry of a square matrix as wide as the rows.
 _LEAST_USERS, _LEAST_PAIRS = 100, 25

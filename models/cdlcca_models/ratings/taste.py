@@ -6,6 +6,7 @@ from operator import itemgetter
 import numpy as np
 
 from cdlcca_models.cca import schedule
+from cdlcca_models.cca.composite import Encoder
 from cdlcca_models.cca.lcca import Canonical
 from cdlcca_models.cca.operand import Centred
 from cdlcca_models.data.bias import BiasModel
@@ -61,22 +62,31 @@ class TasteFitter:
         Returns:
             The map and its loadings.
         """
-        target, users = self._target, shared_users(source, self._target)
-        source_biases, source_residuals = _split(source.biases, source.ratings.map(Rows.take, users))
-        usable = widely_rated(source_residuals, source.width, settings.least_raters)
-        x = Centred(_residual_weighting(usable), source_residuals)
-        y = Centred(_residual_weighting(np.ones(target.width, bool)), self._residuals.map(Rows.take, users))
-        found = schedule.solve(x, y, settings.taste_components, settings.taste_ridge, settings)
-
+        users = shared_users(source, self._target)
+        source_biases, encoder, variates = self._solve(source, users, settings)
         interests = min(settings.taste_interests, len(interest.correlations))
-        taste = TasteMap(source.biases, x.encoder(found.source_weights), interests)
-        features = source_biases.map(taste.arrange, found.source_variates, interest.source_variates)
+        taste = TasteMap(source.biases, encoder, interests)
+        features = source_biases.map(taste.arrange, variates, interest.source_variates)
         return TasteFit(taste, self._loadings(features, users, settings))
 
     def fit_factors(self, settings: FitSettings) -> Matrix:
         """Returns the target's items × their residuals' factors under `settings`, and their directions."""
         factors = fit_factors(self._residuals, self._by_item, self._target.width, settings)
         return np.hstack([factors, self._directions])
+
+    def _solve(
+        self, source: DomainData, users: Blocks[Positions], settings: FitSettings
+    ) -> tuple[Blocks[Vector], Encoder, Blocks[Matrix]]:
+        """The `users`' biases in the source, its encoder, and their variates."""
+        biases, residuals = _split(source.biases, source.ratings.map(Rows.take, users))
+        x = Centred(
+            _residual_weighting(widely_rated(residuals, source.width, settings.least_raters)), residuals
+        )
+        del residuals
+        everything = np.ones(self._target.width, bool)
+        y = Centred(_residual_weighting(everything), self._residuals.map(Rows.take, users))
+        found = schedule.solve(x, y, settings.taste_components, settings.taste_ridge, settings)
+        return biases, x.encoder(found.source_weights), found.source_variates
 
     def _loadings(self, features: Blocks[Matrix], users: Blocks[Positions], settings: FitSettings) -> Matrix:
         """Ridges grow with their features' variances, which is the same as standardising those."""

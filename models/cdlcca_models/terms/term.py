@@ -135,7 +135,8 @@ class TermFit:
         Sparse variants must have the same entries.
         """
         if isinstance(first := self.variants[0], Rows):
-            return first.with_values(weights @ np.stack([variant.values for variant in self.variants]))
+            values = weights @ np.stack([variant.values for variant in self.variants])
+            return first.with_values(values).where(values != 0)
         return np.tensordot(weights, np.stack(self.variants), 1)
 
     def with_users(self, inputs: FitInputs, users: Positions) -> "TermFit":

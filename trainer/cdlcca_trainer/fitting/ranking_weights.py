@@ -15,6 +15,7 @@ from cdlcca_models.blend import BlendWeights
 from cdlcca_models.domain_weights import DomainWeights
 from cdlcca_models.fitted_terms import FittedTerms
 from cdlcca_models.kernels.arrays import Doubles, Matrix, Vector
+from cdlcca_models.terms.neighbours import Neighbours
 from cdlcca_trainer.fitting.candidates import CandidateScores
 from cdlcca_trainer.fitting.optimisation import non_negative_minimum
 from cdlcca_trainer.fitting.signals import Signal
@@ -24,6 +25,7 @@ _DEFAULTS_WORTH = 15  # users
 _MOST_WEIGHT = 20  # times the prior's, which may be flat
 _FAR_STRONGER = 2
 _CLEAR_GAIN = 2.0  # standard errors
+_NEGLIGIBLE = 0.01  # of what the target's own ratings add to scores
 _CROWDINGS = (0, 0.1, 0.25, 0.5, 1, 2, 4, 8)
 
 
@@ -42,6 +44,7 @@ class Stacker:
             [name for name, fit in fitted.terms.items() if fit.term.domain == domain]
             for domain in (None, *fitted.encoders)
         )
+        self._neighbours = Neighbours(fitted.inputs.target.name).name
         self._optional = [name for name, fit in fitted.terms.items() if fit.term.optional]
 
     def choose(self, signals: Sequence[Signal], cold: CandidateScores, warm: CandidateScores) -> BlendWeights:
@@ -53,6 +56,7 @@ class Stacker:
             warm: Those of users with some.
         """
         weights = self._target_on_top(self._together(self._each_alone(signals, cold), cold), warm)
+        weights = self._without_idle_neighbours(weights, warm)
         for name in self._optional:
             weights = self._if_it_gains(name, weights, warm if name in self._by_domain[-1] else cold)
         return weights
@@ -67,6 +71,15 @@ class Stacker:
         scores *= np.vdot(scores, lists.picks) / (np.vdot(scores, scores) or 1)
         merits: Doubles = -((lists.picks - scores) ** 2).sum(1)
         return merits
+
+    def _without_idle_neighbours(self, weights: BlendWeights, warm: CandidateScores) -> BlendWeights:
+        """Where users gave them no weight, the defaults leave a trace that costs a third of each search."""
+        if np.count_nonzero(warm.counts[:, -1]) < FEW_USERS:
+            return weights
+        added = np.tensordot(weights.terms[self._neighbours], warm.terms[self._neighbours], 1)
+        if np.linalg.norm(added) >= _NEGLIGIBLE * np.linalg.norm(self._domain_scores(weights, warm)[-1]):
+            return weights
+        return _with(weights, [self._neighbours], np.zeros_like(weights.terms[self._neighbours]))
 
     def _if_it_gains(self, name: str, weights: BlendWeights, lists: CandidateScores) -> BlendWeights:
         """Every request pays for an optional term, so it has no weight unless its gain is clear."""
