@@ -164,7 +164,8 @@ class _Features:
         profile = {}
         for name, frame in self.frames.items():
             first, end = np.searchsorted(frame["user"], [user, user + 1])
-            profile[name] = frame.iloc[first:end]
+            if first < end:
+                profile[name] = frame.iloc[first:end]
         return profile
 
     def _new_items(self, seed):
