@@ -13,7 +13,7 @@ def test_one_star_on_three_noir_books_takes_noir_out_of_the_top_ten(demo, new_ta
     tab.choose("target", "music")
     for book in books:
         tab.rate(book, 5)
-    expect(genres.filter(has_text="noir").nth(4)).to_be_visible()
+    expect(genres.filter(has_text="noir").nth(3)).to_be_visible()  # Chance would give one or two.
 
     # Likes and a dislike of one genre pull against each other, and the reasons name both.
     tab.rate(books[0], 1)

@@ -13,7 +13,7 @@ from cdlcca_models.kernels.arrays import Matrix, Vector
 from cdlcca_models.kernels.scan import ROUNDING
 
 # Where scans go deep, many scores are close to the best, and only more axes can tell them apart.
-_AXES, _MORE_AXES, _DEEP = 15, 63, 30_000
+_AXES, _MORE_AXES, _DEEP = 23, 63, 30_000
 _CHUNK = 1024  # rows, which stay in the cache
 _SAMPLE = 256  # of the users, and of the items
 
