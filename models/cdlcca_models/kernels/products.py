@@ -4,7 +4,7 @@ import numpy as np
 
 from cdlcca_models.kernels.arrays import Codes, CodeTable, Matrix, Positions, Vector
 from cdlcca_models.kernels.compiled import kernel
-from cdlcca_models.kernels.memory import AHEAD, prefetch
+from cdlcca_models.kernels.memory import coming, prefetch
 from cdlcca_models.kernels.rows import Rows
 
 
@@ -43,8 +43,8 @@ def _expand(
                 ends[row + 1] += right_indptr[middle[entry] + 1] - right_indptr[middle[entry]]
     items, products, filled = np.empty(ends[-1], np.int32), np.empty(ends[-1], np.float32), np.uint64(0)
     for entry in range(indptr[0], indptr[-1]):
-        coming = min(max(middle[min(entry + AHEAD, len(middle) - 1)], 0), size)
-        for link in (right_indptr[coming], right_indptr[coming] + 16):
+        soon = right_indptr[min(max(coming(middle, entry), 0), size)]
+        for link in (soon, soon + 16):
             prefetch(right_items, link)
             prefetch(right_values, link)
         if 0 <= middle[entry] < size and values[entry] != 0:
